@@ -1,0 +1,46 @@
+kind: ResourceFlavor
+plural: resourceflavors
+shortNames: [flavor, flavors, rf]
+scope: Cluster
+versions: [v1beta1, v1beta2]
+columns:
+- {name: Nodes, type: integer, jsonPath: .status.nodes}
+- {name: CPU, type: string, jsonPath: ".status.resources[?(@.name=='cpu')].capacity"}
+- {name: Idle CPU, type: string, jsonPath: ".status.resources[?(@.name=='cpu')].idle"}
+- {name: Memory, type: string, jsonPath: ".status.resources[?(@.name=='memory')].capacity"}
+- {name: Idle Memory, type: string, jsonPath: ".status.resources[?(@.name=='memory')].idle"}
+- {name: Node Labels, type: string, jsonPath: .spec.nodeLabels, priority: 1}
+- {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+schema:
+  description: A ResourceFlavor names a class of nodes, such as one GPU model, so that quota can be given for it.
+  properties:
+    spec:
+      description: Which nodes belong to the flavor. With no spec, all do.
+      x-kubernetes-validations:
+      - rule: "!has(self.topologyName) || (has(self.nodeLabels) && size(self.nodeLabels) > 0)"
+        message: topologyName needs at least one entry in nodeLabels
+      - rule: "!has(oldSelf.topologyName) || (has(self.topologyName) && self.topologyName == oldSelf.topologyName)"
+        message: topologyName is immutable once set
+      properties:
+        nodeLabels: {$ref: nodeLabels, description: A node belongs to the flavor if it has all these labels.}
+        nodeTaints: {$ref: taints, description: Taints that a Workload must tolerate to get this flavor.}
+        tolerations: {$ref: tolerations, description: Tolerations added to the pods that get this flavor.}
+        topologyName: {$ref: objectName, description: "The Topology of these nodes, for Kueue's topology-aware scheduling."}
+    status:
+      description: What the flavor's Ready, schedulable nodes hold.
+      properties:
+        observedGeneration: {$ref: observedGeneration}
+        nodes: {$ref: int64, description: How many such nodes there are.}
+        resources:
+          description: The figures of each resource, as quantities.
+          keyedBy: [name]
+          items:
+            required: [name]
+            properties:
+              name: {type: string, description: The name of the resource.}
+              capacity: {$ref: figure, description: The allocatable of these nodes.}
+              allocated: {$ref: figure, description: The requests of all live pods on them.}
+              releasing: {$ref: figure, description: The part of allocated whose pods are terminating.}
+              idle: {$ref: figure, description: What no pod has requested.}
+              promised: {$ref: figure, description: The nominal quota given for this flavor in all trees.}
+        conditions: {$ref: conditions, description: What the controller has to say about this flavor.}
