@@ -1,0 +1,50 @@
+"""The REST path of each kind that the client knows."""
+
+from typing import NamedTuple, Optional
+
+KUEUE_GROUP = "kueue.x-k8s.io"
+KUEUE = f"{KUEUE_GROUP}/v1beta2"
+RBAC = "rbac.authorization.k8s.io/v1"
+
+
+class Kind(NamedTuple):
+    api_version: str
+    plural: str
+    namespaced: bool
+
+
+KINDS = {
+    "AdmissionCheck": Kind(KUEUE, "admissionchecks", False),
+    "ClusterQueue": Kind(KUEUE, "clusterqueues", False),
+    "Cohort": Kind(KUEUE, "cohorts", False),
+    "LocalQueue": Kind(KUEUE, "localqueues", True),
+    "MultiKueueCluster": Kind(KUEUE, "multikueueclusters", False),
+    "MultiKueueConfig": Kind(KUEUE, "multikueueconfigs", False),
+    "ResourceFlavor": Kind(KUEUE, "resourceflavors", False),
+    "Workload": Kind(KUEUE, "workloads", True),
+    "WorkloadPriorityClass": Kind(KUEUE, "workloadpriorityclasses", False),
+    "Namespace": Kind("v1", "namespaces", False),
+    "Node": Kind("v1", "nodes", False),
+    "Pod": Kind("v1", "pods", True),
+    "Secret": Kind("v1", "secrets", True),
+    "ServiceAccount": Kind("v1", "serviceaccounts", True),
+    "Event": Kind("events.k8s.io/v1", "events", True),
+    "Lease": Kind("coordination.k8s.io/v1", "leases", True),
+    "ClusterRole": Kind(RBAC, "clusterroles", False),
+    "ClusterRoleBinding": Kind(RBAC, "clusterrolebindings", False),
+    "Role": Kind(RBAC, "roles", True),
+    "RoleBinding": Kind(RBAC, "rolebindings", True),
+    "CustomResourceDefinition": Kind("apiextensions.k8s.io/v1", "customresourcedefinitions", False),
+}
+
+KUEUE_KINDS = [name for name, kind in KINDS.items() if kind.api_version == KUEUE]
+
+
+def path(kind: str, name: str = "", namespace: Optional[str] = None, api_version: Optional[str] = None) -> str:
+    """A named object's namespace defaults to "default"; a collection's to all namespaces."""
+    known = KINDS[kind]
+    version = api_version or known.api_version
+    parts = ["/apis" if "/" in version else "/api", version]
+    if known.namespaced and (namespace or name):
+        parts += ["namespaces", namespace or "default"]
+    return "/".join(part for part in [*parts, known.plural, name] if part)
