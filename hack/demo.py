@@ -1,0 +1,146 @@
+"""Runs cohortd and examples/ on a local control plane. Your own kubeconfig and cluster are never touched."""
+
+import argparse
+import contextlib
+import io
+import shlex
+import signal
+import sys
+import time
+from typing import Iterator, Optional
+
+from testbed import Client, Controller, ControlPlane, eventually, identity, objects, paths
+from testbed.background import Background
+
+EXAMPLES = paths.ROOT / "examples"
+UP_DIR = paths.cache_dir() / "up"
+UP_KUBECONFIG = UP_DIR / "kubeconfig"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@contextlib.contextmanager
+def example_cluster(plane: ControlPlane) -> Iterator[Controller]:
+    paths.cohortd()  # if it is not built, say so before the slow part
+    print("Starting etcd and kube-apiserver on loopback, then: kubectl apply -f crds/")
+    with plane:
+        print("Loading examples/: a company with three teams, on two CPU nodes and three GPU nodes")
+        plane.kubectl("apply", "-f", str(EXAMPLES), "-f", str(EXAMPLES / "fake-nodes"))
+        print("Starting cohortd")
+        with Controller(identity.controller_kubeconfig(plane), log_path=plane.dir / "cohortd.log") as controller:
+            yield controller.wait_ready()
+
+
+def run_pod(api: Client, team: str, name: str, node: str, *, cpu: int, gpus: int = 0,
+            queue: Optional[str] = None) -> None:
+    requests: objects.Resources = {"cpu": cpu, "memory": f"{4 * cpu}Gi", **({objects.GPU: gpus} if gpus else {})}
+    api.create(objects.pod(name, requests, namespace=team, node=node, queue=queue, phase="Running"))
+
+
+def show_cohorts(plane: ControlPlane, controller: Controller, **expected: tuple[str, str]) -> None:
+    """Prints the table once each cohort has the expected state and CPU column."""
+    def columns() -> dict[str, tuple[str, str]]:
+        controller.require_running()
+        summaries = {name: plane.client.status("Cohort", name)["summary"] for name in expected}
+        return {name: (summary["state"], summary["cpu"]) for name, summary in summaries.items()}
+
+    try:
+        eventually(columns, expected, what="the cohorts' status")
+    except AssertionError as error:
+        raise RuntimeError(f"{error}\ncohortd's log:\n{controller.log()}") from None
+    print(f"\n$ kubectl get cohorts\n{plane.kubectl('get', 'cohorts')}", end="")
+
+
+def demo() -> None:
+    plane = ControlPlane()
+    with example_cluster(plane) as controller:
+        api = plane.client
+
+        print("\n1. Each team runs within its own quota.")
+        run_pod(api, "research", "train-1", "gpu-1", cpu=16, gpus=8)
+        run_pod(api, "research", "train-2", "gpu-2", cpu=8, gpus=4)
+        run_pod(api, "serving", "inference", "gpu-3", cpu=8, gpus=2)
+        run_pod(api, "analytics", "nightly", "cpu-1", cpu=12, queue="etl")
+        show_cohorts(plane, controller, company=("OK", "44/128"), analytics=("OK", "12/48"),
+                     research=("OK", "24/48"), serving=("OK", "8/32"))
+
+        print("\n2. Research starts a pod with 6 more GPUs, and borrows 2 of them from serving.")
+        run_pod(api, "research", "train-3", "gpu-3", cpu=12, gpus=6)
+        show_cohorts(plane, controller, company=("OK", "56/128"), research=("Borrowing", "36/48"),
+                     serving=("Lending", "8/32"))
+
+        print("\n3. Research takes 4 more. That makes 6 borrowed, and its borrowingLimit is 4.")
+        run_pod(api, "research", "train-4", "gpu-2", cpu=8, gpus=4)
+        show_cohorts(plane, controller, company=("OK", "64/128"), research=("OverLimit", "44/48"),
+                     serving=("Lending", "8/32"))
+        broken = api.condition("Cohort", "research", "WithinLimits")
+        print(f"\nresearch has WithinLimits={broken['status']}, {broken['reason']}: {broken['message']}")
+    print("\nAll stopped and removed. `make up` keeps such a cluster for you to try things in.")
+
+
+def serve() -> None:
+    plane = ControlPlane(controller_manager=True, scheduler=True, audit_log=False)
+    try:
+        with example_cluster(plane) as controller:
+            print(f"The logs of cohortd and the control plane are in {plane.dir}")
+            UP_KUBECONFIG.symlink_to(plane.admin_kubeconfig)
+            while True:
+                controller.require_running()
+                time.sleep(1)
+    finally:
+        UP_KUBECONFIG.unlink(missing_ok=True)
+
+
+def up() -> None:
+    background = Background(UP_DIR)
+    if not background.is_running():
+        UP_KUBECONFIG.unlink(missing_ok=True)
+    server = background.start([sys.executable, __file__, "serve"])
+    try:
+        eventually(lambda: UP_KUBECONFIG.exists() or not background.is_running(), timeout=240, what="the cluster")
+    except BaseException:
+        if server:
+            background.stop()
+        raise
+    if not background.is_running():
+        raise RuntimeError(f"the cluster did not start:\n{background.log_path.read_text()}")
+    print(background.log_path.read_text() if server else "The cluster is up already.\n", end="")
+    print("It has no kubelet, so pods are scheduled but never run. `make down` removes it. To use it:\n")
+    print(f"export KUBECONFIG={shlex.quote(str(UP_KUBECONFIG))}")
+    print(f"export KUBECACHEDIR={shlex.quote(str(UP_KUBECONFIG.resolve().with_name('kubectl-cache')))}")
+    print(f"{shlex.quote(paths.tool('kubectl'))} get cohorts")
+
+
+def down() -> None:
+    stopped = Background(UP_DIR).stop()
+    UP_KUBECONFIG.unlink(missing_ok=True)
+    print("The cluster is removed. Now run: unset KUBECONFIG KUBECACHEDIR" if stopped else "No cluster is up.")
+
+
+def unwind(number: int, _frame: object) -> None:
+    """Leaves through every `with`, and lets no second Ctrl-C cut that short."""
+    for stop_signal in STOP_SIGNALS:
+        signal.signal(stop_signal, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="{demo,up,down}")
+    commands.add_parser("demo", help="show a team borrow and break a limit, then clean up").set_defaults(run=demo)
+    commands.add_parser("up", help="start such a cluster and leave it running").set_defaults(run=up)
+    commands.add_parser("down", help="remove the cluster that up started").set_defaults(run=down)
+    commands.add_parser("serve").set_defaults(run=serve)  # what `up` leaves running
+    args = parser.parse_args()
+
+    assert isinstance(sys.stdout, io.TextIOWrapper)
+    sys.stdout.reconfigure(line_buffering=True)
+    for stop_signal in STOP_SIGNALS:
+        signal.signal(stop_signal, unwind)
+    try:
+        args.run()
+    except (AssertionError, FileNotFoundError, RuntimeError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()
