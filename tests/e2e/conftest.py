@@ -1,0 +1,85 @@
+"""Fixtures for tests against a real control plane. `from testbed import eventually` is the way to wait."""
+
+import contextlib
+import functools
+
+import pytest
+
+from testbed import Controller, ControlPlane, cleanup, identity
+
+CONTROLLERS = pytest.StashKey[list]()
+
+
+@pytest.fixture(scope="session")
+def shared_plane():
+    """One for each xdist worker. Tests ask for `plane`, which also cleans up after them."""
+    with ControlPlane() as plane:
+        yield plane
+
+
+@pytest.fixture
+def plane(shared_plane):
+    """The shared control plane, empty. A test that stops it or changes its CRDs or roles needs `private_plane`."""
+    yield shared_plane
+    cleanup.reset(shared_plane.client)
+
+
+@pytest.fixture
+def api(plane):
+    """The admin's client of `plane`."""
+    return plane.client
+
+
+@pytest.fixture
+def private_plane():
+    """private_plane(**options) starts a ControlPlane for this test alone. Each takes some seconds."""
+    with contextlib.ExitStack() as stack:
+        yield lambda **options: stack.enter_context(ControlPlane(**options))
+
+
+@pytest.fixture(scope="session")
+def controller_kubeconfig():
+    """controller_kubeconfig(plane) gives the credentials that cohortd runs with: those of identity.USER."""
+    return functools.cache(identity.controller_kubeconfig)
+
+
+@pytest.fixture
+def start_controller(request, plane, private_plane, controller_kubeconfig, tmp_path):
+    """start_controller(*flags) runs cohortd and waits until it has synced.
+
+    `plane=` picks another control plane, `kubeconfig=` other credentials (False for no flag), and `wait=False`
+    returns at once. After the test it gets SIGTERM, and a non-zero exit or a sanitizer report is an error. This asks
+    for both kinds of plane so that they outlast it.
+    """
+    started = request.node.stash.setdefault(CONTROLLERS, [])
+
+    def start(*flags, plane=plane, kubeconfig=None, env=None, wait=True):
+        if kubeconfig is None:
+            kubeconfig = controller_kubeconfig(plane)
+        controller = Controller(kubeconfig or None, *flags, env=env, log_path=tmp_path / f"cohortd-{len(started)}.log")
+        started.append(stack.enter_context(controller))
+        return controller.wait_ready() if wait else controller
+
+    with contextlib.ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def controller(start_controller):
+    """cohortd with no flags, synced with `plane`."""
+    return start_controller()
+
+
+@pytest.fixture
+def controller_writes(plane):
+    """controller_writes() lists the writes that cohortd has tried on `plane` in this test, Events included."""
+    earlier = len(plane.writes(identity.USER))
+    return lambda: plane.writes(identity.USER)[earlier:]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.failed:
+        for controller in item.stash.get(CONTROLLERS, []):
+            report.sections.append((f"log of cohortd (pid {controller.pid})", controller.log()))
