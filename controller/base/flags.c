@@ -1,0 +1,159 @@
+#include "cohortd/flags.h"
+
+#include <ctype.h>
+#include <getopt.h>
+
+#include "cohortd/buf.h"
+#include "cohortd/clock.h"
+#include "cohortd/vec.h"
+
+#define FIRST_LONG_OPTION 256
+#define NUMBER_MAX 1000000000
+
+/* Returns the end of the digits, or NULL. */
+static const char *parse_number(const char *text, int64_t *number)
+{
+    char *end;
+
+    *number = strtoll(text, &end, 10);
+    return isdigit((unsigned char)*text) && *number <= NUMBER_MAX ? end : NULL;
+}
+
+static bool parse_duration(const char *text, int64_t *duration)
+{
+    for (*duration = 0; *text; text++) {
+        int64_t number;
+
+        text = parse_number(text, &number);
+        if (!text || !*text || !strchr("smh", *text) || *duration > NUMBER_MAX * SECOND)
+            return false;
+        *duration += number * SECOND * (*text == 'h' ? 3600 : *text == 'm' ? 60 : 1);
+    }
+    return *duration >= SECOND;
+}
+
+static char *parse_choice(const char *const *choices, const char *text, int *index)
+{
+    struct buf expected = {0};
+
+    for (*index = 0; choices[*index]; ++*index) {
+        if (strcmp(choices[*index], text) == 0) {
+            buf_free(&expected);
+            return NULL;
+        }
+        buf_printf(&expected, "%s%s", *index ? ", " : "must be one of ", choices[*index]);
+    }
+    return buf_take(&expected);
+}
+
+static char *parse_value(const struct flag *flag, const char *text, void *out)
+{
+    const char *end;
+
+    switch (flag->type) {
+    case FLAG_SWITCH:
+        *(bool *)out = !text || strcmp(text, "true") == 0;
+        return *(bool *)out || strcmp(text, "false") == 0 ? NULL : xstrdup("must be true or false");
+    case FLAG_TEXT:
+        *(const char **)out = text;
+        return *text ? NULL : xstrdup("must not be empty");
+    case FLAG_COUNT:
+        end = parse_number(text, out);
+        return end && !*end && *(int64_t *)out > 0 ? NULL
+                                                   : xstrdup("must be a whole number above 0");
+    case FLAG_DURATION:
+        return parse_duration(text, out)
+                   ? NULL
+                   : xstrdup("must be a duration of 1s or more, such as 90s or 15m");
+    case FLAG_CHOICE:
+        return parse_choice(flag->choices, text, out);
+    }
+    return NULL;
+}
+
+/* `word` is quoted, since it is about to reach a terminal. */
+static char *complain(const char *before, const char *word, const char *after)
+{
+    struct buf text = {0};
+
+    buf_puts(&text, before);
+    buf_put_quoted(&text, word);
+    buf_puts(&text, after);
+    return buf_take(&text);
+}
+
+static char *set_flag(const struct flag *flag, const char *text, void *out)
+{
+    char *error = parse_value(flag, text, (char *)out + flag->offset);
+    if (!error)
+        return NULL;
+
+    char *detail = complain(", not ", text, "");
+    string_replace(&error, xasprintf("--%s %s%s", flag->name, error, detail));
+    free(detail);
+    return error;
+}
+
+static const struct flag *find_flag(const struct flag *flags, int code)
+{
+    if (code >= FIRST_LONG_OPTION)
+        return &flags[code - FIRST_LONG_OPTION];
+    while (flags->name && flags->letter != code)
+        flags++;
+    return flags->name ? flags : NULL;
+}
+
+char *flags_parse(const struct flag *flags, int argc, char **argv, void *out, int *first_operand)
+{
+    VEC(struct option) options = {0};
+    struct buf letters = {0};
+    char *error = NULL;
+
+    buf_puts(&letters, ":");
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        int argument = flag->type == FLAG_SWITCH ? optional_argument : required_argument;
+
+        VEC_PUSH(&options, (struct option){flag->name, argument, NULL,
+                                           FIRST_LONG_OPTION + (int)(flag - flags)});
+        if (flag->letter)
+            buf_printf(&letters, "%c%s", flag->letter, flag->type == FLAG_SWITCH ? "" : ":");
+        if (flag->fallback && !error)
+            error = set_flag(flag, flag->fallback, out);
+    }
+    VEC_ADD(&options);
+
+    optind = 0;
+    for (int code;
+         !error && (code = getopt_long(argc, argv, letters.data, options.items, NULL)) != -1;) {
+        const struct flag *flag = find_flag(flags, code);
+        char letter[] = {'-', (char)optopt, '\0'};
+
+        if (flag)
+            error = set_flag(flag, optarg, out);
+        else if (code == ':')
+            error = complain("flag ", argv[optind - 1], " needs a value");
+        else
+            error = complain("unknown flag ", optopt ? letter : argv[optind - 1], "");
+    }
+    *first_operand = optind;
+    vec_free(&options);
+    buf_free(&letters);
+    return error;
+}
+
+void flags_print_help(const struct flag *flags, FILE *stream)
+{
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        fputs("  ", stream);
+        if (flag->letter)
+            fprintf(stream, "-%c, ", flag->letter);
+        fprintf(stream, "--%s%s%s", flag->name, flag->placeholder ? " " : "",
+                or_empty(flag->placeholder));
+        for (const char *const *choice = flag->choices; choice && *choice; choice++)
+            fprintf(stream, "%c%s", choice == flag->choices ? ' ' : '|', *choice);
+        fprintf(stream, "\n      %s", flag->help);
+        if (flag->fallback)
+            fprintf(stream, " Default: %s.", flag->fallback);
+        fputc('\n', stream);
+    }
+}

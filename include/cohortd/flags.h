@@ -1,0 +1,37 @@
+/* Command-line flags, described once for both parsing and --help. */
+#ifndef COHORTD_FLAGS_H
+#define COHORTD_FLAGS_H
+
+#include <stdio.h>
+
+#include "cohortd/util.h"
+
+/* Each with the C type that it fills. */
+enum flag_type {
+    FLAG_SWITCH,   /* bool; also takes =true or =false */
+    FLAG_TEXT,     /* const char *, not empty */
+    FLAG_COUNT,    /* int64_t, above 0 */
+    FLAG_DURATION, /* int64_t milliseconds, at least a second: 90s, 15m, 1h30m */
+    FLAG_CHOICE,   /* an enum: the index in `choices` */
+};
+
+/* A table ends with a zeroed entry. */
+struct flag {
+    const char *name;
+    enum flag_type type;
+    size_t offset;
+    const char *placeholder; /* For its value, in the help. */
+    const char *fallback;    /* The default, as it would be typed; or NULL. */
+    const char *help;
+    const char *const *choices;
+    char letter; /* Optional. */
+};
+
+/* Fills `out`. Sets *first_operand to the index in `argv` of the first word that is not a flag,
+ * after moving all such words to the end. */
+char *flags_parse(const struct flag *flags, int argc, char **argv, void *out,
+                  int *first_operand) MUST_USE;
+
+void flags_print_help(const struct flag *flags, FILE *stream);
+
+#endif

@@ -1,0 +1,6 @@
+#ifndef COHORTD_VERSION_H
+#define COHORTD_VERSION_H
+
+#define COHORTD_VERSION "0.1.0"
+
+#endif
