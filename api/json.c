@@ -1,0 +1,132 @@
+#include "cohortd/json.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cohortd/clock.h"
+
+void json_init(void)
+{
+    cJSON_InitHooks(&(cJSON_Hooks){xmalloc, free});
+}
+
+cJSON *json_parse(struct span text)
+{
+    const char *rest, *end = text.data + text.size;
+    cJSON *json = cJSON_ParseWithLengthOpts(text.data, text.size, &rest, false);
+
+    while (json && rest < end) {
+        if (!isspace((unsigned char)*rest++)) {
+            cJSON_Delete(json);
+            return NULL;
+        }
+    }
+    return json;
+}
+
+char *json_print(const cJSON *json)
+{
+    char *text = cJSON_PrintBuffered(json, 1024, false);
+    return text ? text : xasprintf("null");
+}
+
+char *json_finish(cJSON *json)
+{
+    char *text = json_print(json);
+
+    cJSON_Delete(json);
+    return text;
+}
+
+cJSON *json_get(const cJSON *object, const char *name)
+{
+    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, name) : NULL;
+}
+
+const char *json_get_string(const cJSON *object, const char *name)
+{
+    return cJSON_GetStringValue(json_get(object, name));
+}
+
+int64_t json_get_int(const cJSON *object, const char *name, int64_t fallback)
+{
+    const cJSON *item = json_get(object, name);
+
+    if (!cJSON_IsNumber(item) || !(item->valuedouble > -9e18 && item->valuedouble < 9e18))
+        return fallback;
+    return (int64_t)item->valuedouble;
+}
+
+void json_set(cJSON *object, const char *name, cJSON *value)
+{
+    cJSON_DeleteItemFromObjectCaseSensitive(object, name);
+    cJSON_AddItemToObject(object, name, value);
+}
+
+cJSON *json_ensure_object(cJSON *object, const char *name)
+{
+    cJSON *member = json_get(object, name);
+
+    if (!cJSON_IsObject(member))
+        json_set(object, name, member = cJSON_CreateObject());
+    return member;
+}
+
+void json_add_string(cJSON *object, const char *name, const char *text)
+{
+    if (text)
+        cJSON_AddStringToObject(object, name, text);
+}
+
+void json_add_int(cJSON *object, const char *name, int64_t value)
+{
+    char digits[24];
+
+    snprintf(digits, sizeof digits, "%" PRId64, value);
+    cJSON_AddRawToObject(object, name, digits);
+}
+
+void json_add_time(cJSON *object, const char *name, int64_t time)
+{
+    json_add_string(object, name, time_format(time).text);
+}
+
+void json_add_amount(cJSON *object, const char *name, const char *resource, wide amount)
+{
+    json_add_string(object, name, amount_format(resource, amount).text);
+}
+
+cJSON *json_append_object(cJSON *array, const char *name)
+{
+    cJSON *object = cJSON_CreateObject();
+
+    json_add_string(object, "name", name);
+    cJSON_AddItemToArray(array, object);
+    return object;
+}
+
+static uint64_t digest_number(double value)
+{
+    return hash_bytes(&value, sizeof value, cJSON_Number);
+}
+
+uint64_t json_digest(const cJSON *json)
+{
+    if (cJSON_IsNumber(json))
+        return digest_number(json->valuedouble);
+    if (cJSON_IsRaw(json))
+        return digest_number(strtod(json->valuestring, NULL));
+    if (cJSON_IsString(json))
+        return hash_bytes(json->valuestring, strlen(json->valuestring), cJSON_String);
+
+    uint64_t digest = (uint64_t)json->type & 0xff;
+    for (const cJSON *item = json->child; item; item = item->next) {
+        uint64_t value = json_digest(item);
+        if (cJSON_IsObject(json))
+            digest += hash_bytes(item->string, strlen(item->string), value);
+        else
+            digest = hash_bytes(&value, sizeof value, digest);
+    }
+    return digest;
+}

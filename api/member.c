@@ -1,0 +1,278 @@
+/* Cohorts and ClusterQueues. */
+#include "cohortd/kueue.h"
+#include "fields.h"
+
+static const struct field resource_quota_fields[] = {
+    {FIELD("name", ATOM, struct resource_quota, name)},
+    {FIELD("nominalQuota", QUANTITY, struct resource_quota, nominal)},
+    {FIELD("borrowingLimit", QUANTITY, struct resource_quota, borrowing_limit),
+     FIELD_OPTIONAL(struct resource_quota, has_borrowing_limit)},
+    {FIELD("lendingLimit", QUANTITY, struct resource_quota, lending_limit),
+     FIELD_OPTIONAL(struct resource_quota, has_lending_limit)},
+    {0},
+};
+
+static const struct field flavor_quotas_fields[] = {
+    {FIELD("name", ATOM, struct flavor_quotas, name)},
+    {FIELD_ITEMS("resources", struct flavor_quotas, resources, resource_quota_fields)},
+    {0},
+};
+
+static const struct field resource_group_fields[] = {
+    {FIELD("coveredResources", ATOMS, struct resource_group, covered)},
+    {FIELD_ITEMS("flavors", struct resource_group, flavors, flavor_quotas_fields)},
+    {0},
+};
+
+static const struct field fair_sharing_fields[] = {
+    {FIELD("weight", QUANTITY, struct api_member, weight),
+     FIELD_OPTIONAL(struct api_member, has_weight)},
+    {0},
+};
+
+static const struct field cohort_spec_fields[] = {
+    {FIELD("parentName", ATOM, struct api_member, parent)},
+    {FIELD("parent", ATOM, struct api_member, parent)},
+    {FIELD_ITEMS("resourceGroups", struct api_member, groups, resource_group_fields)},
+    {"fairSharing", FIELD_OBJECT, .fields = fair_sharing_fields},
+    {0},
+};
+
+static const struct field cohort_fields[] = {
+    {METADATA_FIELD},
+    {"spec", FIELD_OBJECT, .fields = cohort_spec_fields},
+    {STATUS_FIELD},
+    {0},
+};
+
+static const struct choice strategy_choices[] = {
+    {"BestEffortFIFO", BEST_EFFORT_FIFO},
+    {"StrictFIFO", STRICT_FIFO},
+    {0},
+};
+
+static const struct choice search_choices[] = {
+    {"MayStopSearch", SEARCH_MAY_STOP},
+    {"TryNextFlavor", SEARCH_TRY_NEXT},
+    {"Borrow", SEARCH_MAY_STOP},
+    {"Preempt", SEARCH_MAY_STOP},
+    {0},
+};
+
+static const struct choice preference_choices[] = {
+    {"BorrowingOverPreemption", PREFER_BORROWING},
+    {"PreemptionOverBorrowing", PREFER_PREEMPTION},
+    {0},
+};
+
+static const struct choice preemption_choices[] = {
+    {"Never", PREEMPT_NEVER},
+    {"LowerPriority", PREEMPT_LOWER_PRIORITY},
+    {"LowerOrNewerEqualPriority", PREEMPT_LOWER_OR_NEWER_EQUAL_PRIORITY},
+    {"Any", PREEMPT_ANY},
+    {0},
+};
+
+#define POLICY(json, member, table) \
+    FIELD(json, ENUM, struct api_cluster_queue, policy.member), .choices = (table)
+
+static const struct field fungibility_fields[] = {
+    {POLICY("whenCanBorrow", when_can_borrow, search_choices)},
+    {POLICY("whenCanPreempt", when_can_preempt, search_choices)},
+    {POLICY("preference", preference, preference_choices)},
+    {0},
+};
+
+static const struct field borrow_within_cohort_fields[] = {
+    {POLICY("policy", borrow, preemption_choices)},
+    {FIELD("maxPriorityThreshold", INT, struct api_cluster_queue, policy.borrow_threshold),
+     FIELD_OPTIONAL(struct api_cluster_queue, policy.has_borrow_threshold)},
+    {0},
+};
+
+static const struct field preemption_fields[] = {
+    {POLICY("withinClusterQueue", within_queue, preemption_choices)},
+    {POLICY("reclaimWithinCohort", reclaim, preemption_choices)},
+    {"borrowWithinCohort", FIELD_OBJECT, .fields = borrow_within_cohort_fields},
+    {0},
+};
+
+static const struct field check_rule_fields[] = {
+    {FIELD("name", ATOM, struct check_rule, name)},
+    {FIELD("onFlavors", ATOMS, struct check_rule, flavors)},
+    {0},
+};
+
+static const struct field cluster_queue_spec_fields[] = {
+    {FIELD("cohortName", ATOM, struct api_member, parent)},
+    {FIELD("cohort", ATOM, struct api_member, parent)},
+    {FIELD_ITEMS("resourceGroups", struct api_member, groups, resource_group_fields)},
+    {"fairSharing", FIELD_OBJECT, .fields = fair_sharing_fields},
+    {FIELD("namespaceSelector", OBJECT, struct api_cluster_queue, namespaces),
+     FIELD_OPTIONAL(struct api_cluster_queue, namespaces.present), .fields = selector_fields},
+    {POLICY("queueingStrategy", strategy, strategy_choices)},
+    {"flavorFungibility", FIELD_OBJECT, .fields = fungibility_fields},
+    {"preemption", FIELD_OBJECT, .fields = preemption_fields},
+    {FIELD("stopPolicy", ENUM, struct api_cluster_queue, stop), .choices = stop_choices},
+    {FIELD("admissionChecks", ATOMS, struct api_cluster_queue, check_names)},
+    {FIELD_NESTED(
+        "admissionChecksStrategy",
+        {FIELD_ITEMS("admissionChecks", struct api_cluster_queue, checks, check_rule_fields)})},
+    {FIELD_NESTED("admissionScope",
+                  {FIELD("admissionMode", ATOM, struct api_cluster_queue, admission_mode)})},
+    {FIELD("concurrentAdmissionPolicy", PRESENCE, struct api_cluster_queue,
+           has_concurrent_admission)},
+    {0},
+};
+
+static const struct field cluster_queue_fields[] = {
+    {METADATA_FIELD},
+    {"spec", FIELD_OBJECT, .fields = cluster_queue_spec_fields},
+    {STATUS_FIELD},
+    {0},
+};
+
+/* Adds `name` to `seen`, or says why it cannot be added. */
+static char *check_unique(atom_vec *seen, atom name, const char *what)
+{
+    if (!name || !*name)
+        return xasprintf("a %s has no name", what);
+    if (atoms_contain(seen, name))
+        return xasprintf("%s %s is listed more than once in spec.resourceGroups", what, name);
+    VEC_PUSH(seen, name);
+    return NULL;
+}
+
+static char *check_limits(const struct api_member *member, bool is_queue,
+                          const struct resource_quota *quota)
+{
+    if (!member->parent && (quota->has_borrowing_limit || quota->has_lending_limit))
+        return xasprintf("%s is set for %s, but there is no parent cohort to share with",
+                         quota->has_borrowing_limit ? "borrowingLimit" : "lendingLimit",
+                         quota->name);
+    if (is_queue && quota->has_lending_limit && quota->lending_limit > quota->nominal)
+        return xasprintf("lendingLimit of %s is above its nominalQuota", quota->name);
+    return NULL;
+}
+
+static char *check_flavor(const struct api_member *member, bool is_queue,
+                          const struct resource_group *group, const struct flavor_quotas *flavor)
+{
+    atom_vec seen = {0};
+    char *error = NULL;
+
+    if (flavor->resources.count != group->covered.count)
+        return xasprintf("has %u resources, but coveredResources has %u", flavor->resources.count,
+                         group->covered.count);
+    for (size_t i = 0; !error && i < flavor->resources.count; i++) {
+        const struct resource_quota *quota = &flavor->resources.items[i];
+
+        error = check_unique(&seen, quota->name, "resource");
+        if (!error && !atoms_contain(&group->covered, quota->name))
+            error = xasprintf("%s is not in coveredResources", quota->name);
+        if (!error)
+            error = check_limits(member, is_queue, quota);
+    }
+    vec_free(&seen);
+    return error;
+}
+
+static char *check_groups(const struct api_member *member, bool is_queue)
+{
+    atom_vec resources = {0}, flavors = {0};
+    char *error = NULL;
+
+    for (size_t g = 0; !error && g < member->groups.count; g++) {
+        const struct resource_group *group = &member->groups.items[g];
+
+        for (size_t r = 0; !error && r < group->covered.count; r++)
+            error = error_wrap(check_unique(&resources, group->covered.items[r], "resource"),
+                               "spec.resourceGroups[%zu].coveredResources[%zu]", g, r);
+        for (size_t f = 0; !error && f < group->flavors.count; f++) {
+            error = check_unique(&flavors, group->flavors.items[f].name, "flavor");
+            if (!error)
+                error = check_flavor(member, is_queue, group, &group->flavors.items[f]);
+            error = error_wrap(error, "spec.resourceGroups[%zu].flavors[%zu]", g, f);
+        }
+    }
+    vec_free(&resources);
+    vec_free(&flavors);
+    return error;
+}
+
+static char *finish_cohort(struct object *object)
+{
+    struct api_member *cohort = (struct api_member *)object;
+
+    if (cohort->parent && cohort->parent == object->key.name) {
+        atom_assign(&cohort->parent, NULL);
+        return xstrdup("spec.parentName: a cohort cannot be its own parent");
+    }
+    return check_groups(cohort, false);
+}
+
+static char *fold_check_names(struct api_cluster_queue *queue)
+{
+    if (!queue->checks.count)
+        VEC_FOR_EACH (name, &queue->check_names)
+            VEC_ADD(&queue->checks)->name = atom_ref(*name);
+
+    bool agree = !queue->check_names.count || queue->check_names.count == queue->checks.count;
+    VEC_FOR_EACH (rule, &queue->checks) {
+        if (!rule->name)
+            return xstrdup("spec.admissionChecksStrategy: an admission check has no name");
+        if (queue->check_names.count)
+            agree &= atoms_contain(&queue->check_names, rule->name) && !rule->flavors.count;
+    }
+    return agree ? NULL : xstrdup("spec.admissionChecks and spec.admissionChecksStrategy disagree");
+}
+
+static char *check_selector(const struct selector *selector)
+{
+    VEC_FOR_EACH (requirement, &selector->expressions) {
+        enum selector_operator operator= requirement->operator;
+        bool takes_values = operator== SELECT_IN || operator== SELECT_NOT_IN;
+
+        if (!takes_values && operator!= SELECT_EXISTS && operator!= SELECT_DOES_NOT_EXIST)
+            return xstrdup("an operator must be In, NotIn, Exists or DoesNotExist");
+        if (takes_values != (requirement->values.count > 0))
+            return xstrdup("In and NotIn need values, and the other operators take none");
+    }
+    return NULL;
+}
+
+static char *finish_cluster_queue(struct object *object)
+{
+    struct api_cluster_queue *queue = (struct api_cluster_queue *)object;
+    struct queue_policy *policy = &queue->policy;
+
+    if (policy->when_can_borrow == SEARCH_DEFAULT)
+        policy->when_can_borrow = SEARCH_MAY_STOP;
+    if (policy->when_can_preempt == SEARCH_DEFAULT)
+        policy->when_can_preempt = SEARCH_TRY_NEXT;
+
+    char *error = fold_check_names(queue);
+    if (!error)
+        error = check_groups(&queue->member, true);
+    if (!error)
+        error = error_wrap(check_selector(&queue->namespaces), "spec.namespaceSelector");
+    return error;
+}
+
+const struct kind cohort_kind = {
+    .name = "Cohort",
+    .plural = "cohorts",
+    .api_version = KUEUE_API_VERSION,
+    .size = sizeof(struct api_member),
+    .fields = cohort_fields,
+    .finish = finish_cohort,
+};
+
+const struct kind cluster_queue_kind = {
+    .name = "ClusterQueue",
+    .plural = "clusterqueues",
+    .api_version = KUEUE_API_VERSION,
+    .size = sizeof(struct api_cluster_queue),
+    .fields = cluster_queue_fields,
+    .finish = finish_cluster_queue,
+};

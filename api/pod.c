@@ -1,0 +1,156 @@
+#include "cohortd/core.h"
+#include "fields.h"
+
+static const struct field container_fields[] = {
+    {FIELD("name", ATOM, struct container, name)},
+    {FIELD("restartPolicy", ATOM, struct container, restart_policy)},
+    {FIELD_NESTED("resources", {FIELD("requests", QUANTITIES, struct container, requests)})},
+    {0},
+};
+
+static const struct field allotment_fields[] = {
+    {FIELD("name", ATOM, struct allotment, name)},
+    {FIELD("allocatedResources", QUANTITIES, struct allotment, allocated)},
+    {FIELD_NESTED("resources", {FIELD("requests", QUANTITIES, struct allotment, requests)}),
+     FIELD_OPTIONAL(struct allotment, present)},
+    {0},
+};
+
+static const struct field pod_condition_fields[] = {
+    {FIELD("type", ATOM, struct condition, type)},
+    {FIELD("status", ENUM, struct condition, status), .choices = truth_choices},
+    {FIELD("reason", ATOM, struct condition, reason)},
+    {0},
+};
+
+static const struct field pod_metadata_fields[] = {
+    IDENTITY_FIELDS,
+    {FIELD_NESTED("labels", {FIELD(KUEUE_NAME("queue-name"), ATOM, struct api_pod, queue_name)},
+                  {FIELD(KUEUE_NAME("local-queue-name"), ATOM, struct api_pod, local_queue_name)})},
+    {0},
+};
+
+static const struct field pod_spec_fields[] = {
+    {FIELD("nodeName", ATOM, struct api_pod, node)},
+    {FIELD_ITEMS("containers", struct api_pod, resources.containers, container_fields)},
+    {FIELD_ITEMS("initContainers", struct api_pod, resources.init_containers, container_fields)},
+    {FIELD("overhead", QUANTITIES, struct api_pod, resources.overhead)},
+    {FIELD_NESTED("resources",
+                  {FIELD("requests", QUANTITIES, struct api_pod, resources.whole.requests)})},
+    {0},
+};
+
+static const struct field pod_status_fields[] = {
+    {FIELD("phase", ATOM, struct api_pod, phase)},
+    {FIELD_ITEMS("conditions", struct object, conditions, pod_condition_fields)},
+    {FIELD_ITEMS("containerStatuses", struct api_pod, container_status, allotment_fields)},
+    {FIELD_ITEMS("initContainerStatuses", struct api_pod, init_container_status, allotment_fields)},
+    {FIELD("allocatedResources", QUANTITIES, struct api_pod, whole_status.allocated)},
+    {FIELD_NESTED("resources",
+                  {FIELD("requests", QUANTITIES, struct api_pod, whole_status.requests)}),
+     FIELD_OPTIONAL(struct api_pod, whole_status.present)},
+    {0},
+};
+
+static const struct field pod_fields[] = {
+    {"metadata", FIELD_OBJECT, .fields = pod_metadata_fields},
+    {"spec", FIELD_OBJECT, .fields = pod_spec_fields},
+    {"status", FIELD_OBJECT, .fields = pod_status_fields},
+    {0},
+};
+
+static bool is_sidecar(const struct container *container)
+{
+    return string_equal(container->restart_policy, "Always");
+}
+
+/* During a resize a container holds the larger of what it has and what it is to get. */
+static void take_in_resize(struct container *container, const struct allotment *status,
+                           bool infeasible)
+{
+    if (!status || !status->present)
+        return;
+    if (infeasible)
+        resources_free(&container->requests);
+    resources_raise(&container->requests, &status->requests);
+    resources_raise(&container->requests, &status->allocated);
+}
+
+static const struct allotment *find_allotment(const allotment_vec *allotments, atom name)
+{
+    VEC_FOR_EACH (allotment, allotments)
+        if (allotment->name == name)
+            return allotment;
+    return NULL;
+}
+
+static char *finish_pod(struct object *object)
+{
+    struct api_pod *pod = (struct api_pod *)object;
+    const struct condition *resize = conditions_find(&object->conditions, "PodResizePending");
+    bool infeasible = resize && string_equal(resize->reason, "Infeasible");
+
+    VEC_FOR_EACH (container, &pod->resources.containers)
+        take_in_resize(container, find_allotment(&pod->container_status, container->name),
+                       infeasible);
+    VEC_FOR_EACH (container, &pod->resources.init_containers)
+        if (is_sidecar(container))
+            take_in_resize(container, find_allotment(&pod->init_container_status, container->name),
+                           infeasible);
+    if (pod->resources.whole.requests.count)
+        take_in_resize(&pod->resources.whole, &pod->whole_status, infeasible);
+    return NULL;
+}
+
+const struct kind pod_kind = {
+    .name = "Pod",
+    .plural = "pods",
+    .api_version = "v1",
+    .namespaced = true,
+    .size = sizeof(struct api_pod),
+    .fields = pod_fields,
+    .finish = finish_pod,
+};
+
+bool pod_is_finished(const struct api_pod *pod)
+{
+    return string_equal(pod->phase, "Succeeded") || string_equal(pod->phase, "Failed");
+}
+
+static bool can_be_pod_level(const char *resource)
+{
+    return strcmp(resource, "cpu") == 0 || strcmp(resource, "memory") == 0 ||
+           starts_with(resource, "hugepages-");
+}
+
+resource_vec pod_effective_requests(const struct pod_resources *pod)
+{
+    resource_vec total = {0}, starting = {0};
+
+    /* An init container runs beside the sidecars that were declared before it. */
+    VEC_FOR_EACH (container, &pod->init_containers) {
+        if (is_sidecar(container)) {
+            resources_add(&total, &container->requests);
+            continue;
+        }
+        VEC_FOR_EACH (request, &container->requests) {
+            wide *peak = resources_at(&starting, request->name);
+            *peak = MAX(*peak, request->value + resources_get(&total, request->name));
+        }
+    }
+    VEC_FOR_EACH (container, &pod->containers)
+        resources_add(&total, &container->requests);
+    resources_raise(&total, &starting);
+    resources_free(&starting);
+
+    /* In a valid pod the pod-level request is never the smaller. In a template it could be. */
+    VEC_FOR_EACH (request, &pod->whole.requests) {
+        if (can_be_pod_level(request->name)) {
+            wide *value = resources_at(&total, request->name);
+            *value = MAX(*value, request->value);
+        }
+    }
+    resources_add(&total, &pod->overhead);
+    resources_round(&total);
+    return total;
+}

@@ -1,0 +1,300 @@
+#include "cohortd/yaml.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <yaml.h>
+
+#include "cohortd/buf.h"
+#include "cohortd/map.h"
+
+struct anchor {
+    struct map_entry entry;
+    cJSON *value;
+    size_t bytes;
+    int height;
+    char name[];
+};
+
+struct reader {
+    yaml_parser_t parser;
+    yaml_event_t event;
+    struct map anchors;
+    size_t bytes; /* What the trees built so far take in memory. */
+    int depth, deepest;
+    char *error;
+};
+
+static cJSON *read_node(struct reader *reader);
+
+static cJSON *fail(struct reader *reader, const char *problem)
+{
+    if (!reader->error)
+        reader->error = xasprintf("line %zu: %s", reader->event.start_mark.line + 1, problem);
+    return NULL;
+}
+
+static bool advance(struct reader *reader)
+{
+    const yaml_parser_t *parser = &reader->parser;
+
+    yaml_event_delete(&reader->event);
+    if (!reader->error && !yaml_parser_parse(&reader->parser, &reader->event))
+        reader->error =
+            xasprintf("line %zu: %s", parser->problem_mark.line + 1, or_empty(parser->problem));
+    return !reader->error;
+}
+
+/* Accounts for a tree of the given size and height at the current depth. */
+static bool within_limits(struct reader *reader, size_t bytes, int height)
+{
+    reader->bytes += bytes;
+    reader->deepest = MAX(reader->deepest, reader->depth + height);
+    if (reader->bytes > YAML_MAX_EXPANDED_BYTES)
+        fail(reader, "the content expands to more than the limit of 64 MiB");
+    if (reader->depth + height > YAML_MAX_DEPTH)
+        fail(reader, "nested deeper than the limit of 100 levels");
+    return !reader->error;
+}
+
+static bool is_one_of(const char *text, const char *const *words)
+{
+    while (*words && strcmp(*words, text) != 0)
+        words++;
+    return *words != NULL;
+}
+
+static cJSON *resolve_number(const char *text)
+{
+    char digits[64], *end;
+    size_t size = 0;
+
+    if (!strchr("+-.0123456789", *text) || strlen(text) >= sizeof digits)
+        return NULL;
+    for (; *text; text++)
+        if (*text != '_')
+            digits[size++] = *text;
+    digits[size] = '\0';
+
+    int base = starts_with(digits, "0o") ? 8 : starts_with(digits, "0b") ? 2 : 0;
+    const char *start = base ? digits + 2 : digits;
+    errno = 0;
+    long long integer = strtoll(start, &end, base);
+    if (!errno && !*end && end != start)
+        return cJSON_CreateNumber((double)integer);
+
+    double real = strtod(digits, &end);
+    bool decimal = strspn(digits, "+-.0123456789eE") == size;
+    return decimal && !*end && end != digits ? cJSON_CreateNumber(real) : NULL;
+}
+
+static cJSON *read_scalar(struct reader *reader)
+{
+    static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
+    static const char *const truths[] = {"y",  "Y",  "yes",  "Yes",  "YES",  "on",
+                                         "On", "ON", "true", "True", "TRUE", NULL};
+    static const char *const falsehoods[] = {"n",   "N",   "no",    "No",    "NO",    "off",
+                                             "Off", "OFF", "false", "False", "FALSE", NULL};
+    const char *text = (const char *)reader->event.data.scalar.value;
+    const char *tag = (const char *)reader->event.data.scalar.tag;
+    size_t size = reader->event.data.scalar.length;
+
+    if (strlen(text) != size)
+        return fail(reader, "a value contains a NUL character");
+    if (!within_limits(reader, size, 0))
+        return NULL;
+    if (tag ? strcmp(tag, YAML_STR_TAG) == 0 : !reader->event.data.scalar.plain_implicit)
+        return cJSON_CreateString(text);
+    if (is_one_of(text, nulls))
+        return cJSON_CreateNull();
+    if (is_one_of(text, truths) || is_one_of(text, falsehoods))
+        return cJSON_CreateBool(is_one_of(text, truths));
+
+    cJSON *number = resolve_number(text);
+    return number ? number : cJSON_CreateString(text);
+}
+
+static cJSON *read_sequence(struct reader *reader)
+{
+    cJSON *array = cJSON_CreateArray();
+
+    while (advance(reader) && reader->event.type != YAML_SEQUENCE_END_EVENT)
+        cJSON_AddItemToArray(array, read_node(reader));
+    return array;
+}
+
+/* Finding a key is linear, so the search is charged like memory: that bounds the time. */
+static void set_member(struct reader *reader, cJSON *object, const char *name, cJSON *value)
+{
+    if (within_limits(reader, (size_t)cJSON_GetArraySize(object), 0))
+        json_set(object, name, value);
+    else
+        cJSON_Delete(value);
+}
+
+/* A merge overwrites earlier keys; within a list of merges the first wins. */
+static void merge(struct reader *reader, cJSON *object, const cJSON *source)
+{
+    if (cJSON_IsArray(source)) {
+        for (const cJSON *item = source->child; item && !reader->error;) {
+            item = item->prev; /* cJSON links the first item back to the last. */
+            merge(reader, object, cJSON_IsObject(item) ? item : NULL);
+            if (item == source->child)
+                break;
+        }
+    } else if (cJSON_IsObject(source)) {
+        for (const cJSON *item = source->child; item && !reader->error; item = item->next)
+            set_member(reader, object, item->string, cJSON_Duplicate(item, true));
+    } else {
+        fail(reader, "<< takes a mapping or a list of mappings");
+    }
+}
+
+static void read_pair(struct reader *reader, cJSON *object)
+{
+    const yaml_event_t *event = &reader->event;
+    bool is_merge = event->type == YAML_SCALAR_EVENT && event->data.scalar.plain_implicit &&
+                    strcmp((const char *)event->data.scalar.value, "<<") == 0;
+    cJSON *key = read_node(reader);
+
+    if (cJSON_IsArray(key) || cJSON_IsObject(key))
+        fail(reader, "a key must be a scalar");
+
+    cJSON *value = advance(reader) ? read_node(reader) : NULL;
+    if (key && value && is_merge) {
+        merge(reader, object, value);
+        cJSON_Delete(value);
+    } else if (key && value) {
+        char *name = cJSON_IsString(key) ? xstrdup(key->valuestring) : json_print(key);
+        set_member(reader, object, name, value);
+        free(name);
+    }
+    cJSON_Delete(key);
+}
+
+static cJSON *read_mapping(struct reader *reader)
+{
+    cJSON *object = cJSON_CreateObject();
+
+    while (advance(reader) && reader->event.type != YAML_MAPPING_END_EVENT)
+        read_pair(reader, object);
+    return object;
+}
+
+static cJSON *read_alias(struct reader *reader)
+{
+    const char *name = (const char *)reader->event.data.alias.anchor;
+    const struct anchor *anchor = map_find(&reader->anchors, name, strlen(name));
+
+    if (!anchor)
+        return fail(reader, "an alias names no anchor that is complete at this point");
+    return within_limits(reader, anchor->bytes, anchor->height)
+               ? cJSON_Duplicate(anchor->value, true)
+               : NULL;
+}
+
+static void forget_anchor(struct reader *reader, struct anchor *anchor)
+{
+    if (anchor) {
+        map_remove(&reader->anchors, &anchor->entry);
+        cJSON_Delete(anchor->value);
+        free(anchor);
+    }
+}
+
+static void define_anchor(struct reader *reader, const char *name, const cJSON *value, size_t bytes)
+{
+    size_t size = strlen(name);
+
+    if (!within_limits(reader, bytes, 0))
+        return;
+    forget_anchor(reader, map_find(&reader->anchors, name, size));
+
+    struct anchor *anchor = xmalloc(sizeof *anchor + size + 1);
+    anchor->value = cJSON_Duplicate(value, true);
+    anchor->bytes = bytes;
+    anchor->height = reader->deepest - reader->depth;
+    memcpy(anchor->name, name, size + 1);
+    map_insert(&reader->anchors, &anchor->entry, anchor->name, size);
+}
+
+static const char *anchor_of(const yaml_event_t *event)
+{
+    if (event->type == YAML_SCALAR_EVENT)
+        return (const char *)event->data.scalar.anchor;
+    if (event->type == YAML_SEQUENCE_START_EVENT)
+        return (const char *)event->data.sequence_start.anchor;
+    return (const char *)event->data.mapping_start.anchor;
+}
+
+/* Reads the node that starts at the current event. NULL means an error. */
+static cJSON *read_node(struct reader *reader)
+{
+    yaml_event_type_t type = reader->event.type;
+    if (type == YAML_ALIAS_EVENT)
+        return read_alias(reader);
+
+    char *anchor = xstrdup(anchor_of(&reader->event));
+    size_t bytes_before = reader->bytes;
+    int deepest_before = reader->deepest;
+    cJSON *node = NULL;
+
+    reader->deepest = 0;
+    if (within_limits(reader, sizeof(cJSON), 1)) {
+        reader->depth++;
+        node = type == YAML_SCALAR_EVENT           ? read_scalar(reader)
+               : type == YAML_SEQUENCE_START_EVENT ? read_sequence(reader)
+                                                   : read_mapping(reader);
+        reader->depth--;
+    }
+    if (anchor && !reader->error)
+        define_anchor(reader, anchor, node, reader->bytes - bytes_before);
+    reader->deepest = MAX(reader->deepest, deepest_before);
+    free(anchor);
+    if (!reader->error)
+        return node;
+    cJSON_Delete(node);
+    return NULL;
+}
+
+static char *read_documents(struct span text, cJSON *documents)
+{
+    struct reader reader = {0};
+
+    yaml_parser_initialize(&reader.parser);
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text.data, text.size);
+    while (advance(&reader) && reader.event.type != YAML_STREAM_END_EVENT) {
+        if (reader.event.type != YAML_DOCUMENT_START_EVENT || !advance(&reader))
+            continue;
+
+        cJSON *document = read_node(&reader);
+        if (cJSON_IsNull(document))
+            cJSON_Delete(document);
+        else
+            cJSON_AddItemToArray(documents, document);
+    }
+    MAP_FOR_EACH (anchor, &reader.anchors, struct anchor)
+        forget_anchor(&reader, anchor);
+    yaml_event_delete(&reader.event);
+    yaml_parser_delete(&reader.parser);
+    return reader.error;
+}
+
+char *yaml_read(struct span text, cJSON **documents)
+{
+    /* libyaml refuses some JSON, such as surrogate pairs, so cJSON has the first try. */
+    cJSON *json = json_parse(text);
+    char *error = NULL;
+
+    *documents = cJSON_CreateArray();
+    if (cJSON_IsObject(json))
+        cJSON_AddItemToArray(*documents, json);
+    else {
+        cJSON_Delete(json);
+        error = read_documents(text, *documents);
+    }
+    if (error) {
+        cJSON_Delete(*documents);
+        *documents = NULL;
+    }
+    return error;
+}

@@ -1,0 +1,42 @@
+/* cJSON, less its traps: names are case-sensitive, integers are exact, and allocation cannot
+ * fail. Every getter accepts NULL and a value of the wrong type. */
+#ifndef COHORTD_JSON_H
+#define COHORTD_JSON_H
+
+#include <cjson/cJSON.h>
+
+#include "cohortd/quantity.h"
+
+/* Makes cJSON abort when memory runs out. Call once, before any other use. */
+void json_init(void);
+
+/* NULL unless `text` is exactly one JSON value. */
+cJSON *json_parse(struct span text);
+char *json_print(const cJSON *json) NEVER_NULL;
+
+/* Prints `json` and deletes it. */
+char *json_finish(cJSON *json) NEVER_NULL;
+
+cJSON *json_get(const cJSON *object, const char *name);
+const char *json_get_string(const cJSON *object, const char *name);
+int64_t json_get_int(const cJSON *object, const char *name, int64_t fallback);
+
+/* The member called `name`, which is made an empty object if it is not an object. */
+cJSON *json_ensure_object(cJSON *object, const char *name);
+
+/* Adds `value`, in place of any member of that name. */
+void json_set(cJSON *object, const char *name, cJSON *value);
+
+/* Adds nothing if `text` is NULL. */
+void json_add_string(cJSON *object, const char *name, const char *text);
+void json_add_int(cJSON *object, const char *name, int64_t value);
+void json_add_time(cJSON *object, const char *name, int64_t time);
+void json_add_amount(cJSON *object, const char *name, const char *resource, wide amount);
+
+/* Appends an object to `array` and returns it. It gets a "name" unless that is NULL. */
+cJSON *json_append_object(cJSON *array, const char *name);
+
+/* Equal for equal values, whatever the order of an object's members. */
+uint64_t json_digest(const cJSON *json);
+
+#endif

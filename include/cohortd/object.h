@@ -1,0 +1,82 @@
+/* What all API objects have in common, and the table of the kinds that cohortd knows. */
+#ifndef COHORTD_OBJECT_H
+#define COHORTD_OBJECT_H
+
+#include "cohortd/schema.h"
+
+#define KUEUE_GROUP "kueue.x-k8s.io"
+#define KUEUE_API_VERSION KUEUE_GROUP "/v1beta2"
+#define KUEUE_NAME(name) KUEUE_GROUP "/" name
+
+enum truth { TRUTH_UNKNOWN, TRUTH_FALSE, TRUTH_TRUE };
+
+extern const struct choice truth_choices[];
+
+struct condition {
+    atom type, reason, message;
+    int64_t since; /* lastTransitionTime */
+    int64_t generation;
+    enum truth status;
+};
+
+typedef VEC(struct condition) condition_vec;
+
+const struct condition *conditions_find(const condition_vec *conditions, const char *type);
+bool conditions_hold(const condition_vec *conditions, const char *type);
+
+/* The first member of every decoded object. A kind fills only what is used of it. */
+struct object {
+    struct key key;
+    atom uid;
+    char *version;
+    int64_t generation;
+    int64_t created, deleted; /* 0 if not set. */
+    label_vec labels;
+    atom_vec finalizers;
+    condition_vec conditions;
+    digest_vec status; /* Of each member of the status, to tell whether a write is needed. */
+    char *error;       /* Why the object is malformed or invalid. The rest is what could be read. */
+};
+
+enum kind_id {
+    KIND_COHORT,
+    KIND_CLUSTER_QUEUE,
+    KIND_LOCAL_QUEUE,
+    KIND_RESOURCE_FLAVOR,
+    KIND_MULTIKUEUE_CLUSTER,
+    KIND_MULTIKUEUE_CONFIG,
+    KIND_NAMESPACE,
+    KIND_NODE,
+    KIND_POD,
+    KIND_SECRET,
+    KIND_COUNT,
+};
+
+/* A set of kinds. */
+#define KIND_BIT(id) (UINT32_C(1) << (id))
+
+struct kind {
+    const char *name, *plural, *api_version;
+    bool namespaced;
+    size_t size;
+    const struct field *fields;
+    /* Optional: applies defaults and checks what the fields alone cannot. Returns an error. */
+    char *(*finish)(struct object *object);
+};
+
+const struct kind *kind_of(enum kind_id id) NEVER_NULL;
+
+/* The URL path of an object; with no name, of its collection. `subresource` may be NULL. */
+char *kind_path(const struct kind *kind, struct key key, const char *subresource) NEVER_NULL;
+
+/* Always gives an object: look at its `error`, and at whether it has a name. */
+struct object *object_decode(const struct kind *kind, struct span json) NEVER_NULL;
+void object_free(const struct kind *kind, struct object *object);
+
+/* "namespace/name" or "name". */
+char *key_format(struct key key) NEVER_NULL;
+
+/* Orders two resourceVersions of one kind. */
+int version_compare(const char *a, const char *b);
+
+#endif
