@@ -1,0 +1,130 @@
+/* Walks over members, and the order in which a pod's flavor is looked for. */
+#include <assert.h>
+
+#include "cohortd/ledger.h"
+
+void member_init(struct member *member, atom name, bool is_queue)
+{
+    *member = (struct member){.name = name, .is_queue = is_queue, .weight = 1};
+    list_init(&member->children);
+}
+
+static void free_slots(slot_vec *slots)
+{
+    VEC_FOR_EACH (slot, slots) {
+        atom_unref(slot->flavor);
+        atom_unref(slot->resource);
+    }
+    vec_free(slots);
+}
+
+void member_destroy(struct member *member)
+{
+    assert(!member->named_parent && list_is_empty(&member->children) && !member->cells.count);
+    list_remove(&member->touched_link);
+    list_remove(&member->reshaped_link);
+    free_slots(&member->search_order);
+    vec_free(&member->quotas);
+    vec_free(&member->cells);
+}
+
+struct member *member_root(const struct member *member)
+{
+    while (member->parent)
+        member = member->parent;
+    return (struct member *)member;
+}
+
+struct member *member_walk(const struct member *top, const struct member *member)
+{
+    struct member *next = LIST_FRONT(&member->children, struct member, sibling);
+
+    for (; !next && member != top; member = member->parent)
+        next = LIST_AFTER(&member->parent->children, member, struct member, sibling);
+    return next;
+}
+
+int member_compare(const struct member *a, const struct member *b)
+{
+    return a->name == b->name ? COMPARE(a->is_queue, b->is_queue) : strcmp(a->name, b->name);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return member_compare(*(struct member *const *)a, *(struct member *const *)b);
+}
+
+/* The root has a cell for every slot in its tree, so a mark there tells what is listed already. */
+static void add_once(slot_vec *order, const struct member *root, struct slot slot)
+{
+    struct cell *cell = member_cell(root, slot);
+
+    if (!cell->marked) {
+        cell->marked = true;
+        VEC_PUSH(order, (struct slot){atom_ref(slot.flavor), atom_ref(slot.resource)});
+    }
+}
+
+static void add_own_slots(slot_vec *order, const struct member *root, const struct member *member)
+{
+    VEC_FOR_EACH (quota, &member->quotas)
+        add_once(order, root, quota->slot);
+}
+
+static void clear_marks(const struct member *root)
+{
+    VEC_FOR_EACH (cell, &root->cells)
+        (*cell)->marked = false;
+}
+
+static slot_vec tree_order(struct member *root)
+{
+    VEC(struct member *) members = {0};
+    slot_vec order = {0};
+
+    SUBTREE_FOR_EACH (member, root)
+        VEC_PUSH(&members, member);
+    VEC_SORT(&members, by_name);
+    VEC_FOR_EACH (member, &members)
+        add_own_slots(&order, root, *member);
+    clear_marks(root);
+    vec_free(&members);
+    return order;
+}
+
+/* Returns whether the order has changed. */
+static bool reorder_member(struct member *member, const struct member *root, const slot_vec *rest)
+{
+    slot_vec order = {0};
+
+    VEC_RESERVE(&order, rest->count);
+    for (const struct member *above = member; above; above = above->parent)
+        add_own_slots(&order, root, above);
+    VEC_FOR_EACH (slot, rest)
+        add_once(&order, root, *slot);
+    clear_marks(root);
+
+    bool changed = order.count != member->search_order.count;
+    for (size_t i = 0; !changed && i < order.count; i++)
+        changed = !slot_equal(order.items[i], member->search_order.items[i]);
+    free_slots(&member->search_order);
+    member->search_order = order;
+    return changed;
+}
+
+void ledger_reorder(struct ledger *ledger, void (*changed)(struct member *member, void *context),
+                    void *context)
+{
+    while (!list_is_empty(&ledger->reshaped)) {
+        struct member *root =
+            member_root(CONTAINER_OF(ledger->reshaped.next, struct member, reshaped_link));
+        slot_vec rest = tree_order(root);
+
+        SUBTREE_FOR_EACH (member, root) {
+            list_remove(&member->reshaped_link);
+            if (reorder_member(member, root, &rest))
+                changed(member, context);
+        }
+        free_slots(&rest);
+    }
+}
