@@ -1,0 +1,21 @@
+/* Runs libcurl transfers on a libuv loop, over one pool of kept-alive connections. */
+#ifndef COHORTD_KUBE_HTTP_H
+#define COHORTD_KUBE_HTTP_H
+
+#include <curl/curl.h>
+#include <uv.h>
+
+struct http;
+
+/* `done` gets a transfer that has ended and is out of the pool already. */
+struct http *http_create(uv_loop_t *loop, void (*done)(CURL *easy, CURLcode result));
+
+/* No transfer may be left. */
+void http_free(struct http *http);
+
+void http_add(struct http *http, CURL *easy);
+
+/* Not from within one of libcurl's callbacks. */
+void http_remove(struct http *http, CURL *easy);
+
+#endif

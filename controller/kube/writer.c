@@ -1,0 +1,498 @@
+#include "cohortd/writer.h"
+
+#include "cohortd/clock.h"
+#include "cohortd/heap.h"
+#include "cohortd/list.h"
+#include "cohortd/log.h"
+#include "cohortd/map.h"
+#include "cohortd/object.h"
+#include "cohortd/scan.h"
+#include "cohortd/timer.h"
+
+#define MAX_IN_FLIGHT 12
+#define MAX_MINOR_IN_FLIGHT 4 /* Leaves connections free for decisions. */
+#define MAX_EVENTS 1000
+#define EVENT_ATTEMPTS 5
+#define FIRST_BACKOFF 100
+#define LONGEST_BACKOFF (5 * SECOND)
+#define LONGEST_SPACING (5 * SECOND)
+#define CONDITION_SPACING 100 /* Against a condition that flaps. */
+#define REVIEW_INTERVAL 50    /* How often a busy object is looked at for a change of condition. */
+#define TIME_SLICE_NS 5000000
+#define OLDEST_EVERY 8 /* One budgeted write in so many goes by age, so that none starves. */
+
+/* An object that has a write coming, or had one lately. Or an Event, which has no class. */
+struct task {
+    struct map_entry entry;
+    struct task_key {
+        const struct write_class *class;
+        struct key key;
+    } key;
+    struct writer *writer;
+    struct list review_link; /* To be planned, to learn its urgency. */
+    struct list link;        /* In one of `ready`, or in `flying`. */
+    struct deadline deadline;
+    enum urgency urgency;
+    bool dirty, direct;
+    unsigned failures;
+    int64_t ready_since, reviewed, written, retry_at;
+    struct flight *flight;
+    char *event;
+};
+
+struct flight {
+    struct write write;
+    struct kube_request *request;
+};
+
+struct writer {
+    struct kube_client *client;
+    struct writer_options options;
+    struct writer_stats stats;
+    struct map tasks;
+    struct list to_review, ready[URGENCY_COUNT], flying;
+    struct heap deadlines;
+    size_t minor_in_flight;
+    double tokens;
+    int64_t refilled;
+    unsigned turn;
+    uv_idle_t idle;
+    struct timer *timer;
+};
+
+static int64_t now_of(const struct writer *writer)
+{
+    return (int64_t)uv_now(kube_client_loop(writer->client));
+}
+
+static void write_destroy(struct write *write)
+{
+    VEC_FOR_EACH (event, &write->events)
+        free(*event);
+    vec_free(&write->events);
+    free(write->path);
+    free(write->body);
+}
+
+static void unqueue(struct task *task)
+{
+    if (list_is_linked(&task->link) && !task->flight) {
+        list_remove(&task->link);
+        task->writer->stats.queued[task->urgency]--;
+    }
+}
+
+static void enqueue(struct task *task, enum urgency urgency)
+{
+    if (list_is_linked(&task->link) && task->urgency == urgency)
+        return;
+    unqueue(task);
+    task->urgency = urgency;
+    task->ready_since = now_of(task->writer);
+    task->writer->stats.queued[urgency]++;
+    list_append(&task->writer->ready[urgency], &task->link);
+}
+
+static void land(struct task *task)
+{
+    struct writer *writer = task->writer;
+
+    writer->stats.in_flight--;
+    writer->minor_in_flight -= task->urgency != URGENCY_DECISION;
+    list_remove(&task->link);
+    write_destroy(&task->flight->write);
+    free(task->flight);
+    task->flight = NULL;
+}
+
+static void free_task(struct task *task)
+{
+    if (task->flight) {
+        kube_cancel(task->flight->request);
+        land(task);
+    }
+    unqueue(task);
+    list_remove(&task->review_link);
+    heap_remove(&task->writer->deadlines, &task->deadline.node);
+    if (task->key.class)
+        map_remove(&task->writer->tasks, &task->entry);
+    key_unref(task->key.key);
+    free(task->event);
+    free(task);
+}
+
+/* A task with nothing to write is kept for as long as its last write can delay the next. */
+static void rest(struct task *task)
+{
+    int64_t until = task->written + LONGEST_SPACING;
+
+    if (until <= now_of(task->writer)) {
+        free_task(task);
+        return;
+    }
+    unqueue(task);
+    list_remove(&task->review_link);
+    task->dirty = task->direct = false;
+    task->failures = 0;
+    task->retry_at = 0;
+    deadlines_set(&task->writer->deadlines, &task->deadline, until);
+}
+
+static void review_at(struct task *task, int64_t due)
+{
+    if (due <= now_of(task->writer) && !list_is_linked(&task->review_link))
+        list_append(&task->writer->to_review, &task->review_link);
+    else if (!task->deadline.node.position || due < task->deadline.due)
+        deadlines_set(&task->writer->deadlines, &task->deadline, due);
+}
+
+static bool is_expected(const struct kube_response *response)
+{
+    return response->status == 409 || response->status == 404;
+}
+
+static void log_failure(const struct task *task, const struct kube_response *response)
+{
+    /* The first failure is told, then ever fewer. */
+    bool loud = !is_expected(response) && (task->failures & (task->failures - 1)) == 0;
+    char *name = key_format(task->key.key);
+
+    log_write(loud ? LEVEL_WARN : LEVEL_DEBUG, "write failed", "kind",
+              task->key.class ? task->key.class->name : "Event", "object", *name ? name : NULL,
+              "error", response->error, "hint",
+              response->status == 403 ? "grant cohortd's user the rules of its ClusterRole" : NULL,
+              NULL);
+    free(name);
+}
+
+static void finish_event(struct task *task, const struct kube_response *response)
+{
+    bool hopeless = kube_refused(response) && response->status != 429 && response->status != 401;
+
+    if (response->error && !hopeless && task->failures < EVENT_ATTEMPTS) {
+        enqueue(task, URGENCY_EVENT);
+        return;
+    }
+    task->writer->stats.events_dropped += response->error && response->status != 409;
+    free_task(task);
+}
+
+static void on_written(void *task_, const struct kube_response *response)
+{
+    struct task *task = task_;
+    struct writer *writer = task->writer;
+    struct write *write = &task->flight->write;
+
+    writer->stats.results[!response->error        ? WRITE_SUCCEEDED
+                          : is_expected(response) ? WRITE_CONFLICTED
+                                                  : WRITE_FAILED]++;
+    task->failures = response->error ? task->failures + 1 : 0;
+    if (response->error) {
+        int64_t delay = backoff_delay(task->failures, FIRST_BACKOFF, LONGEST_BACKOFF);
+
+        log_failure(task, response);
+        task->retry_at = now_of(writer) + MAX(delay, response->retry_after);
+        task->dirty = true;
+        /* A server that asks for patience gets it from everything that can wait. */
+        writer->tokens =
+            MIN(writer->tokens, response->retry_after
+                                    ? -writer->options.rate * (double)response->retry_after / SECOND
+                                    : writer->tokens);
+    } else {
+        task->written = now_of(writer);
+        VEC_FOR_EACH (event, &write->events)
+            writer_post_event(writer, *event);
+        vec_free(&write->events);
+    }
+    if (task->key.class)
+        task->key.class->done(writer->options.context, task->key.key, write, response);
+    land(task);
+
+    if (!task->key.class)
+        finish_event(task, response);
+    else if (task->dirty)
+        review_at(task, task->retry_at);
+    else
+        rest(task);
+    writer_wake(writer);
+}
+
+/* Takes over `write`. */
+static void send_write(struct task *task, const struct write *write)
+{
+    struct writer *writer = task->writer;
+    char *path = xasprintf("%s?timeout=%dms&fieldManager=cohortd", write->path, WRITE_TIMEOUT);
+    struct kube_call call = {
+        .method = write->method,
+        .path = path,
+        .body = write->body,
+        .content_type = write->content_type,
+        .timeout = WRITE_TIMEOUT + SECOND,
+        .done = on_written,
+        .context = task,
+    };
+
+    unqueue(task);
+    list_remove(&task->review_link);
+    heap_remove(&writer->deadlines, &task->deadline.node);
+    list_append(&writer->flying, &task->link);
+    task->urgency = write->urgency;
+    task->dirty = task->direct = false;
+    task->flight = xmalloc(sizeof *task->flight);
+    *task->flight = (struct flight){*write, kube_send(writer->client, &call)};
+    writer->stats.in_flight++;
+    writer->minor_in_flight += write->urgency != URGENCY_DECISION;
+    writer->tokens -= write->urgency >= URGENCY_COHORT_FIGURES;
+    if (task->key.class && task->key.class->sent)
+        task->key.class->sent(writer->options.context, task->key.key, write);
+    free(path);
+}
+
+static void plan_event(const struct task *task, struct write *write)
+{
+    struct span namespace = scan_string(scan_member(span_of(task->event), "metadata"), "namespace");
+    char *name = xstrndup(namespace.data, namespace.size);
+    struct buf path = {0};
+
+    buf_puts(&path, "/apis/events.k8s.io/v1/namespaces/");
+    buf_put_url_escaped(&path, name);
+    buf_puts(&path, "/events");
+    *write = (struct write){URGENCY_EVENT, "POST", .path = buf_take(&path),
+                            .body = xstrdup(task->event)};
+    free(name);
+}
+
+/* Plans the task's write. Sends it if it has its turn at that urgency; else queues or parks it. */
+static void advance(struct task *task, bool has_turn)
+{
+    struct writer *writer = task->writer;
+    struct write write = {.method = "PATCH", .content_type = MERGE_PATCH};
+
+    list_remove(&task->review_link);
+    task->reviewed = now_of(writer);
+    if (!task->key.class) {
+        plan_event(task, &write);
+    } else if (!task->key.class->plan(writer->options.context, task->key.key, &write)) {
+        write_destroy(&write);
+        rest(task);
+        return;
+    }
+    if (write.urgency >= URGENCY_COHORT_FIGURES && !task->direct)
+        write.urgency = MAX(write.urgency, URGENCY_RIPPLE);
+
+    int64_t spacing = write.urgency == URGENCY_DECISION    ? 0
+                      : write.urgency == URGENCY_CONDITION ? CONDITION_SPACING
+                                                           : write.spacing;
+    int64_t due = task->key.class ? MAX(task->retry_at, task->written + spacing) : 0;
+    if (due <= now_of(writer) && has_turn && write.urgency <= task->urgency) {
+        send_write(task, &write);
+        return;
+    }
+    if (due <= now_of(writer)) {
+        enqueue(task, write.urgency);
+    } else {
+        unqueue(task);
+        deadlines_set(&writer->deadlines, &task->deadline, due);
+    }
+    write_destroy(&write);
+}
+
+static struct task *first_ready(const struct writer *writer, enum urgency urgency)
+{
+    return LIST_FRONT(&writer->ready[urgency], struct task, link);
+}
+
+static struct task *next_budgeted(struct writer *writer)
+{
+    bool by_age = ++writer->turn % OLDEST_EVERY == 0;
+    struct task *next = NULL;
+
+    for (enum urgency urgency = URGENCY_COHORT_FIGURES; urgency < URGENCY_COUNT; urgency++) {
+        struct task *task = first_ready(writer, urgency);
+        if (task && (!next || (by_age && task->ready_since < next->ready_since)))
+            next = task;
+    }
+    return next;
+}
+
+static bool budgeted_writes_wait(const struct writer *writer)
+{
+    for (enum urgency urgency = URGENCY_COHORT_FIGURES; urgency < URGENCY_COUNT; urgency++)
+        if (writer->stats.queued[urgency])
+            return true;
+    return false;
+}
+
+/* The next task that may be sent now. */
+static struct task *next_to_send(struct writer *writer)
+{
+    if (writer->stats.in_flight >= MAX_IN_FLIGHT)
+        return NULL;
+
+    /* One lane stays open to the rest, so that status is not silent all through a backlog. */
+    struct task *decision = first_ready(writer, URGENCY_DECISION), *minor = NULL;
+    if (writer->minor_in_flight < (decision ? 1 : MAX_MINOR_IN_FLIGHT)) {
+        minor = first_ready(writer, URGENCY_CONDITION);
+        if (writer->tokens >= 1 && budgeted_writes_wait(writer) &&
+            (!minor || writer->minor_in_flight % 2))
+            minor = next_budgeted(writer);
+    }
+    if (decision && minor && minor->urgency == URGENCY_EVENT)
+        return decision;
+    return minor ? minor : decision;
+}
+
+static void refill(struct writer *writer)
+{
+    double earned = writer->options.rate * (double)(now_of(writer) - writer->refilled) / SECOND;
+
+    writer->tokens = MIN(writer->tokens + earned, writer->options.burst);
+    writer->refilled = now_of(writer);
+}
+
+static void set_timer(struct writer *writer)
+{
+    int64_t due = deadlines_next(&writer->deadlines);
+
+    if (writer->tokens < 1 && budgeted_writes_wait(writer))
+        due = MIN(due, now_of(writer) + 1 +
+                           (int64_t)((1 - writer->tokens) * SECOND / writer->options.rate));
+    if (due == NEVER)
+        timer_stop(writer->timer);
+    else
+        timer_start(writer->timer, due - now_of(writer));
+}
+
+static void run(uv_idle_t *idle)
+{
+    struct writer *writer = idle->data;
+
+    uv_idle_stop(idle);
+    if (!writer->options.prepare(writer->options.context))
+        return;
+
+    refill(writer);
+    for (struct deadline *deadline;
+         (deadline = deadlines_pop(&writer->deadlines, now_of(writer)));) {
+        struct task *task = CONTAINER_OF(deadline, struct task, deadline);
+        if (task->dirty)
+            review_at(task, 0);
+        else
+            free_task(task);
+    }
+
+    uint64_t end = uv_hrtime() + TIME_SLICE_NS;
+    for (struct task *task;
+         uv_hrtime() < end && (task = LIST_FRONT(&writer->to_review, struct task, review_link));)
+        advance(task, false);
+    for (struct task *task; (task = next_to_send(writer));)
+        advance(task, true);
+
+    if (!list_is_empty(&writer->to_review))
+        writer_wake(writer);
+    set_timer(writer);
+}
+
+void writer_wake(struct writer *writer)
+{
+    uv_idle_start(&writer->idle, run);
+}
+
+static void on_timer(void *writer)
+{
+    writer_wake(writer);
+}
+
+static struct task *create_task(struct writer *writer)
+{
+    struct task *task = xcalloc(1, sizeof *task);
+
+    task->writer = writer;
+    task->written = task->reviewed = now_of(writer) - LONGEST_SPACING;
+    return task;
+}
+
+void writer_mark(struct writer *writer, const struct write_class *class, struct key key,
+                 enum urgency hint)
+{
+    struct task_key wanted = {class, key};
+    struct task *task = map_find(&writer->tasks, &wanted, sizeof wanted);
+
+    if (!task) {
+        task = create_task(writer);
+        task->key = (struct task_key){class, key_ref(key)};
+        map_insert(&writer->tasks, &task->entry, &task->key, sizeof task->key);
+    }
+
+    bool was_dirty = task->dirty;
+    task->dirty = true;
+    task->direct |= hint != URGENCY_RIPPLE;
+    if (task->flight || (was_dirty && hint == URGENCY_RIPPLE))
+        return;
+    if (hint == URGENCY_DECISION)
+        enqueue(task, URGENCY_DECISION);
+    else if (!list_is_linked(&task->link) || task->urgency > URGENCY_CONDITION)
+        review_at(task, was_dirty ? task->reviewed + REVIEW_INTERVAL : 0);
+    writer_wake(writer);
+}
+
+void writer_post_event(struct writer *writer, char *event)
+{
+    if (writer->stats.queued[URGENCY_EVENT] >= MAX_EVENTS) {
+        free_task(first_ready(writer, URGENCY_EVENT));
+        writer->stats.events_dropped++;
+    }
+
+    struct task *task = create_task(writer);
+    task->event = event;
+    enqueue(task, URGENCY_EVENT);
+    writer_wake(writer);
+}
+
+void writer_clear(struct writer *writer)
+{
+    MAP_FOR_EACH (task, &writer->tasks, struct task)
+        free_task(task);
+    LIST_FOR_EACH (task, &writer->flying, struct task, link)
+        free_task(task);
+    LIST_FOR_EACH (task, &writer->ready[URGENCY_EVENT], struct task, link)
+        free_task(task);
+}
+
+struct writer *writer_create(struct kube_client *client, const struct writer_options *options)
+{
+    struct writer *writer = xcalloc(1, sizeof *writer);
+
+    writer->client = client;
+    writer->options = *options;
+    writer->tokens = options->burst;
+    writer->refilled = now_of(writer);
+    writer->timer = timer_new(kube_client_loop(client), on_timer, writer);
+    list_init(&writer->to_review);
+    list_init(&writer->flying);
+    for (int urgency = 0; urgency < URGENCY_COUNT; urgency++)
+        list_init(&writer->ready[urgency]);
+    deadlines_init(&writer->deadlines);
+    uv_idle_init(kube_client_loop(client), &writer->idle);
+    writer->idle.data = writer;
+    return writer;
+}
+
+static void on_closed(uv_handle_t *idle)
+{
+    free(idle->data);
+}
+
+void writer_free(struct writer *writer)
+{
+    if (writer) {
+        writer_clear(writer);
+        timer_free(writer->timer);
+        uv_close((uv_handle_t *)&writer->idle, on_closed);
+    }
+}
+
+const struct writer_stats *writer_stats(const struct writer *writer)
+{
+    return &writer->stats;
+}

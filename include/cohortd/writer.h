@@ -1,0 +1,81 @@
+/* The write queue. It holds keys, not writes: when an object's turn comes, its class plans the
+ * write from the state at that moment. So changes coalesce, and a retry is never stale.
+ *
+ * An object has one write in flight at most. A failed one is planned again after a backoff. */
+#ifndef COHORTD_WRITER_H
+#define COHORTD_WRITER_H
+
+#include "cohortd/client.h"
+
+enum urgency {
+    URGENCY_DECISION,  /* An admission, an eviction, or something else that work waits for. */
+    URGENCY_CONDITION, /* A change of a condition's status or reason. */
+    /* The rest share a budget, and figures are spaced out per object. */
+    URGENCY_COHORT_FIGURES,
+    URGENCY_FIGURES,
+    URGENCY_RIPPLE, /* Figures that moved only because something else in the tree did. */
+    URGENCY_EVENT,
+    URGENCY_COUNT,
+};
+
+/* The writer frees its strings. */
+struct write {
+    enum urgency urgency;
+    const char *method, *content_type;
+    char *path, *body;
+    int64_t spacing;    /* The least time since the object's last write, if this is figures. */
+    VEC(char *) events; /* Events as JSON, to be posted if the write succeeds. */
+    int tag;            /* For the class's own use. */
+};
+
+struct write_class {
+    const char *name;
+    /* Returns false if there is nothing to write. It may be called for a write that is then not
+     * sent, so it must change nothing. */
+    bool (*plan)(void *context, struct key key, struct write *write);
+    /* Optional. */
+    void (*sent)(void *context, struct key key, const struct write *write);
+    void (*done)(void *context, struct key key, const struct write *write,
+                 const struct kube_response *response);
+};
+
+struct writer_options {
+    double rate, burst; /* The budget, in writes a second. */
+    /* Called before anything is planned, to bring the state up to date. False holds all writes
+     * back until the next writer_wake(). */
+    bool (*prepare)(void *context);
+    void *context;
+};
+
+enum write_result { WRITE_SUCCEEDED, WRITE_CONFLICTED, WRITE_FAILED, WRITE_RESULT_COUNT };
+
+struct writer_stats {
+    uint64_t results[WRITE_RESULT_COUNT], events_dropped;
+    size_t queued[URGENCY_COUNT], in_flight;
+};
+
+/* How long the server is given for a write. */
+#define WRITE_TIMEOUT 5000
+
+struct writer;
+
+struct writer *writer_create(struct kube_client *client, const struct writer_options *options);
+void writer_free(struct writer *writer);
+
+/* The object may need a write. `hint` is URGENCY_DECISION to go straight to the front,
+ * URGENCY_RIPPLE if the object itself did not change, and otherwise URGENCY_FIGURES. */
+void writer_mark(struct writer *writer, const struct write_class *class, struct key key,
+                 enum urgency hint);
+
+/* Takes over the JSON of an Event. The oldest is dropped if too many wait. */
+void writer_post_event(struct writer *writer, char *event);
+
+/* Has `prepare` called, and writes sent, once the loop has dealt with its pending input. */
+void writer_wake(struct writer *writer);
+
+/* Cancels the writes in flight, which may still take effect, and forgets all that wait. */
+void writer_clear(struct writer *writer);
+
+const struct writer_stats *writer_stats(const struct writer *writer);
+
+#endif
