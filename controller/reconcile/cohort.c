@@ -1,0 +1,21 @@
+#include "member.h"
+
+static bool plan_cohort(void *reconciler_, struct key key, struct write *write)
+{
+    const struct reconciler *reconciler = reconciler_;
+    const struct member_record *cohort = store_find(reconciler->store, KIND_COHORT, key);
+    struct status status;
+
+    if (!cohort || !cohort->record.exists)
+        return false;
+    status_begin(&status, reconciler, KIND_COHORT, cohort->record.object, write);
+    status_add_member(&status, &cohort->member);
+    status_announce(&status, "Backed", member_backed(reconciler->store, &cohort->member));
+
+    cJSON *workloads = cJSON_AddObjectToObject(status.fields, "workloads");
+    json_add_int(workloads, "admitted", cohort->member.tallies[TALLY_WORKLOADS_ADMITTED]);
+    json_add_int(workloads, "pending", cohort->member.tallies[TALLY_WORKLOADS_PENDING]);
+    return status_finish(&status, URGENCY_COHORT_FIGURES);
+}
+
+const struct write_class cohort_writes = {"Cohort", plan_cohort, .done = status_written};

@@ -1,0 +1,47 @@
+#include "status.h"
+
+static void add_resources(cJSON *fields, const struct supply *supply, const resource_vec *promised)
+{
+    cJSON *list = cJSON_AddArrayToObject(fields, "resources");
+    resource_vec names = {0};
+
+    resources_add(&names, &supply->capacity);
+    resources_add(&names, &supply->allocated);
+    resources_add(&names, promised);
+    VEC_FOR_EACH (resource, &names) {
+        atom name = resource->name;
+        cJSON *item = json_append_object(list, name);
+
+        json_add_amount(item, "capacity", name, resources_get(&supply->capacity, name));
+        json_add_amount(item, "allocated", name, resources_get(&supply->allocated, name));
+        json_add_amount(item, "releasing", name, resources_get(&supply->releasing, name));
+        json_add_amount(item, "idle", name, resources_get(&supply->idle, name));
+        json_add_amount(item, "promised", name, resources_get(promised, name));
+    }
+    resources_free(&names);
+}
+
+static bool plan_flavor(void *reconciler_, struct key key, struct write *write)
+{
+    const struct reconciler *reconciler = reconciler_;
+    const struct api_flavor *flavor = store_object(reconciler->store, KIND_RESOURCE_FLAVOR, key);
+    if (!flavor)
+        return false;
+
+    const struct supply *supply = store_supply(reconciler->store, key.name);
+    resource_vec promised = flavor_promised(reconciler->store, key.name);
+    struct buf ignored = {0};
+    struct status status;
+
+    status_begin(&status, reconciler, KIND_RESOURCE_FLAVOR, &flavor->object, write);
+    json_add_int(status.fields, "observedGeneration", flavor->object.generation);
+    json_add_int(status.fields, "nodes", supply->nodes);
+    add_resources(status.fields, supply, &promised);
+    resources_free(&promised);
+    if (flavor->topology)
+        buf_puts(&ignored, "spec.topologyName");
+    status_list_ignored(&status, &ignored);
+    return status_finish(&status, URGENCY_FIGURES);
+}
+
+const struct write_class flavor_writes = {"ResourceFlavor", plan_flavor, .done = status_written};

@@ -1,0 +1,105 @@
+#include "member.h"
+
+cJSON *flavor_entry(cJSON *flavors, const char *flavor)
+{
+    cJSON *last = flavors->child ? flavors->child->prev : NULL;
+
+    if (string_equal(json_get_string(last, "name"), flavor))
+        return json_get(last, "resources");
+    return cJSON_AddArrayToObject(json_append_object(flavors, flavor), "resources");
+}
+
+static void add_flavors(cJSON *fields, const struct store *store, const struct member *member)
+{
+    cJSON *flavors = cJSON_AddArrayToObject(fields, "flavors");
+
+    VEC_FOR_EACH (cell, &member->cells) {
+        struct slot slot = (*cell)->own.slot;
+        cJSON *resource = json_append_object(flavor_entry(flavors, slot.flavor), slot.resource);
+
+        for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+            json_add_amount(resource, figure_names[figure], slot.resource,
+                            cell_figure(store, *cell, figure));
+    }
+}
+
+/* The name that a resource goes by in the summary. */
+static const char *short_name(const char *resource)
+{
+    return ends_with(resource, "/gpu") ? "gpu" : resource;
+}
+
+/* Sums a figure over flavors, by short name. */
+static resource_vec summarize(const struct store *store, const struct member *member,
+                              enum figure figure)
+{
+    resource_vec sums = {0};
+
+    VEC_FOR_EACH (cell, &member->cells) {
+        atom name = atom_intern(short_name((*cell)->own.slot.resource));
+        *resources_at(&sums, name) += cell_figure(store, *cell, figure);
+        atom_unref(name);
+    }
+    return sums;
+}
+
+static void add_usage_columns(cJSON *summary, const struct store *store,
+                              const struct member *member)
+{
+    static const char *const columns[] = {"cpu", "memory", "gpu"};
+    resource_vec used = summarize(store, member, FIGURE_USED),
+                 nominal = summarize(store, member, FIGURE_NOMINAL);
+
+    for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+        atom name = atom_find(columns[i]);
+        struct buf text = {0};
+
+        if (resources_find(&nominal, name))
+            buf_printf(&text, "%s/%s", amount_format(name, resources_get(&used, name)).text,
+                       amount_format(name, resources_get(&nominal, name)).text);
+        json_add_string(summary, columns[i], buf_text(&text));
+        buf_free(&text);
+    }
+    resources_free(&used);
+    resources_free(&nominal);
+}
+
+static void add_list_column(cJSON *summary, const struct store *store, const struct member *member,
+                            enum figure figure)
+{
+    resource_vec sums = summarize(store, member, figure);
+    struct buf text = {0};
+
+    VEC_FOR_EACH (sum, &sums) {
+        if (sum->value) {
+            buf_separate(&text, ", ");
+            buf_printf(&text, "%s %s", sum->name, amount_format(sum->name, sum->value).text);
+        }
+    }
+    json_add_string(summary, figure_names[figure], buf_text(&text));
+    buf_free(&text);
+    resources_free(&sums);
+}
+
+void status_add_member(struct status *status, const struct member *member)
+{
+    const struct store *store = status->reconciler->store;
+
+    json_add_int(status->fields, "observedGeneration", status->object->generation);
+    add_flavors(status->fields, store, member);
+
+    cJSON *pods = cJSON_AddObjectToObject(status->fields, "pods");
+    json_add_int(pods, "live", member->tallies[TALLY_PODS_LIVE]);
+    json_add_int(pods, "pending", member->tallies[TALLY_PODS_PENDING]);
+    json_add_int(pods, "unmatched", member->tallies[TALLY_PODS_UNMATCHED]);
+
+    cJSON *summary = cJSON_AddObjectToObject(status->fields, "summary");
+    json_add_string(summary, "state", member_state_names[member_state(store, member)]);
+    json_add_string(summary, "parent", member->named_parent ? member->named_parent->name : "");
+    add_usage_columns(summary, store, member);
+    add_list_column(summary, store, member, FIGURE_BORROWED);
+    add_list_column(summary, store, member, FIGURE_LENT);
+
+    status_announce(status, "Active", member_active(store, member));
+    status_announce(status, "WithinLimits", member_within_limits(member));
+}

@@ -1,0 +1,74 @@
+/* The status of MultiKueueClusters and MultiKueueConfigs. */
+#include "status.h"
+
+static bool plan_cluster(void *reconciler_, struct key key, struct write *write)
+{
+    const struct reconciler *reconciler = reconciler_;
+    const struct object *cluster = store_object(reconciler->store, KIND_MULTIKUEUE_CLUSTER, key);
+    const struct worker_report *report = workers_report(reconciler->workers, key.name);
+    struct status status;
+
+    if (!cluster || !report || report->active.status == TRUTH_UNKNOWN)
+        return false;
+    status_begin(&status, reconciler, KIND_MULTIKUEUE_CLUSTER, cluster, write);
+    status_announce(
+        &status, "Active",
+        finding_make(report->active.status, report->active.reason, "%s", report->active.message));
+    json_set(status.fields, "serverVersion",
+             report->server_version ? cJSON_CreateString(report->server_version)
+                                    : cJSON_CreateNull());
+    return status_finish(&status, URGENCY_FIGURES);
+}
+
+const struct write_class multikueue_cluster_writes = {"MultiKueueCluster", plan_cluster,
+                                                      .done = status_written};
+
+/* Until a worker has been tried, its stored condition stands, so that a restart changes nothing. */
+static const char *why_not_active(const struct reconciler *reconciler, atom name)
+{
+    const struct object *cluster =
+        store_object(reconciler->store, KIND_MULTIKUEUE_CLUSTER, cluster_key(name));
+    const struct worker_report *report = workers_report(reconciler->workers, name);
+
+    if (!cluster)
+        return "does not exist";
+    if (report && report->active.status != TRUTH_UNKNOWN)
+        return report->active.status == TRUTH_TRUE ? NULL : "is not active";
+    return conditions_hold(&cluster->conditions, "Active") ? NULL : "is not active";
+}
+
+static bool plan_config(void *reconciler_, struct key key, struct write *write)
+{
+    const struct reconciler *reconciler = reconciler_;
+    const struct api_multikueue_config *config =
+        store_object(reconciler->store, KIND_MULTIKUEUE_CONFIG, key);
+    struct buf absent = {0}, ignored = {0};
+    struct status status;
+    unsigned active = 0;
+
+    if (!config || !mirror_is_current(reconciler->mirror, KIND_BIT(KIND_MULTIKUEUE_CLUSTER)))
+        return false;
+    VEC_FOR_EACH (name, &config->clusters) {
+        const char *why = why_not_active(reconciler, *name);
+        if (why)
+            buf_printf(&absent, "; %s %s", *name, why);
+        active += !why;
+    }
+
+    status_begin(&status, reconciler, KIND_MULTIKUEUE_CONFIG, &config->object, write);
+    json_add_int(status.fields, "activeClusters", active);
+    json_add_int(status.fields, "totalClusters", config->clusters.count);
+    status_announce(&status, "Active",
+                    finding_make(active ? TRUTH_TRUE : TRUTH_FALSE,
+                                 active ? "Active" : "NoActiveClusters",
+                                 "%u of %u clusters are active%s", active, config->clusters.count,
+                                 buf_text(&absent)));
+    if (string_equal(config->quota_management, "Automated"))
+        buf_puts(&ignored, "spec.quotaManagement");
+    status_list_ignored(&status, &ignored);
+    buf_free(&absent);
+    return status_finish(&status, URGENCY_FIGURES);
+}
+
+const struct write_class multikueue_config_writes = {"MultiKueueConfig", plan_config,
+                                                     .done = status_written};

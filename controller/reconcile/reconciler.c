@@ -1,0 +1,183 @@
+#include "cohortd/clock.h"
+#include "cohortd/log.h"
+#include "cohortd/timer.h"
+#include "status.h"
+
+#define LEDGER_KINDS                                                                     \
+    (KIND_BIT(KIND_COHORT) | KIND_BIT(KIND_CLUSTER_QUEUE) | KIND_BIT(KIND_LOCAL_QUEUE) | \
+     KIND_BIT(KIND_RESOURCE_FLAVOR) | KIND_BIT(KIND_NAMESPACE) | KIND_BIT(KIND_NODE) |   \
+     KIND_BIT(KIND_POD))
+#define FOLLOWED_KINDS \
+    (LEDGER_KINDS | KIND_BIT(KIND_MULTIKUEUE_CLUSTER) | KIND_BIT(KIND_MULTIKUEUE_CONFIG))
+
+/* Sweeps are at least this far apart, and a millisecond per member swept if that is more. */
+#define SWEEP_INTERVAL 100
+
+/* So many failures in a row are part of ordinary life, and are not logged. */
+#define QUIET_FAILURES 3
+
+static const struct write_class *const write_classes[KIND_COUNT] = {
+    [KIND_COHORT] = &cohort_writes,
+    [KIND_CLUSTER_QUEUE] = &cluster_queue_writes,
+    [KIND_RESOURCE_FLAVOR] = &flavor_writes,
+    [KIND_MULTIKUEUE_CLUSTER] = &multikueue_cluster_writes,
+    [KIND_MULTIKUEUE_CONFIG] = &multikueue_config_writes,
+};
+
+static void mark(struct reconciler *reconciler, const struct record *record, enum urgency hint)
+{
+    if (record && record->exists && write_classes[record->kind])
+        writer_mark(reconciler->writer, write_classes[record->kind], record->key, hint);
+}
+
+static void on_worker_changed(void *reconciler_, atom name)
+{
+    struct reconciler *reconciler = reconciler_;
+
+    mark(reconciler, store_find(reconciler->store, KIND_MULTIKUEUE_CLUSTER, cluster_key(name)),
+         URGENCY_FIGURES);
+    TABLE_FOR_EACH (config, reconciler->store, KIND_MULTIKUEUE_CONFIG, struct record)
+        if (config->exists &&
+            atoms_contain(&((struct api_multikueue_config *)config->object)->clusters, name))
+            mark(reconciler, config, URGENCY_FIGURES);
+}
+
+static void on_record_changed(void *reconciler_, struct record *record)
+{
+    struct reconciler *reconciler = reconciler_;
+
+    mark(reconciler, record, URGENCY_FIGURES);
+    if (record->kind == KIND_MULTIKUEUE_CLUSTER) {
+        workers_update(reconciler->workers, record->key.name);
+        on_worker_changed(reconciler, record->key.name);
+    }
+}
+
+static void on_member_rippled(void *reconciler, struct record *record)
+{
+    mark(reconciler, record, URGENCY_RIPPLE);
+}
+
+/* A change anywhere in a tree can move `available` and `lent` everywhere in it. Looking over a
+ * whole tree is too dear to do for each event, so it is done at intervals. */
+static void sweep(struct reconciler *reconciler)
+{
+    int64_t now = (int64_t)uv_now(reconciler->loop);
+
+    if (!store_has_ripples(reconciler->store))
+        return;
+    if (now < reconciler->next_sweep) {
+        timer_hasten(reconciler->timer, reconciler->next_sweep - now);
+        return;
+    }
+    size_t swept = store_take_ripples(reconciler->store, on_member_rippled, reconciler);
+    reconciler->next_sweep = now + (int64_t)MAX(SWEEP_INTERVAL, swept);
+}
+
+static void track_currency(struct reconciler *reconciler)
+{
+    bool current =
+        mirror_is_current(reconciler->mirror, reconciler->started ? LEDGER_KINDS : FOLLOWED_KINDS);
+
+    if (current && !reconciler->started)
+        LOG_INFO("caches synced");
+    if (reconciler->told && mirror_is_current(reconciler->mirror, FOLLOWED_KINDS)) {
+        LOG_INFO("all watches are current");
+        reconciler->told = TOLD_NOTHING;
+    }
+    reconciler->current = current;
+    reconciler->started |= current;
+}
+
+static bool prepare(void *reconciler_)
+{
+    struct reconciler *reconciler = reconciler_;
+
+    track_currency(reconciler);
+    if (!reconciler->current)
+        return false;
+
+    store_settle(reconciler->store, clock_now());
+    store_take_changes(reconciler->store, on_record_changed, reconciler);
+    sweep(reconciler);
+    if (store_deadline(reconciler->store) != NEVER)
+        timer_hasten(reconciler->timer, store_deadline(reconciler->store) - clock_now() + 1);
+    return true;
+}
+
+static void wake(void *reconciler)
+{
+    writer_wake(((struct reconciler *)reconciler)->writer);
+}
+
+/* One fault usually hits every watch, so only the first is told until all have recovered. */
+static void on_watch_failed(void *reconciler_, enum kind_id kind, const char *advice, bool lasting)
+{
+    struct reconciler *reconciler = reconciler_;
+    bool fatal = lasting && !reconciler->started && KIND_BIT(kind) & FOLLOWED_KINDS;
+
+    LOG_DEBUG("watch failed", "kind", kind_of(kind)->name, "error", advice);
+    if (reconciler->failed || kind == KIND_SECRET)
+        return;
+    if (fatal) {
+        LOG_ERROR("cannot start", "error", advice);
+        reconciler->failed = true;
+        reconciler->options.failed(reconciler->options.context);
+    } else if (mirror_state(reconciler->mirror, kind)->failures > QUIET_FAILURES &&
+               reconciler->told < (lasting ? TOLD_LASTING_FAULT : TOLD_PASSING_FAULT)) {
+        LOG_ERROR("a watch keeps failing; retrying", "error", advice);
+        reconciler->told = lasting ? TOLD_LASTING_FAULT : TOLD_PASSING_FAULT;
+    }
+}
+
+static void on_malformed(void *reconciler_, enum kind_id kind, const struct object *object)
+{
+    struct reconciler *reconciler = reconciler_;
+    char *name = key_format(object->key);
+    bool has_condition =
+        kind == KIND_COHORT || kind == KIND_CLUSTER_QUEUE || kind == KIND_MULTIKUEUE_CLUSTER;
+
+    LOG_WARN("invalid object", "kind", kind_of(kind)->name, "object", name, "error", object->error);
+    if (object->key.name && !has_condition)
+        writer_post_event(reconciler->writer,
+                          event_make(reconciler, kind, object, true, "InvalidSpec", object->error));
+    free(name);
+}
+
+struct reconciler *reconciler_create(struct kube_client *client,
+                                     const struct reconciler_options *options)
+{
+    struct reconciler *reconciler = xcalloc(1, sizeof *reconciler);
+    struct store_options store = {options->namespace_label, on_malformed, reconciler};
+    struct mirror_options mirror = {options->watch_timeout, wake, on_watch_failed, reconciler};
+    struct writer_options writer = {(double)options->write_rate, (double)options->write_burst,
+                                    prepare, reconciler};
+    struct workers_options workers = {options->namespace, options->kubeconfig_dir,
+                                      on_worker_changed, reconciler};
+
+    reconciler->options = *options;
+    reconciler->loop = kube_client_loop(client);
+    reconciler->timer = timer_new(reconciler->loop, wake, reconciler);
+    reconciler->store = store_create(&store);
+    reconciler->mirror = mirror_create(client, reconciler->store, &mirror);
+    reconciler->writer = writer_create(client, &writer);
+    reconciler->workers =
+        workers_create(reconciler->loop, reconciler->store, reconciler->mirror, &workers);
+    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
+        if (KIND_BIT(kind) & FOLLOWED_KINDS)
+            mirror_follow(reconciler->mirror, kind, NULL);
+    return reconciler;
+}
+
+void reconciler_free(struct reconciler *reconciler)
+{
+    if (!reconciler)
+        return;
+    workers_free(reconciler->workers);
+    mirror_free(reconciler->mirror);
+    writer_free(reconciler->writer);
+    store_free(reconciler->store);
+    timer_free(reconciler->timer);
+
+    free(reconciler);
+}

@@ -1,0 +1,230 @@
+#include "cohortd/findings.h"
+
+#define CONSUMERS_NAMED 3
+#define CYCLE_MEMBERS_NAMED 20
+
+const char *const member_state_names[STATE_COUNT] = {"Invalid", "OverLimit", "Borrowing", "Lending",
+                                                     "OK"};
+
+const char *const figure_names[FIGURE_COUNT] = {
+    "nominal", "used", "allocated", "releasing", "borrowed", "lent", "available", "capacity",
+};
+
+struct finding finding_make(enum truth status, const char *reason, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    struct finding finding = {status, reason, xvasprintf(format, args)};
+    va_end(args);
+    return finding;
+}
+
+const char *member_kind_name(const struct member *member)
+{
+    return member->is_queue ? "ClusterQueue" : "Cohort";
+}
+
+static struct finding cycle_finding(enum truth status, const struct member *start)
+{
+    struct buf text = {0};
+    const struct member *member = start;
+    int named = 0;
+
+    buf_puts(&text, "The parents form a cycle: ");
+    do {
+        buf_printf(&text, "%s -> ", member->name);
+        member = member->named_parent;
+    } while (member != start && ++named < CYCLE_MEMBERS_NAMED);
+    buf_printf(&text, "%s%s", member == start ? "" : "... -> ", start->name);
+    return (struct finding){status, "CycleDetected", buf_take(&text)};
+}
+
+static struct finding queue_active(const struct store *store, const struct api_cluster_queue *queue)
+{
+    if (queue->member.object.deleted)
+        return finding_make(TRUTH_FALSE, "Terminating",
+                            "Admits nothing: the queue is being deleted");
+    if (queue->stop != STOP_NONE)
+        return finding_make(TRUTH_FALSE, "Stopped", "Admits nothing: spec.stopPolicy is %s",
+                            queue->stop == STOP_HOLD ? "Hold" : "HoldAndDrain");
+    VEC_FOR_EACH (group, &queue->member.groups)
+        VEC_FOR_EACH (flavor, &group->flavors)
+            if (!store_object(store, KIND_RESOURCE_FLAVOR, cluster_key(flavor->name)))
+                return finding_make(TRUTH_FALSE, "FlavorNotFound",
+                                    "Admits nothing: ResourceFlavor %s does not exist",
+                                    flavor->name);
+    return finding_make(TRUTH_TRUE, "Ready", "The queue is ready for Workloads");
+}
+
+struct finding member_active(const struct store *store, const struct member *member)
+{
+    const struct object *object = member_record_of(member)->record.object;
+
+    if (object && object->error)
+        return finding_make(TRUTH_FALSE, "InvalidSpec", "%s", object->error);
+    if (member_root(member)->on_cycle)
+        return cycle_finding(TRUTH_FALSE, member_root(member));
+    if (object && member->is_queue)
+        return queue_active(store, (const struct api_cluster_queue *)object);
+    return finding_make(TRUTH_TRUE, "Ready", "The spec is valid");
+}
+
+typedef VEC(const struct account *) account_vec;
+
+static void collect_accounts(const struct cell *cell, account_vec *accounts)
+{
+    LIST_FOR_EACH (account, &cell->accounts, struct account, link)
+        if (account->used > 0)
+            VEC_PUSH(accounts, account);
+    LIST_FOR_EACH (child, &cell->children, struct cell, sibling)
+        collect_accounts(child, accounts);
+}
+
+static int by_use(const void *a_, const void *b_)
+{
+    const struct account *a = *(const struct account *const *)a_,
+                         *b = *(const struct account *const *)b_;
+    int order = COMPARE(b->used, a->used);
+
+    if (!order)
+        order = member_compare(a->key.cell->member, b->key.cell->member);
+    return order ? order : strcmp(a->key.namespace, b->key.namespace);
+}
+
+static void put_consumers(struct buf *text, const struct cell *cell)
+{
+    account_vec accounts = {0};
+
+    collect_accounts(cell, &accounts);
+    VEC_SORT(&accounts, by_use);
+    for (size_t i = 0; i < MIN(accounts.count, CONSUMERS_NAMED); i++) {
+        const struct account *account = accounts.items[i];
+        const struct member *payer = account->key.cell->member;
+
+        buf_printf(text, "%snamespace %s in %s %s (%s)",
+                   i ? ", " : ". Largest consumers: ", account->key.namespace,
+                   member_kind_name(payer), payer->name,
+                   amount_format(cell->own.slot.resource, account->used).text);
+    }
+    vec_free(&accounts);
+}
+
+struct finding member_within_limits(const struct member *member)
+{
+    static const char *const reasons[] = {
+        [BREACH_BORROWING_LIMIT] = "BorrowingLimitExceeded",
+        [BREACH_LENDING_LIMIT] = "LendingLimitExceeded",
+        [BREACH_QUOTA] = "QuotaExceeded",
+    };
+
+    if (member_root(member)->on_cycle)
+        return cycle_finding(TRUTH_UNKNOWN, member_root(member));
+
+    struct verdict verdict = store_breach(member);
+    if (!verdict.breach)
+        return finding_make(TRUTH_TRUE, "WithinLimits", "No limit is exceeded");
+
+    const struct cell *cell = verdict.cell;
+    atom resource = cell->own.slot.resource;
+    struct buf text = {0};
+
+    buf_printf(&text, "%s in flavor %s: %s %s uses %s with a nominal quota of %s", resource,
+               cell->own.slot.flavor, member_kind_name(cell->member), cell->member->name,
+               amount_format(resource, cell->used).text,
+               amount_format(resource, cell->nominal).text);
+    if (verdict.breach == BREACH_BORROWING_LIMIT)
+        buf_printf(&text, ", and borrows %s with a borrowingLimit of %s",
+                   amount_format(resource, cell_borrowed(cell)).text,
+                   amount_format(resource, cell->own.borrowing_limit).text);
+    if (verdict.breach == BREACH_LENDING_LIMIT)
+        buf_printf(&text, ", but lending limits leave %s to share and %s of it is in use",
+                   amount_format(resource, cell->quota).text,
+                   amount_format(resource, cell->usage[VIEW_NOW]).text);
+    put_consumers(&text, cell);
+    return (struct finding){TRUTH_FALSE, reasons[verdict.breach], buf_take(&text)};
+}
+
+static wide capacity_of(const struct store *store, const struct cell *cell)
+{
+    return resources_get(&store_supply(store, cell->own.slot.flavor)->capacity,
+                         cell->own.slot.resource);
+}
+
+struct finding member_backed(const struct store *store, const struct member *member)
+{
+    VEC_FOR_EACH (item, &member->cells) {
+        const struct cell *cell = *item;
+        atom resource = cell->own.slot.resource;
+        wide capacity = capacity_of(store, cell);
+
+        if (cell->nominal > capacity)
+            return finding_make(TRUTH_FALSE, "InsufficientCapacity",
+                                "%s in flavor %s: %s is promised and the Ready, schedulable nodes "
+                                "hold %s: short by %s",
+                                resource, cell->own.slot.flavor,
+                                amount_format(resource, cell->nominal).text,
+                                amount_format(resource, capacity).text,
+                                amount_format(resource, cell->nominal - capacity).text);
+    }
+    return finding_make(TRUTH_TRUE, "Backed", "The nodes hold all the nominal quota");
+}
+
+static bool has_any(const struct store *store, const struct member *member, enum figure figure)
+{
+    VEC_FOR_EACH (cell, &member->cells)
+        if (cell_figure(store, *cell, figure) > 0)
+            return true;
+    return false;
+}
+
+enum member_state member_state(const struct store *store, const struct member *member)
+{
+    if (member_record_of(member)->record.malformed || member_root(member)->on_cycle)
+        return STATE_INVALID;
+    if (store_breach(member).breach)
+        return STATE_OVER_LIMIT;
+    if (has_any(store, member, FIGURE_BORROWED))
+        return STATE_BORROWING;
+    return has_any(store, member, FIGURE_LENT) ? STATE_LENDING : STATE_OK;
+}
+
+wide cell_figure(const struct store *store, struct cell *cell, enum figure figure)
+{
+    switch (figure) {
+    case FIGURE_NOMINAL:
+        return cell->nominal;
+    case FIGURE_USED:
+        return cell->used;
+    case FIGURE_ALLOCATED:
+        return cell->allocated;
+    case FIGURE_RELEASING:
+        return cell->releasing;
+    case FIGURE_BORROWED:
+        return cell_borrowed(cell);
+    case FIGURE_LENT:
+        return cell_lent(&store->ledger, cell);
+    case FIGURE_AVAILABLE:
+        return amount_clamp(cell_room(cell, VIEW_NOW));
+    default:
+        return capacity_of(store, cell);
+    }
+}
+
+static void add_promises(const struct store *store, enum kind_id kind, atom flavor,
+                         resource_vec *promised)
+{
+    TABLE_FOR_EACH (record, store, kind, struct member_record)
+        if (!record->member.parent)
+            VEC_FOR_EACH (cell, &record->member.cells)
+                if ((*cell)->own.slot.flavor == flavor)
+                    resources_adjust(promised, (*cell)->own.slot.resource, (*cell)->nominal);
+}
+
+resource_vec flavor_promised(const struct store *store, atom flavor)
+{
+    resource_vec promised = {0};
+
+    add_promises(store, KIND_COHORT, flavor, &promised);
+    add_promises(store, KIND_CLUSTER_QUEUE, flavor, &promised);
+    return promised;
+}

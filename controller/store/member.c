@@ -1,0 +1,165 @@
+/* Cohorts, ClusterQueues and LocalQueues: from their specs into the ledger. */
+#include "internal.h"
+
+static void init_member(struct record *record)
+{
+    struct member_record *member = (struct member_record *)record;
+
+    member_init(&member->member, record->key.name, record->kind == KIND_CLUSTER_QUEUE);
+    list_init(&member->routes);
+    list_init(&member->local_queues);
+}
+
+static void destroy_member(struct store *store UNUSED, struct record *record)
+{
+    struct member_record *member = (struct member_record *)record;
+
+    list_remove(&member->ripple_link);
+    member_destroy(&member->member);
+}
+
+static int64_t limit_of(atom resource, bool is_set, wide quantity)
+{
+    return is_set ? quantity_to_amount(resource, quantity) : NO_LIMIT;
+}
+
+/* An invalid member gives no quota. It still covers its resources, and so keeps its charges. */
+static void add_quotas(quota_vec *quotas, const struct flavor_quotas *flavor, bool valid)
+{
+    VEC_FOR_EACH (spec, &flavor->resources) {
+        if (!flavor->name || !spec->name)
+            continue;
+        VEC_PUSH(quotas, (struct quota){
+                             .slot = {flavor->name, spec->name},
+                             .nominal = valid ? quantity_to_amount(spec->name, spec->nominal) : 0,
+                             .borrowing_limit = limit_of(spec->name, spec->has_borrowing_limit,
+                                                         spec->borrowing_limit),
+                             .lending_limit =
+                                 limit_of(spec->name, spec->has_lending_limit, spec->lending_limit),
+                         });
+    }
+}
+
+/* A flavor's status shows how much of it is promised. */
+static void mark_flavors(struct store *store, const struct member *member)
+{
+    VEC_FOR_EACH (quota, &member->quotas) {
+        struct record *flavor =
+            store_find(store, KIND_RESOURCE_FLAVOR, cluster_key(quota->slot.flavor));
+        if (flavor)
+            record_changed(store, flavor);
+    }
+}
+
+static void set_quotas(struct store *store, struct member *member, const struct api_member *spec)
+{
+    quota_vec quotas = {0};
+
+    if (spec)
+        VEC_FOR_EACH (group, &spec->groups)
+            VEC_FOR_EACH (flavor, &group->flavors)
+                add_quotas(&quotas, flavor, !spec->object.error);
+    mark_flavors(store, member);
+    ledger_set_quotas(&store->ledger, member, &quotas);
+    mark_flavors(store, member);
+    vec_free(&quotas);
+}
+
+static void set_parent(struct store *store, struct member *member, atom name)
+{
+    struct member *old = member->named_parent;
+    struct member_record *parent = record_acquire(store, KIND_COHORT, cluster_key(name));
+
+    ledger_set_parent(&store->ledger, member, parent ? &parent->member : NULL);
+    if (old)
+        record_release(store, member_record_of(old));
+}
+
+static bool same_selector(const struct object *a, const struct object *b)
+{
+    return a && b &&
+           selector_equal(&((const struct api_cluster_queue *)a)->namespaces,
+                          &((const struct api_cluster_queue *)b)->namespaces);
+}
+
+static void update_member(struct store *store, struct record *record, const struct object *old)
+{
+    struct member_record *member = (struct member_record *)record;
+    const struct api_member *spec = (const struct api_member *)record->object;
+
+    if (same_spec(record->object, old))
+        return;
+    set_quotas(store, &member->member, spec);
+    set_parent(store, &member->member, spec ? spec->parent : NULL);
+    member->member.weight = spec && spec->has_weight ? (double)spec->weight / QUANTITY_ONE : 1;
+
+    if (member->member.is_queue && !same_selector(record->object, old))
+        LIST_FOR_EACH (queue, &member->local_queues, struct local_queue_record, cluster_queue_link)
+            routes_resolve(store, &queue->routes);
+}
+
+const struct record_class member_class = {
+    .size = sizeof(struct member_record),
+    .init = init_member,
+    .update = update_member,
+    .destroy = destroy_member,
+};
+
+static void init_local_queue(struct record *record)
+{
+    list_init(&((struct local_queue_record *)record)->routes);
+}
+
+static void update_local_queue(struct store *store, struct record *record, const struct object *old)
+{
+    struct local_queue_record *queue = (struct local_queue_record *)record;
+    const struct api_local_queue *spec = (const struct api_local_queue *)record->object;
+    struct member_record *previous = queue->cluster_queue;
+
+    if (same_spec(record->object, old))
+        return;
+    queue->cluster_queue =
+        record_acquire(store, KIND_CLUSTER_QUEUE, cluster_key(spec ? spec->cluster_queue : NULL));
+    list_remove(&queue->cluster_queue_link);
+    if (queue->cluster_queue)
+        list_append(&queue->cluster_queue->local_queues, &queue->cluster_queue_link);
+    routes_resolve(store, &queue->routes);
+    record_release(store, previous);
+}
+
+const struct record_class local_queue_class = {
+    .size = sizeof(struct local_queue_record),
+    .init = init_local_queue,
+    .update = update_local_queue,
+};
+
+bool queue_selects(const struct member_record *queue, const struct namespace_record *namespace)
+{
+    const struct api_cluster_queue *spec = (const struct api_cluster_queue *)queue->record.object;
+    const struct object *object = namespace->record.object;
+
+    return spec && selector_matches(&spec->namespaces, object ? &object->labels : &(label_vec){0});
+}
+
+static void take_worse(struct verdict *worst, const struct member *member)
+{
+    struct verdict verdict = member_breach(member);
+
+    /* Ties go by name, so that the result does not depend on the order of arrival. */
+    if (verdict.breach > worst->breach || (verdict.breach && verdict.breach == worst->breach &&
+                                           member_compare(member, worst->cell->member) < 0))
+        *worst = verdict;
+}
+
+struct verdict store_breach(const struct member *member)
+{
+    struct verdict worst = member_breach(member);
+
+    if (!worst.breach)
+        LIST_FOR_EACH (child, &member->children, struct member, sibling)
+            if (child->is_queue)
+                take_worse(&worst, child);
+    if (member->parent && !member_record_of(member->parent)->record.exists)
+        take_worse(&worst, member->parent);
+    return worst;
+}

@@ -1,0 +1,172 @@
+/* Pods: each is charged to its node and to the member that its route leads to. A pod remembers
+ * what it was charged, so a discharge undoes exactly that, whatever has changed since. */
+#include "cohortd/clock.h"
+#include "internal.h"
+
+/* How long a deleted pod counts when no kubelet is there to confirm that it has gone. */
+#define STUCK_POD_GRACE (60 * SECOND)
+
+static enum pod_state state_of(struct store *store, const struct pod_record *pod)
+{
+    if (!pod->route)
+        return POD_UNCOUNTED;
+    if (!pod->node)
+        return pod->deleted ? POD_UNCOUNTED : POD_PENDING;
+    if (!pod->deleted || !node_is_down(pod->node))
+        return POD_LIVE;
+
+    int64_t expiry = pod->deleted + STUCK_POD_GRACE;
+    if (expiry <= store->now)
+        return POD_UNCOUNTED;
+    if (expiry < pod->node->expiry.due)
+        deadlines_set(&store->expiries, &pod->node->expiry, expiry);
+    return POD_LIVE;
+}
+
+/* The first flavor that covers the resource and matches the pod's node, or NULL. */
+static atom choose_flavor(const struct store *store, struct pod_record *pod, atom resource)
+{
+    bool covered = false;
+
+    VEC_FOR_EACH (slot, &pod->route->member->member.search_order) {
+        if (slot->resource != resource)
+            continue;
+        if (node_in_flavor(store, pod->node, slot->flavor))
+            return slot->flavor;
+        covered = true;
+    }
+    pod->unmatched |= covered;
+    return NULL;
+}
+
+static void open_accounts(struct store *store, struct pod_record *pod)
+{
+    VEC_FOR_EACH (request, &pod->requests) {
+        struct slot slot = {choose_flavor(store, pod, request->resource), request->resource};
+        if (slot.flavor)
+            request->account = ledger_open(&store->ledger, &pod->route->member->member, slot,
+                                           pod->record.key.namespace);
+    }
+}
+
+/* Enters the pod in the books, or with a `sign` of -1 takes it out. */
+static void post(struct store *store, const struct pod_record *pod, int sign)
+{
+    if (pod->state == POD_LIVE)
+        node_add_pod(store, pod, sign);
+    if (pod->state == POD_UNCOUNTED || !pod->route->member)
+        return;
+
+    struct member *member = &pod->route->member->member;
+    ledger_count(&store->ledger, member,
+                 pod->state == POD_LIVE ? TALLY_PODS_LIVE : TALLY_PODS_PENDING, sign);
+    ledger_count(&store->ledger, member, TALLY_PODS_UNMATCHED, pod->unmatched ? sign : 0);
+    VEC_FOR_EACH (request, &pod->requests) {
+        wide amount = (wide)sign * request->amount, leaving = pod->deleted ? amount : 0;
+        if (request->account)
+            ledger_charge(&store->ledger, request->account,
+                          (struct charge){amount, leaving, amount, leaving});
+    }
+}
+
+void pod_charge(struct store *store, struct pod_record *pod)
+{
+    pod->state = state_of(store, pod);
+    if (pod->state == POD_LIVE && pod->route->member)
+        open_accounts(store, pod);
+    post(store, pod, 1);
+}
+
+void pod_discharge(struct store *store, struct pod_record *pod)
+{
+    post(store, pod, -1);
+    VEC_FOR_EACH (request, &pod->requests) {
+        if (request->account)
+            ledger_close(&store->ledger, request->account);
+        request->account = NULL;
+    }
+    pod->state = POD_UNCOUNTED;
+    pod->unmatched = false;
+}
+
+void pod_recharge(struct store *store, struct pod_record *pod)
+{
+    pod_discharge(store, pod);
+    pod_charge(store, pod);
+}
+
+static void forget(struct store *store, struct pod_record *pod)
+{
+    pod_discharge(store, pod);
+    route_leave(store, pod);
+    list_remove(&pod->node_link);
+    record_release(store, pod->node);
+    pod->node = NULL;
+    VEC_FOR_EACH (request, &pod->requests)
+        atom_unref(request->resource);
+    vec_free(&pod->requests);
+}
+
+static void remember(struct store *store, struct pod_record *pod, const struct api_pod *object,
+                     const resource_vec *requests)
+{
+    VEC_RESERVE(&pod->requests, requests->count);
+    VEC_FOR_EACH (request, requests)
+        VEC_PUSH(&pod->requests,
+                 (struct pod_request){atom_ref(request->name), (int64_t)request->value, NULL});
+    pod->deleted = object->object.deleted;
+    pod->node = record_acquire(store, KIND_NODE, cluster_key(object->node));
+    if (pod->node)
+        list_append(&pod->node->pods, &pod->node_link);
+    route_join(store, pod, object);
+    pod_charge(store, pod);
+}
+
+/* Most updates of a pod change nothing that matters here. */
+static bool is_unchanged(const struct pod_record *pod, const struct api_pod *object,
+                         const resource_vec *requests)
+{
+    if (!pod->route || pod->deleted != object->object.deleted ||
+        record_name(pod->node) != object->node || !route_fits(pod->route, object) ||
+        pod->requests.count != requests->count)
+        return false;
+    for (size_t i = 0; i < requests->count; i++)
+        if (pod->requests.items[i].resource != requests->items[i].name ||
+            pod->requests.items[i].amount != requests->items[i].value)
+            return false;
+    return true;
+}
+
+static resource_vec requests_of(const struct store *store, const struct api_pod *object)
+{
+    resource_vec requests = pod_effective_requests(&object->resources);
+
+    *resources_at(&requests, store->pods_resource) = 1;
+    resources_drop_zeroes(&requests);
+    return requests;
+}
+
+static void update_pod(struct store *store, struct record *record, const struct object *old UNUSED)
+{
+    struct pod_record *pod = (struct pod_record *)record;
+    const struct api_pod *object = (const struct api_pod *)record->object;
+
+    if (!object || pod_is_finished(object)) {
+        forget(store, pod);
+        return;
+    }
+
+    resource_vec requests = requests_of(store, object);
+    if (!is_unchanged(pod, object, &requests)) {
+        forget(store, pod);
+        remember(store, pod, object, &requests);
+    }
+    resources_free(&requests);
+}
+
+const struct record_class pod_class = {
+    .size = sizeof(struct pod_record),
+    .silent = true,
+    .summary_only = true,
+    .update = update_pod,
+};

@@ -1,0 +1,147 @@
+/* Who is charged for a pod. */
+#include "internal.h"
+
+static struct member_record *queue_of(const struct route *route)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(route->key.queues); i++) {
+        const struct local_queue_record *queue = route->key.queues[i];
+        if (queue && queue->cluster_queue &&
+            queue_selects(queue->cluster_queue, route->key.namespace))
+            return queue->cluster_queue;
+    }
+    return NULL;
+}
+
+/* Takes a reference. */
+static struct member_record *acquire_payer(struct store *store, const struct route *route)
+{
+    const struct member_record *queue = queue_of(route);
+    if (queue)
+        return record_acquire(store, KIND_CLUSTER_QUEUE, queue->record.key);
+
+    const struct object *namespace = route->key.namespace->record.object;
+    atom cohort = namespace ? labels_get(&namespace->labels, store->options.namespace_label) : NULL;
+    return cohort && *cohort ? record_acquire(store, KIND_COHORT, cluster_key(cohort)) : NULL;
+}
+
+static void index_route(struct route *route, struct route_link *link, struct list *index)
+{
+    link->route = route;
+    list_append(index, &link->link);
+}
+
+static void resolve(struct store *store, struct route *route)
+{
+    struct member_record *payer = acquire_payer(store, route), *previous = route->member;
+
+    if (payer != previous) {
+        LIST_FOR_EACH (pod, &route->pods, struct pod_record, route_link)
+            pod_discharge(store, pod);
+        route->member = payer;
+        list_remove(&route->by_member.link);
+        if (payer)
+            index_route(route, &route->by_member, &payer->routes);
+        LIST_FOR_EACH (pod, &route->pods, struct pod_record, route_link)
+            pod_charge(store, pod);
+    }
+    record_release(store, previous);
+}
+
+void routes_resolve(struct store *store, struct list *routes)
+{
+    LIST_FOR_EACH (link, routes, struct route_link, link)
+        resolve(store, link->route);
+}
+
+void routes_recharge(struct store *store, struct list *routes)
+{
+    LIST_FOR_EACH (link, routes, struct route_link, link)
+        LIST_FOR_EACH (pod, &link->route->pods, struct pod_record, route_link)
+            pod_recharge(store, pod);
+}
+
+static void release_key(struct store *store, const struct route_key *key)
+{
+    record_release(store, key->namespace);
+    for (size_t i = 0; i < ARRAY_SIZE(key->queues); i++)
+        record_release(store, key->queues[i]);
+}
+
+/* Takes over the key's references. */
+static struct route *create_route(struct store *store, const struct route_key *key)
+{
+    struct route *route = xcalloc(1, sizeof *route);
+
+    route->key = *key;
+    list_init(&route->pods);
+    map_insert(&store->routes, &route->entry, &route->key, sizeof route->key);
+    index_route(route, &route->by_namespace, &key->namespace->routes);
+    for (size_t i = 0; i < ARRAY_SIZE(key->queues); i++)
+        if (key->queues[i])
+            index_route(route, &route->by_queue[i], &key->queues[i]->routes);
+    resolve(store, route);
+    return route;
+}
+
+void route_join(struct store *store, struct pod_record *pod, const struct api_pod *object)
+{
+    atom namespace = object->object.key.namespace;
+    struct route_key key = {
+        .namespace = record_acquire(store, KIND_NAMESPACE, cluster_key(namespace)),
+        .queues[0] =
+            record_acquire(store, KIND_LOCAL_QUEUE, (struct key){namespace, object->queue_name}),
+        .queues[1] = record_acquire(store, KIND_LOCAL_QUEUE,
+                                    (struct key){namespace, object->local_queue_name}),
+    };
+
+    pod->route = map_find(&store->routes, &key, sizeof key);
+    if (pod->route)
+        release_key(store, &key);
+    else
+        pod->route = create_route(store, &key);
+    list_append(&pod->route->pods, &pod->route_link);
+}
+
+bool route_fits(const struct route *route, const struct api_pod *object)
+{
+    return record_name(route->key.queues[0]) == object->queue_name &&
+           record_name(route->key.queues[1]) == object->local_queue_name;
+}
+
+void route_leave(struct store *store, struct pod_record *pod)
+{
+    struct route *route = pod->route;
+
+    pod->route = NULL;
+    list_remove(&pod->route_link);
+    if (!route || !list_is_empty(&route->pods))
+        return;
+
+    map_remove(&store->routes, &route->entry);
+    list_remove(&route->by_namespace.link);
+    list_remove(&route->by_member.link);
+    for (size_t i = 0; i < ARRAY_SIZE(route->by_queue); i++)
+        list_remove(&route->by_queue[i].link);
+    release_key(store, &route->key);
+
+    record_release(store, route->member);
+    free(route);
+}
+
+static void init_namespace(struct record *record)
+{
+    list_init(&((struct namespace_record *)record)->routes);
+}
+
+static void update_namespace(struct store *store, struct record *record,
+                             const struct object *old UNUSED)
+{
+    routes_resolve(store, &((struct namespace_record *)record)->routes);
+}
+
+const struct record_class namespace_class = {
+    .size = sizeof(struct namespace_record),
+    .silent = true,
+    .init = init_namespace,
+    .update = update_namespace,
+};

@@ -1,0 +1,271 @@
+/* Tables of records, and their life cycle. */
+#include <assert.h>
+
+#include "internal.h"
+
+static const struct record_class *class_of(enum kind_id kind)
+{
+    static const struct record_class plain_class = {.size = sizeof(struct record)};
+    static const struct record_class *const classes[KIND_COUNT] = {
+        [KIND_COHORT] = &member_class,
+        [KIND_CLUSTER_QUEUE] = &member_class,
+        [KIND_LOCAL_QUEUE] = &local_queue_class,
+        [KIND_RESOURCE_FLAVOR] = &flavor_class,
+        [KIND_NAMESPACE] = &namespace_class,
+        [KIND_NODE] = &node_class,
+        [KIND_POD] = &pod_class,
+    };
+    return classes[kind] ? classes[kind] : &plain_class;
+}
+
+void *store_find(const struct store *store, enum kind_id kind, struct key key)
+{
+    return map_find(&store->tables[kind], &key, sizeof key);
+}
+
+void *store_object(const struct store *store, enum kind_id kind, struct key key)
+{
+    const struct record *record = store_find(store, kind, key);
+    return record ? record->object : NULL;
+}
+
+void *record_acquire(struct store *store, enum kind_id kind, struct key key)
+{
+    if (!key.name)
+        return NULL;
+
+    struct record *record = store_find(store, kind, key);
+    if (!record) {
+        record = xcalloc(1, class_of(kind)->size);
+        record->key = key_ref(key);
+        record->kind = (uint8_t)kind;
+        map_insert(&store->tables[kind], &record->entry, &record->key, sizeof record->key);
+        if (class_of(kind)->init)
+            class_of(kind)->init(record);
+    }
+    record->refs++;
+    return record;
+}
+
+void record_release(struct store *store, void *record_)
+{
+    struct record *record = record_;
+
+    if (!record || --record->refs)
+        return;
+    map_remove(&store->tables[record->kind], &record->entry);
+    if (class_of(record->kind)->destroy)
+        class_of(record->kind)->destroy(store, record);
+    key_unref(record->key);
+    free(record);
+}
+
+void record_changed(struct store *store, struct record *record)
+{
+    if (!record->changed && !class_of(record->kind)->silent) {
+        record->changed = true;
+        record->refs++;
+        VEC_PUSH(&store->changes, record);
+    }
+}
+
+void store_take_changes(struct store *store, void (*visit)(void *context, struct record *record),
+                        void *context)
+{
+    for (size_t i = 0; i < store->changes.count; i++) {
+        struct record *record = store->changes.items[i];
+
+        record->changed = false;
+        if (visit)
+            visit(context, record);
+        record_release(store, record);
+    }
+    vec_free(&store->changes);
+}
+
+size_t store_take_ripples(struct store *store, void (*visit)(void *context, struct record *record),
+                          void *context)
+{
+    size_t count = 0;
+
+    for (struct member_record *first;
+         (first = LIST_FRONT(&store->ripples, struct member_record, ripple_link));) {
+        struct member *root = member_root(&first->member);
+
+        SUBTREE_FOR_EACH (member, root) {
+            list_remove(&member_record_of(member)->ripple_link);
+            visit(context, &member_record_of(member)->record);
+            count++;
+        }
+    }
+    return count;
+}
+
+/* Takes over `object`, which is NULL for a deletion. */
+static void replace_object(struct store *store, struct record *record, struct object *object)
+{
+    const struct record_class *class = class_of(record->kind);
+    const struct kind *kind = kind_of(record->kind);
+    struct object *old = record->object;
+    bool existed = record->exists, malformed = object && object->error;
+
+    if (malformed && !record->malformed && store->options.malformed)
+        store->options.malformed(store->options.context, record->kind, object);
+    record->malformed = malformed;
+    record->object = object;
+    record->exists = object != NULL;
+    record->refs += record->exists;
+
+    if (class->update)
+        class->update(store, record, old);
+    object_free(kind, old);
+    if (class->summary_only) {
+        object_free(kind, object);
+        record->object = NULL;
+    }
+    record_changed(store, record);
+    if (existed)
+        record_release(store, record);
+}
+
+/* NULL for an object that does not even have a name. */
+static struct object *decode(struct store *store, enum kind_id kind, struct span json)
+{
+    struct object *object = object_decode(kind_of(kind), json);
+
+    if (object->key.name && (object->key.namespace || !kind_of(kind)->namespaced))
+        return object;
+    if (!object->error)
+        object->error = xstrdup("metadata: the name or the namespace is missing");
+    if (store->options.malformed)
+        store->options.malformed(store->options.context, kind, object);
+    object_free(kind_of(kind), object);
+    return NULL;
+}
+
+static bool is_newer(const struct object *a, const struct object *b)
+{
+    return a && b && a->uid == b->uid && version_compare(a->version, b->version) > 0;
+}
+
+void store_put(struct store *store, enum kind_id kind, struct span json)
+{
+    struct object *object = decode(store, kind, json);
+    if (!object)
+        return;
+
+    struct record *record = record_acquire(store, kind, object->key);
+    /* A list that began after the write is trusted, even if versions went back in a restore. */
+    bool ahead = record->ahead && record->listing == store->listing[kind];
+
+    record->listing = store->listing[kind];
+    record->ahead = ahead && is_newer(record->object, object);
+    if (ahead && !is_newer(object, record->object) && object->uid == record->object->uid)
+        object_free(kind_of(kind), object);
+    else
+        replace_object(store, record, object);
+    record_release(store, record);
+}
+
+void store_put_written(struct store *store, enum kind_id kind, struct span json)
+{
+    struct object *object = object_decode(kind_of(kind), json);
+    struct record *record = store_find(store, kind, object->key);
+
+    if (!record || !is_newer(object, record->object)) {
+        object_free(kind_of(kind), object);
+        return;
+    }
+    record->ahead = true;
+    record->listing = store->listing[kind];
+    replace_object(store, record, object);
+}
+
+static void delete_record(struct store *store, struct record *record)
+{
+    if (record && record->exists) {
+        record->ahead = false;
+        replace_object(store, record, NULL);
+    }
+}
+
+void store_delete(struct store *store, enum kind_id kind, struct span json)
+{
+    struct object *object = object_decode(kind_of(kind), json);
+
+    delete_record(store, store_find(store, kind, object->key));
+    object_free(kind_of(kind), object);
+}
+
+void store_begin_list(struct store *store, enum kind_id kind)
+{
+    /* The counter is small. Before it comes round, every record must be made to look old. */
+    if (++store->listing[kind] == 0) {
+        TABLE_FOR_EACH (record, store, kind, struct record)
+            record->listing = 0;
+        store->listing[kind] = 1;
+    }
+}
+
+void store_end_list(struct store *store, enum kind_id kind)
+{
+    VEC(struct record *) gone = {0};
+
+    /* In two steps, since deleting one record can free others of its kind. */
+    TABLE_FOR_EACH (record, store, kind, struct record)
+        if (record->exists && record->listing != store->listing[kind])
+            VEC_PUSH(&gone, record);
+    VEC_FOR_EACH (record, &gone)
+        delete_record(store, *record);
+    vec_free(&gone);
+}
+
+static void recharge_member(struct member *member, void *store)
+{
+    routes_recharge(store, &member_record_of(member)->routes);
+}
+
+void store_settle(struct store *store, int64_t now)
+{
+    store->now = now;
+    ledger_reorder(&store->ledger, recharge_member, store);
+    nodes_settle(store);
+    LIST_FOR_EACH (member, &store->ledger.touched, struct member, touched_link) {
+        list_remove(&member->touched_link);
+        record_changed(store, &member_record_of(member)->record);
+        list_append(&store->ripples, &member_record_of(member)->ripple_link);
+    }
+}
+
+int64_t store_deadline(const struct store *store)
+{
+    return deadlines_next(&store->expiries);
+}
+
+struct store *store_create(const struct store_options *options)
+{
+    struct store *store = xcalloc(1, sizeof *store);
+
+    store->options = *options;
+    store->pods_resource = atom_intern("pods");
+    ledger_init(&store->ledger);
+    deadlines_init(&store->expiries);
+    list_init(&store->ripples);
+    return store;
+}
+
+void store_free(struct store *store)
+{
+    if (!store)
+        return;
+    for (int kind = KIND_COUNT; kind-- > 0;) {
+        store_begin_list(store, kind);
+        store_end_list(store, kind);
+    }
+    store_take_changes(store, NULL, NULL);
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        assert(!map_count(&store->tables[kind]));
+    supply_free(&store->all_nodes);
+    atom_unref(store->pods_resource);
+    free(store);
+}

@@ -1,0 +1,57 @@
+/* What the store says about a member, in the words of its conditions. Status and metrics both
+ * come from here, so they cannot disagree. */
+#ifndef COHORTD_FINDINGS_H
+#define COHORTD_FINDINGS_H
+
+#include "cohortd/store.h"
+
+struct finding {
+    enum truth status;
+    const char *reason;
+    char *message; /* The caller frees it. */
+};
+
+struct finding finding_make(enum truth status, const char *reason, const char *format, ...)
+    PRINTF_FORMAT(3, 4);
+
+struct finding member_active(const struct store *store, const struct member *member);
+struct finding member_within_limits(const struct member *member);
+struct finding member_backed(const struct store *store, const struct member *member);
+
+enum member_state {
+    STATE_INVALID,
+    STATE_OVER_LIMIT,
+    STATE_BORROWING,
+    STATE_LENDING,
+    STATE_OK,
+    STATE_COUNT
+};
+
+extern const char *const member_state_names[STATE_COUNT];
+
+enum member_state member_state(const struct store *store, const struct member *member);
+
+/* "Cohort" or "ClusterQueue". */
+const char *member_kind_name(const struct member *member);
+
+/* The figures that status and metrics give for a cell. */
+enum figure {
+    FIGURE_NOMINAL,
+    FIGURE_USED,
+    FIGURE_ALLOCATED,
+    FIGURE_RELEASING,
+    FIGURE_BORROWED,
+    FIGURE_LENT,
+    FIGURE_AVAILABLE,
+    FIGURE_CAPACITY,
+    FIGURE_COUNT,
+};
+
+extern const char *const figure_names[FIGURE_COUNT];
+
+wide cell_figure(const struct store *store, struct cell *cell, enum figure figure);
+
+/* The nominal quota that all trees have in a flavor, as amounts. The caller frees it. */
+resource_vec flavor_promised(const struct store *store, atom flavor);
+
+#endif

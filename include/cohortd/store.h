@@ -1,0 +1,192 @@
+/* The cached cluster: a record per object, the indexes between them, and the ledger they feed.
+ *
+ * Objects may arrive in any order. A record lives while its object exists or another record refers
+ * to it, so there is always something to hang an index on, and whatever depends on an object is
+ * recharged through that index when the object comes, changes or goes.
+ *
+ * No I/O and no clock. Feed objects in, call store_settle(), then read, and take the changes. */
+#ifndef COHORTD_STORE_H
+#define COHORTD_STORE_H
+
+#include "cohortd/core.h"
+#include "cohortd/heap.h"
+#include "cohortd/kueue.h"
+#include "cohortd/ledger.h"
+
+struct record {
+    struct map_entry entry;
+    struct key key;
+    struct object *object; /* NULL if there is none, and for pods, which keep only a summary. */
+    uint32_t refs;
+    uint8_t kind;    /* enum kind_id */
+    uint8_t listing; /* The list of its kind during or after which it was last seen. */
+    bool exists : 1;
+    bool changed : 1;   /* It is among the store's changes. */
+    bool ahead : 1;     /* `object` is the answer to a write, which the watch has yet to show. */
+    bool malformed : 1; /* And that was reported. */
+};
+
+/* What the Ready, schedulable nodes of a flavor hold, in amounts. Zeroes are left out. */
+struct supply {
+    int64_t nodes;
+    resource_vec capacity, allocated, releasing, idle;
+    bool resized; /* The capacity has changed since the store last settled. */
+};
+
+struct flavor_record {
+    struct record record;
+    struct supply supply;
+};
+
+struct node_record {
+    struct record record;
+    struct list pods;
+    resource_vec used, releasing;        /* Amounts. Zeroes are left out. */
+    VEC(struct flavor_record *) flavors; /* Those that it supplies. */
+    struct deadline expiry; /* When a terminating pod next stops counting, if the node is down. */
+};
+
+struct namespace_record {
+    struct record record;
+    struct list routes;
+};
+
+/* A Cohort or a ClusterQueue. A cohort that has no object is implicit. */
+struct member_record {
+    struct record record;
+    struct member member;
+    struct list routes;
+    struct list local_queues;
+    struct list ripple_link;
+};
+
+struct local_queue_record {
+    struct record record;
+    struct member_record *cluster_queue;
+    struct list cluster_queue_link;
+    struct list routes;
+};
+
+/* What decides who is charged for a pod. Pods that agree on it share one route. */
+struct route {
+    struct map_entry entry;
+    struct route_key {
+        struct namespace_record *namespace;
+        struct local_queue_record *queues[2]; /* Named by its two labels; each may be NULL. */
+    } key;
+    struct member_record *member; /* NULL if the pods count only on their nodes. */
+    struct list pods;
+    struct route_link {
+        struct list link;
+        struct route *route;
+    } by_namespace, by_queue[2], by_member;
+};
+
+struct pod_request {
+    atom resource;
+    int64_t amount;
+    struct account *account; /* NULL while it is not charged. */
+};
+
+enum pod_state { POD_UNCOUNTED, POD_PENDING, POD_LIVE };
+
+struct pod_record {
+    struct record record;
+    struct node_record *node;
+    struct route *route; /* NULL once the pod has finished. */
+    struct list node_link, route_link;
+    VEC(struct pod_request) requests;
+    int64_t deleted;
+    enum pod_state state;
+    bool unmatched;
+};
+
+struct store_options {
+    const char *namespace_label;
+    /* Optional. Told once of each object that is malformed or invalid. */
+    void (*malformed)(void *context, enum kind_id kind, const struct object *object);
+    void *context;
+};
+
+struct store {
+    struct store_options options;
+    struct map tables[KIND_COUNT];
+    uint8_t listing[KIND_COUNT];
+    struct map routes;
+    struct ledger ledger;
+    struct supply all_nodes;
+    struct heap expiries;
+    VEC(struct record *) changes;
+    struct list ripples; /* A member of each tree in which something has changed. */
+
+    atom pods_resource;
+    int64_t now;
+};
+
+struct store *store_create(const struct store_options *options);
+void store_free(struct store *store);
+
+/* ---- Feeding ---- */
+
+/* An object from a list or a watch. One that is older than our own last write is ignored. */
+void store_put(struct store *store, enum kind_id kind, struct span json);
+
+/* The object that a write returned. Ignored unless it is newer than the one that it replaces. */
+void store_put_written(struct store *store, enum kind_id kind, struct span json);
+
+void store_delete(struct store *store, enum kind_id kind, struct span json);
+
+/* Objects that are not put between these two calls are deleted by the second. */
+void store_begin_list(struct store *store, enum kind_id kind);
+void store_end_list(struct store *store, enum kind_id kind);
+
+/* Finishes what the changes so far have set off, as of the time `now`. */
+void store_settle(struct store *store, int64_t now);
+
+/* When store_settle() is next needed with no further change, or NEVER. */
+int64_t store_deadline(const struct store *store);
+
+/* ---- Reading ---- */
+
+/* Calls `visit` for each record whose status may have changed, and forgets them. Pods, nodes and
+ * namespaces show only through what they change. */
+void store_take_changes(struct store *store, void (*visit)(void *context, struct record *record),
+                        void *context);
+
+/* The same for every member of the trees in which anything has changed. Returns how many. */
+size_t store_take_ripples(struct store *store, void (*visit)(void *context, struct record *record),
+                          void *context);
+
+static inline bool store_has_ripples(const struct store *store)
+{
+    return !list_is_empty(&store->ripples);
+}
+
+/* The record, which may have no object; or NULL. */
+void *store_find(const struct store *store, enum kind_id kind, struct key key);
+
+/* The object, or NULL. */
+void *store_object(const struct store *store, enum kind_id kind, struct key key);
+
+#define TABLE_FOR_EACH(item, store, kind, type) MAP_FOR_EACH (item, &(store)->tables[kind], type)
+
+/* A flavor with no object is supplied by every node. */
+const struct supply *store_supply(const struct store *store, atom flavor);
+
+/* The limit that a member answers for: its own, that of a queue directly in it, or that of an
+ * implicit root directly above it. */
+struct verdict store_breach(const struct member *member);
+
+bool queue_selects(const struct member_record *queue, const struct namespace_record *namespace);
+
+static inline struct member_record *member_record_of(const struct member *member)
+{
+    return CONTAINER_OF(member, struct member_record, member);
+}
+
+static inline struct key cluster_key(atom name)
+{
+    return (struct key){NULL, name};
+}
+
+#endif
