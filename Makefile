@@ -4,7 +4,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-PACKAGES := libuv libcurl libcjson yaml-0.1 libcrypto
+PACKAGES := libuv libcurl libcjson yaml-0.1 libcrypto libmicrohttpd
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat-security -Wvla
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -42,7 +42,7 @@ $(BUILD)/libcohortd.a: $(call objects,$(LIBRARY_SOURCES))
 	$(RM) $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/cohortd: $(call objects,controller/main.c) $(BUILD)/libcohortd.a
+$(BUILD)/cohortd: $(call objects,$(wildcard controller/*.c)) $(BUILD)/libcohortd.a
 	$(LINK) $^ $(LIBS) -o $@
 
 $(BUILD)/tests/unit/%: $(call objects,tests/unit/%.c $(TEST_SUPPORT)) $(BUILD)/libcohortd.a

@@ -1,17 +1,14 @@
 /* Flags and wiring. */
-#include <inttypes.h>
-
 #include "cohortd/flags.h"
 #include "cohortd/log.h"
-#include "cohortd/reconciler.h"
-#include "cohortd/timer.h"
 #include "cohortd/version.h"
+#include "daemon.h"
 
 #define EXIT_USAGE 2
 
 struct settings {
     const char *kubeconfig, *context;
-    struct reconciler_options reconciler;
+    struct daemon_options daemon;
     enum log_level log_level;
     enum log_format log_format;
     bool help, version;
@@ -24,18 +21,26 @@ static const struct flag flags[] = {
      .help = "Without it: $KUBECONFIG, then the pod's service account, then ~/.kube/config."},
     {SETTING("context", TEXT, context), "NAME",
      .help = "The kubeconfig context to use, if not the current one."},
-    {SETTING("namespace", TEXT, reconciler.namespace), "NS",
-     .help = "Where its Secrets live. Default: the pod's own, else cohortd-system."},
-    {SETTING("namespace-label", TEXT, reconciler.namespace_label), "KEY", "cohortd.io/cohort",
-     .help = "The Namespace label that names a cohort."},
-    {SETTING("kubeconfig-dir", TEXT, reconciler.kubeconfig_dir), "DIR",
+    {SETTING("mode", CHOICE, daemon.reconciler.mode), .fallback = "enforce",
+     .help = "enforce: status and admission. audit: status only. shadow: metrics only, safe beside "
+             "Kueue.",
+     .choices = mode_names},
+    {SETTING("leader-elect", SWITCH, daemon.reconciler.leader_elect),
+     .help = "Hold a Lease before writing."},
+    {SETTING("http", TEXT, daemon.http), "HOST:PORT",
+     .help = "Serve /metrics, /healthz and /readyz there."},
+    {SETTING("namespace", TEXT, daemon.reconciler.namespace), "NS",
+     .help = "Where its Secrets and Lease live. Default: the pod's own, else cohortd-system."},
+    {SETTING("namespace-label", TEXT, daemon.reconciler.namespace_label), "KEY",
+     "cohortd.io/cohort", .help = "The Namespace label that names a cohort."},
+    {SETTING("kubeconfig-dir", TEXT, daemon.reconciler.kubeconfig_dir), "DIR",
      "/etc/multikueue/kubeconfigs",
      .help = "The only folder that a worker's kubeconfig Path may lead to."},
-    {SETTING("status-qps", COUNT, reconciler.write_rate), "N", "50",
+    {SETTING("status-qps", COUNT, daemon.reconciler.write_rate), "N", "50",
      .help = "Writes a second for figures and Events."},
-    {SETTING("status-burst", COUNT, reconciler.write_burst), "N", "200",
+    {SETTING("status-burst", COUNT, daemon.reconciler.write_burst), "N", "200",
      .help = "How many of those may go at once after a quiet time."},
-    {SETTING("watch-timeout", DURATION, reconciler.watch_timeout), "DURATION", "30s",
+    {SETTING("watch-timeout", DURATION, daemon.reconciler.watch_timeout), "DURATION", "30s",
      .help = "How often watches are renewed. A silent one is noticed within twice this."},
     {SETTING("log-level", CHOICE, log_level), .fallback = "info",
      .help = "The least severity that is logged.", .choices = log_level_names},
@@ -45,70 +50,6 @@ static const struct flag flags[] = {
     {SETTING("help", SWITCH, help), .help = "Print this help and exit.", .letter = 'h'},
     {0},
 };
-
-struct daemon {
-    uv_loop_t loop;
-    uv_signal_t signals[2];
-    struct kube_client *client;
-    struct reconciler *reconciler;
-    int exit_code;
-};
-
-static void on_failed(void *daemon_)
-{
-    struct daemon *daemon = daemon_;
-
-    daemon->exit_code = EXIT_FAILURE;
-    uv_stop(&daemon->loop);
-}
-
-static void on_signal(uv_signal_t *handle, int number)
-{
-    LOG_INFO("stopping", "signal", number == SIGINT ? "SIGINT" : "SIGTERM");
-    uv_stop(handle->loop);
-}
-
-static char *make_identity(void)
-{
-    char host[UV_MAXHOSTNAMESIZE] = "cohortd";
-    size_t size = sizeof host;
-
-    uv_os_gethostname(host, &size);
-    return xasprintf("%.64s_%016" PRIx64, host, random_number());
-}
-
-static int run(struct settings *settings, struct kube_config *config)
-{
-    struct reconciler_options *options = &settings->reconciler;
-    struct daemon daemon = {0};
-    char *identity = make_identity();
-
-    if (!options->namespace)
-        options->namespace =
-            config->in_cluster && config->namespace ? config->namespace : "cohortd-system";
-    options->identity = identity;
-    options->failed = on_failed;
-    options->context = &daemon;
-    LOG_INFO("starting", "version", COHORTD_VERSION, "server", config->server);
-
-    uv_loop_init(&daemon.loop);
-    for (size_t i = 0; i < ARRAY_SIZE(daemon.signals); i++) {
-        uv_signal_init(&daemon.loop, &daemon.signals[i]);
-        uv_signal_start(&daemon.signals[i], on_signal, i ? SIGTERM : SIGINT);
-    }
-    daemon.client = kube_client_create(&daemon.loop, config);
-    daemon.reconciler = reconciler_create(daemon.client, options);
-    uv_run(&daemon.loop, UV_RUN_DEFAULT);
-
-    reconciler_free(daemon.reconciler);
-    kube_client_free(daemon.client);
-    for (size_t i = 0; i < ARRAY_SIZE(daemon.signals); i++)
-        uv_close((uv_handle_t *)&daemon.signals[i], NULL);
-    uv_run(&daemon.loop, UV_RUN_DEFAULT);
-    uv_loop_close(&daemon.loop);
-    free(identity);
-    return daemon.exit_code;
-}
 
 int main(int argc, char **argv)
 {
@@ -141,5 +82,5 @@ int main(int argc, char **argv)
         free(error);
         return EXIT_FAILURE;
     }
-    return run(&settings, config);
+    return daemon_run(&settings.daemon, config);
 }

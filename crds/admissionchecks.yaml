@@ -15,6 +15,8 @@ spec:
     plural: admissionchecks
     shortNames:
     - ac
+    categories:
+    - cohortd
   conversion:
     strategy: None
   versions:

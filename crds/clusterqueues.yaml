@@ -15,6 +15,8 @@ spec:
     plural: clusterqueues
     shortNames:
     - cq
+    categories:
+    - cohortd
   conversion:
     strategy: None
   versions:

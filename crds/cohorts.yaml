@@ -15,6 +15,8 @@ spec:
     plural: cohorts
     shortNames:
     - co
+    categories:
+    - cohortd
   conversion:
     strategy: None
   versions:

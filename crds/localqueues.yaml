@@ -17,6 +17,8 @@ spec:
     - queue
     - queues
     - lq
+    categories:
+    - cohortd
   conversion:
     strategy: None
   versions:

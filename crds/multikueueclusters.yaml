@@ -15,6 +15,8 @@ spec:
     plural: multikueueclusters
     shortNames:
     - mkc
+    categories:
+    - cohortd
   conversion:
     strategy: None
   versions:

@@ -15,6 +15,8 @@ spec:
     plural: multikueueconfigs
     shortNames:
     - mkconf
+    categories:
+    - cohortd
   conversion:
     strategy: None
   versions:

@@ -17,6 +17,8 @@ spec:
     - flavor
     - flavors
     - rf
+    categories:
+    - cohortd
   conversion:
     strategy: None
   versions:

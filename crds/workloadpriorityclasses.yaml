@@ -15,6 +15,8 @@ spec:
     plural: workloadpriorityclasses
     shortNames:
     - wpc
+    categories:
+    - cohortd
   conversion:
     strategy: None
   versions:

@@ -17,6 +17,8 @@ spec:
     - kwl
     - kueueworkload
     - kueueworkloads
+    categories:
+    - cohortd
   conversion:
     strategy: None
   versions:

@@ -28,7 +28,7 @@ usage() {
 
 packages_of() {
     case $1 in
-    build) echo gcc make pkg-config libuv1-dev libcurl4-openssl-dev libcjson-dev libyaml-dev libssl-dev uthash-dev ;;
+    build) echo gcc make pkg-config libuv1-dev libcurl4-openssl-dev libcjson-dev libyaml-dev libssl-dev libmicrohttpd-dev uthash-dev ;;
     cluster) echo python3 python3-yaml openssl ;;
     test) echo libcmocka-dev python3-pytest python3-pytest-xdist python3-yaml openssl ;;
     lint) echo clang-format clang-tidy shellcheck flake8 mypy python3-typeshed ;;
@@ -49,6 +49,7 @@ have_package() {
     libcjson-dev) have_library libcjson ;;
     libyaml-dev) have_library yaml-0.1 ;;
     libssl-dev) have_library openssl ;;
+    libmicrohttpd-dev) have_library libmicrohttpd ;;
     libcmocka-dev) have_library cmocka ;;
     uthash-dev) have_header uthash.h ;;
     python3-yaml) have_module yaml ;;

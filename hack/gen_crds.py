@@ -90,6 +90,8 @@ def build_crd(source: Tree, fragments: Tree) -> Tree:
                 "singular": kind.lower(),
                 "plural": source["plural"],
                 "shortNames": source["shortNames"],
+                # cohortd tells its own CRDs from Kueue's by this, in discovery.
+                "categories": ["cohortd"],
             },
             "conversion": {"strategy": "None"},
             "versions": [

@@ -43,6 +43,7 @@ struct task {
 struct flight {
     struct write write;
     struct kube_request *request;
+    int64_t expires;
 };
 
 struct writer {
@@ -55,6 +56,7 @@ struct writer {
     size_t minor_in_flight;
     double tokens;
     int64_t refilled;
+    int64_t doubt_until; /* A write that got no clear answer may take effect until then. */
     unsigned turn;
     uv_idle_t idle;
     struct timer *timer;
@@ -191,6 +193,8 @@ static void on_written(void *task_, const struct kube_response *response)
         int64_t delay = backoff_delay(task->failures, FIRST_BACKOFF, LONGEST_BACKOFF);
 
         log_failure(task, response);
+        if (!kube_refused(response))
+            writer->doubt_until = MAX(writer->doubt_until, task->flight->expires);
         task->retry_at = now_of(writer) + MAX(delay, response->retry_after);
         task->dirty = true;
         /* A server that asks for patience gets it from everything that can wait. */
@@ -239,7 +243,8 @@ static void send_write(struct task *task, const struct write *write)
     task->urgency = write->urgency;
     task->dirty = task->direct = false;
     task->flight = xmalloc(sizeof *task->flight);
-    *task->flight = (struct flight){*write, kube_send(writer->client, &call)};
+    *task->flight =
+        (struct flight){*write, kube_send(writer->client, &call), now_of(writer) + call.timeout};
     writer->stats.in_flight++;
     writer->minor_in_flight += write->urgency != URGENCY_DECISION;
     writer->tokens -= write->urgency >= URGENCY_COHORT_FIGURES;
@@ -490,6 +495,11 @@ void writer_free(struct writer *writer)
         timer_free(writer->timer);
         uv_close((uv_handle_t *)&writer->idle, on_closed);
     }
+}
+
+bool writer_is_quiet(const struct writer *writer)
+{
+    return !writer->stats.in_flight && now_of(writer) >= writer->doubt_until;
 }
 
 const struct writer_stats *writer_stats(const struct writer *writer)

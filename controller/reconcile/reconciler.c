@@ -16,6 +16,8 @@
 /* So many failures in a row are part of ordinary life, and are not logged. */
 #define QUIET_FAILURES 3
 
+const char *const mode_names[] = {"enforce", "audit", "shadow", NULL};
+
 static const struct write_class *const write_classes[KIND_COUNT] = {
     [KIND_COHORT] = &cohort_writes,
     [KIND_CLUSTER_QUEUE] = &cluster_queue_writes,
@@ -26,7 +28,7 @@ static const struct write_class *const write_classes[KIND_COUNT] = {
 
 static void mark(struct reconciler *reconciler, const struct record *record, enum urgency hint)
 {
-    if (record && record->exists && write_classes[record->kind])
+    if (reconciler->leading && record && record->exists && write_classes[record->kind])
         writer_mark(reconciler->writer, write_classes[record->kind], record->key, hint);
 }
 
@@ -47,7 +49,7 @@ static void on_record_changed(void *reconciler_, struct record *record)
     struct reconciler *reconciler = reconciler_;
 
     mark(reconciler, record, URGENCY_FIGURES);
-    if (record->kind == KIND_MULTIKUEUE_CLUSTER) {
+    if (record->kind == KIND_MULTIKUEUE_CLUSTER && reconciler->options.mode != MODE_SHADOW) {
         workers_update(reconciler->workers, record->key.name);
         on_worker_changed(reconciler, record->key.name);
     }
@@ -74,27 +76,28 @@ static void sweep(struct reconciler *reconciler)
     reconciler->next_sweep = now + (int64_t)MAX(SWEEP_INTERVAL, swept);
 }
 
-static void track_currency(struct reconciler *reconciler)
+/* Returns whether the ledger can be trusted. */
+static bool check_watches(struct reconciler *reconciler)
 {
-    bool current =
-        mirror_is_current(reconciler->mirror, reconciler->started ? LEDGER_KINDS : FOLLOWED_KINDS);
+    bool all_current = mirror_is_current(reconciler->mirror, FOLLOWED_KINDS);
 
-    if (current && !reconciler->started)
-        LOG_INFO("caches synced");
-    if (reconciler->told && mirror_is_current(reconciler->mirror, FOLLOWED_KINDS)) {
+    if (all_current && reconciler->told) {
         LOG_INFO("all watches are current");
         reconciler->told = TOLD_NOTHING;
     }
-    reconciler->current = current;
-    reconciler->started |= current;
+    if (all_current && !reconciler->started) {
+        LOG_INFO("caches synced");
+        reconciler->started = true;
+        reconciler->options.synced(reconciler->options.context);
+    }
+    return reconciler->started && mirror_is_current(reconciler->mirror, LEDGER_KINDS);
 }
 
 static bool prepare(void *reconciler_)
 {
     struct reconciler *reconciler = reconciler_;
 
-    track_currency(reconciler);
-    if (!reconciler->current)
+    if (reconciler->stopping || !check_watches(reconciler))
         return false;
 
     store_settle(reconciler->store, clock_now());
@@ -102,7 +105,7 @@ static bool prepare(void *reconciler_)
     sweep(reconciler);
     if (store_deadline(reconciler->store) != NEVER)
         timer_hasten(reconciler->timer, store_deadline(reconciler->store) - clock_now() + 1);
-    return true;
+    return reconciler->leading;
 }
 
 static void wake(void *reconciler)
@@ -117,12 +120,10 @@ static void on_watch_failed(void *reconciler_, enum kind_id kind, const char *ad
     bool fatal = lasting && !reconciler->started && KIND_BIT(kind) & FOLLOWED_KINDS;
 
     LOG_DEBUG("watch failed", "kind", kind_of(kind)->name, "error", advice);
-    if (reconciler->failed || kind == KIND_SECRET)
+    if (reconciler->stopping || kind == KIND_SECRET)
         return;
     if (fatal) {
-        LOG_ERROR("cannot start", "error", advice);
-        reconciler->failed = true;
-        reconciler->options.failed(reconciler->options.context);
+        reconciler->options.failed(reconciler->options.context, advice);
     } else if (mirror_state(reconciler->mirror, kind)->failures > QUIET_FAILURES &&
                reconciler->told < (lasting ? TOLD_LASTING_FAULT : TOLD_PASSING_FAULT)) {
         LOG_ERROR("a watch keeps failing; retrying", "error", advice);
@@ -138,10 +139,42 @@ static void on_malformed(void *reconciler_, enum kind_id kind, const struct obje
         kind == KIND_COHORT || kind == KIND_CLUSTER_QUEUE || kind == KIND_MULTIKUEUE_CLUSTER;
 
     LOG_WARN("invalid object", "kind", kind_of(kind)->name, "object", name, "error", object->error);
-    if (object->key.name && !has_condition)
+    if (object->key.name && !has_condition && reconciler->options.mode != MODE_SHADOW)
         writer_post_event(reconciler->writer,
                           event_make(reconciler, kind, object, true, "InvalidSpec", object->error));
     free(name);
+}
+
+void reconciler_lead(struct reconciler *reconciler, bool leading)
+{
+    if (reconciler->leading == leading)
+        return;
+    reconciler->leading = leading;
+    if (!leading) {
+        writer_clear(reconciler->writer);
+        return;
+    }
+    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
+        if (write_classes[kind])
+            TABLE_FOR_EACH (record, reconciler->store, kind, struct record)
+                mark(reconciler, record, URGENCY_FIGURES);
+    wake(reconciler);
+}
+
+void reconciler_stop(struct reconciler *reconciler)
+{
+    reconciler->stopping = true;
+}
+
+const char *reconciler_not_ready(const struct reconciler *reconciler)
+{
+    if (reconciler->stopping)
+        return "stopping";
+    if (!reconciler->started)
+        return "the caches have not synced";
+    if (reconciler->told && !mirror_is_current(reconciler->mirror, LEDGER_KINDS))
+        return "a watch keeps failing";
+    return NULL;
 }
 
 struct reconciler *reconciler_create(struct kube_client *client,

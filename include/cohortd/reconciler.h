@@ -7,13 +7,20 @@
 #include "cohortd/workers.h"
 #include "cohortd/writer.h"
 
+enum mode { MODE_ENFORCE, MODE_AUDIT, MODE_SHADOW };
+
+extern const char *const mode_names[];
+
 struct reconciler_options {
+    enum mode mode;
+    bool leader_elect;
     const char *namespace, *namespace_label, *kubeconfig_dir;
     const char *identity; /* Of this process, in Events. */
     int64_t watch_timeout;
     int64_t write_rate, write_burst;
-    /* It cannot start, for a cause that it has logged. Do not free it from here. */
-    void (*failed)(void *context);
+    /* Neither may free the reconciler. */
+    void (*synced)(void *context);
+    void (*failed)(void *context, const char *advice); /* It cannot start. */
     void *context;
 };
 
@@ -27,7 +34,7 @@ struct reconciler {
     struct timer *timer;
 
     bool started; /* Every watch has been current at some time. */
-    bool current, failed;
+    bool leading, stopping;
     enum {
         TOLD_NOTHING,
         TOLD_PASSING_FAULT,
@@ -39,5 +46,14 @@ struct reconciler {
 struct reconciler *reconciler_create(struct kube_client *client,
                                      const struct reconciler_options *options);
 void reconciler_free(struct reconciler *reconciler);
+
+/* It writes only while it leads. Otherwise it just keeps its store up to date. */
+void reconciler_lead(struct reconciler *reconciler, bool leading);
+
+/* Starts no more writes, and lets those in flight finish. */
+void reconciler_stop(struct reconciler *reconciler);
+
+/* Why it should get no traffic, or NULL. */
+const char *reconciler_not_ready(const struct reconciler *reconciler);
 
 #endif

@@ -20,8 +20,8 @@ struct watch_handler {
 
 struct watch_options {
     const char *path;
-    const char *label_selector; /* Optional. */
-    int64_t timeout;            /* The shortest time that a watch is asked to last. */
+    const char *label_selector, *field_selector; /* Optional. */
+    int64_t timeout; /* The shortest time that a watch is asked to last. */
     const struct watch_handler *handler;
     void *context;
 };

@@ -76,6 +76,9 @@ void writer_wake(struct writer *writer);
 /* Cancels the writes in flight, which may still take effect, and forgets all that wait. */
 void writer_clear(struct writer *writer);
 
+/* Whether no write is in flight, and none that went unanswered can still take effect. */
+bool writer_is_quiet(const struct writer *writer);
+
 const struct writer_stats *writer_stats(const struct writer *writer);
 
 #endif

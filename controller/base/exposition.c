@@ -1,0 +1,91 @@
+#include "cohortd/exposition.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+void histogram_observe(struct histogram *histogram, const double *bounds, double value)
+{
+    size_t bucket = 0;
+
+    while (bounds[bucket] > 0 && value > bounds[bucket])
+        bucket++;
+    histogram->counts[bucket]++;
+    histogram->sum += value;
+}
+
+void expose_family(struct exposition *out, const char *name, const char *type, const char *help)
+{
+    out->name = name;
+    buf_printf(out->text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+static void put_label(struct buf *text, bool *first, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    buf_puts(text, *first ? "{" : ",");
+    buf_puts(text, name);
+    buf_puts(text, "=\"");
+    *first = false;
+    while (*value) {
+        size_t plain = strcspn(value, "\\\"\n");
+
+        buf_append(text, value, plain);
+        value += plain;
+        if (*value) {
+            buf_printf(text, "\\%c", *value == '\n' ? 'n' : *value);
+            value++;
+        }
+    }
+    buf_puts(text, "\"");
+}
+
+static void put_sample(struct exposition *out, const char *suffix, const char *const *labels,
+                       const char *bound, double value)
+{
+    bool first = true;
+
+    buf_puts(out->text, out->name);
+    buf_puts(out->text, suffix);
+    for (; labels && *labels; labels += 2)
+        put_label(out->text, &first, labels[0], labels[1]);
+    put_label(out->text, &first, "replica_role",
+              starts_with(out->name, "kueue_") ? out->role : NULL);
+    put_label(out->text, &first, "le", bound);
+    buf_puts(out->text, first ? " " : "} ");
+
+    if (isinf(value))
+        buf_puts(out->text, "+Inf\n");
+    else if (fabs(value) < 1e18 && value == (double)(int64_t)value)
+        buf_printf(out->text, "%" PRId64 "\n", (int64_t)value);
+    else
+        buf_printf(out->text, "%.15g\n", value);
+}
+
+void expose(struct exposition *out, const char *const *labels, double value)
+{
+    put_sample(out, "", labels, NULL, value);
+}
+
+void expose_histogram(struct exposition *out, const char *const *labels,
+                      const struct histogram *histogram, const double *bounds)
+{
+    uint64_t count = 0;
+    size_t bucket = 0;
+
+    for (char bound[32]; bounds[bucket] > 0; bucket++) {
+        count += histogram->counts[bucket];
+        snprintf(bound, sizeof bound, "%g", bounds[bucket]);
+        put_sample(out, "_bucket", labels, bound, (double)count);
+    }
+    count += histogram->counts[bucket];
+    put_sample(out, "_bucket", labels, "+Inf", (double)count);
+    put_sample(out, "_sum", labels, NULL, histogram->sum);
+    put_sample(out, "_count", labels, NULL, (double)count);
+}
+
+double amount_in_units(const char *resource, wide amount)
+{
+    return (double)amount / (strcmp(resource, "cpu") == 0 ? 1000 : 1);
+}

@@ -1,0 +1,29 @@
+#ifndef COHORTD_SERVE_METRICS_H
+#define COHORTD_SERVE_METRICS_H
+
+#include "cohortd/exposition.h"
+#include "cohortd/reconciler.h"
+
+/* Every figure and condition of the status, under our own names. */
+void expose_status(struct exposition *out, const struct reconciler *reconciler);
+
+/* What Kueue also exports, under its names and labels. */
+void expose_kueue(struct exposition *out, const struct reconciler *reconciler);
+
+static inline const char *parent_name(const struct member *member)
+{
+    return member->named_parent ? member->named_parent->name : "";
+}
+
+/* Labels: a cohort's own name, or a queue's cohort and name. */
+#define MEMBER(member)                                                                    \
+    "cohort", (member)->is_queue ? parent_name(member) : (member)->name, "cluster_queue", \
+        (member)->is_queue ? (member)->name : NULL
+
+/* An implicit cohort is exported if it has members, since no status shows its figures. */
+static inline bool is_exported(const struct member_record *record)
+{
+    return record->record.exists || !list_is_empty(&record->member.children);
+}
+
+#endif

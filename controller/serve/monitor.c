@@ -1,0 +1,192 @@
+#include "cohortd/monitor.h"
+
+#include <stdio.h>
+
+#include "cohortd/clock.h"
+#include "cohortd/log.h"
+#include "cohortd/server.h"
+#include "cohortd/version.h"
+#include "metrics.h"
+
+static const double lag_bounds[] = {0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 0};
+
+struct monitor {
+    struct reconciler *reconciler;
+    struct server *server;
+    uv_prepare_t turn;
+    uint64_t busy; /* Nanoseconds on a clock that stands still while the loop waits. */
+    struct histogram lag;
+    int64_t started;
+};
+
+static uint64_t busy_clock(uv_loop_t *loop)
+{
+    return uv_hrtime() - uv_metrics_idle_time(loop);
+}
+
+/* The work of one turn is how long input could have had to wait. Measuring it needs no timer. */
+static void on_turn(uv_prepare_t *turn)
+{
+    struct monitor *monitor = turn->data;
+    uint64_t busy = busy_clock(turn->loop);
+
+    histogram_observe(&monitor->lag, lag_bounds, (double)(busy - monitor->busy) / 1e9);
+    monitor->busy = busy;
+}
+
+static void expose_watches(struct exposition *out, const struct reconciler *reconciler)
+{
+    static const char *const families[][3] = {
+        {"cohortd_watch_current", "gauge", "1 while the kind is listed and being watched."},
+        {"cohortd_watch_events_total", "counter", "Watch events received, bookmarks included."},
+        {"cohortd_watch_lists_total", "counter", "Complete lists."},
+        {"cohortd_watch_errors_total", "counter", "Lists and watches that failed or expired."},
+        {"cohortd_cached_objects", "gauge",
+         "Records in memory, those of objects that are only referred to included."},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+        expose_family(out, families[i][0], families[i][1], families[i][2]);
+        for (enum kind_id kind = 0; kind < KIND_COUNT; kind++) {
+            const struct watch_state *state = mirror_state(reconciler->mirror, kind);
+            if (!state)
+                continue;
+
+            uint64_t values[] = {state->current, state->events, state->lists, state->errors,
+                                 map_count(&reconciler->store->tables[kind])};
+            expose(out, LABELS("kind", kind_of(kind)->name), (double)values[i]);
+        }
+    }
+}
+
+static void expose_writes(struct exposition *out, const struct writer_stats *stats)
+{
+    static const char *const results[WRITE_RESULT_COUNT] = {"success", "conflict", "error"};
+    static const char *const classes[URGENCY_COUNT] = {"decision", "condition", "cohort_figures",
+                                                       "figures",  "ripple",    "event"};
+
+    expose_family(out, "cohortd_writes_total", "counter", "Writes to the API server.");
+    for (int result = 0; result < WRITE_RESULT_COUNT; result++)
+        expose(out, LABELS("result", results[result]), (double)stats->results[result]);
+    expose_family(out, "cohortd_writes_queued", "gauge",
+                  "Writes that wait for a connection or for budget.");
+    for (int urgency = 0; urgency < URGENCY_COUNT; urgency++)
+        expose(out, LABELS("class", classes[urgency]), (double)stats->queued[urgency]);
+    expose_family(out, "cohortd_writes_in_flight", "gauge", "Writes that wait for an answer.");
+    expose(out, NULL, (double)stats->in_flight);
+    expose_family(out, "cohortd_events_dropped_total", "counter", "Events that were given up.");
+    expose(out, NULL, (double)stats->events_dropped);
+}
+
+static void expose_process(struct exposition *out, const struct monitor *monitor)
+{
+    const struct reconciler *reconciler = monitor->reconciler;
+    uv_rusage_t usage = {0};
+    size_t resident = 0;
+
+    uv_getrusage(&usage);
+    uv_resident_set_memory(&resident);
+    expose_family(out, "cohortd_build_info", "gauge", "Always 1.");
+    expose(out, LABELS("version", COHORTD_VERSION, "mode", mode_names[reconciler->options.mode]),
+           1);
+    expose_family(out, "cohortd_leader", "gauge", "1 on the replica that writes.");
+    expose(out, NULL, reconciler->leading);
+    expose_family(out, "cohortd_loop_lag_seconds", "histogram",
+                  "How long each turn of the event loop kept it busy.");
+    expose_histogram(out, NULL, &monitor->lag, lag_bounds);
+    expose_family(out, "process_cpu_seconds_total", "counter", "User and system CPU time.");
+    expose(out, NULL,
+           (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+               (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
+    expose_family(out, "process_resident_memory_bytes", "gauge", "Resident memory.");
+    expose(out, NULL, (double)resident);
+    expose_family(out, "process_start_time_seconds", "gauge",
+                  "When the process started, in Unix time.");
+    expose(out, NULL, (double)monitor->started / SECOND);
+}
+
+static const char *role_of(const struct reconciler *reconciler)
+{
+    if (reconciler->options.mode == MODE_SHADOW)
+        return "shadow";
+    return !reconciler->options.leader_elect ? "standalone"
+           : reconciler->leading             ? "leader"
+                                             : "follower";
+}
+
+static void get_metrics(void *monitor_, struct span body UNUSED, struct http_reply *reply)
+{
+    struct monitor *monitor = monitor_;
+    struct reconciler *reconciler = monitor->reconciler;
+    struct exposition out = {&reply->body, .role = role_of(reconciler)};
+
+    reply->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    expose_process(&out, monitor);
+    expose_watches(&out, reconciler);
+    expose_writes(&out, writer_stats(reconciler->writer));
+    /* Figures from half of the first list would be wrong, and could set off alerts. */
+    if (reconciler->started) {
+        store_settle(reconciler->store, clock_now());
+        expose_status(&out, reconciler);
+        expose_kueue(&out, reconciler);
+    }
+}
+
+/* An answer shows that the loop turns. A restart would cure nothing else. */
+static void get_health(void *monitor UNUSED, struct span body UNUSED, struct http_reply *reply)
+{
+    buf_puts(&reply->body, "ok\n");
+}
+
+static void get_readiness(void *monitor, struct span body UNUSED, struct http_reply *reply)
+{
+    const char *obstacle = reconciler_not_ready(((struct monitor *)monitor)->reconciler);
+
+    reply->status = obstacle ? 503 : 200;
+    buf_printf(&reply->body, "%s\n", obstacle ? obstacle : "ok");
+}
+
+char *monitor_start(struct reconciler *reconciler, const char *address, struct monitor **result)
+{
+    static const struct http_route routes[] = {
+        {"GET", "/metrics", get_metrics},
+        {"GET", "/healthz", get_health},
+        {"GET", "/readyz", get_readiness},
+        {0},
+    };
+    struct monitor *monitor = xcalloc(1, sizeof *monitor);
+    char *error = server_start(reconciler->loop,
+                               &(struct server_options){address, routes, .context = monitor},
+                               &monitor->server);
+
+    if (error) {
+        free(monitor);
+        return error;
+    }
+    monitor->reconciler = reconciler;
+    monitor->started = clock_now();
+    uv_loop_configure(reconciler->loop, UV_METRICS_IDLE_TIME);
+    monitor->busy = busy_clock(reconciler->loop);
+    uv_prepare_init(reconciler->loop, &monitor->turn);
+    monitor->turn.data = monitor;
+    uv_prepare_start(&monitor->turn, on_turn);
+
+    char port[8];
+    snprintf(port, sizeof port, "%d", server_port(monitor->server));
+    LOG_INFO("serving metrics and health", "port", port);
+    *result = monitor;
+    return NULL;
+}
+
+static void on_closed(uv_handle_t *turn)
+{
+    free(turn->data);
+}
+
+void monitor_free(struct monitor *monitor)
+{
+    if (monitor) {
+        server_free(monitor->server);
+        uv_close((uv_handle_t *)&monitor->turn, on_closed);
+    }
+}

@@ -1,0 +1,221 @@
+#include "cohortd/server.h"
+
+#include <microhttpd.h>
+
+#include "cohortd/clock.h"
+#include "cohortd/list.h"
+#include "cohortd/timer.h"
+#include "listen.h"
+
+#define MAX_CONNECTIONS 256
+#define CONNECTION_MEMORY (16 * 1024) /* Which also bounds the headers. */
+#define REQUEST_TIME (5 * SECOND)
+#define REPLY_TIME (30 * SECOND)
+#define IDLE_TIME (30 * SECOND)
+
+struct server {
+    struct server_options options;
+    struct MHD_Daemon *daemon;
+    uv_poll_t poll;
+    struct timer *timer;
+    struct list connections; /* The one that has been in its present phase longest is first. */
+    size_t connection_count;
+    int port;
+};
+
+struct connection {
+    struct list link;
+    struct server *server;
+    struct timer *deadline;
+    int fd;
+    struct buf body;
+};
+
+/* libmicrohttpd's own timeout starts again with every byte, so a slow client would never meet it.
+ */
+static void cut_off(void *connection_)
+{
+    struct connection *connection = connection_;
+
+    shutdown(connection->fd, SHUT_RDWR);
+    list_remove(&connection->link);
+}
+
+static void allow(struct connection *connection, int64_t time)
+{
+    timer_start(connection->deadline, time);
+    list_append(&connection->server->connections, &connection->link);
+}
+
+static void on_connection(void *server_, struct MHD_Connection *http, void **slot,
+                          enum MHD_ConnectionNotificationCode code)
+{
+    struct server *server = server_;
+    struct connection *connection = *slot;
+
+    if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
+        server->connection_count--;
+        list_remove(&connection->link);
+        timer_free(connection->deadline);
+        buf_free(&connection->body);
+        free(connection);
+        return;
+    }
+    if (++server->connection_count > MAX_CONNECTIONS && !list_is_empty(&server->connections))
+        cut_off(CONTAINER_OF(server->connections.next, struct connection, link));
+
+    connection = *slot = xcalloc(1, sizeof *connection);
+    connection->server = server;
+    connection->fd = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    connection->deadline = timer_new(server->poll.loop, cut_off, connection);
+    allow(connection, REQUEST_TIME);
+}
+
+static struct connection *connection_of(struct MHD_Connection *http)
+{
+    return MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static enum MHD_Result send_reply(struct MHD_Connection *http, struct http_reply *reply)
+{
+    size_t size = reply->body.size;
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(size, buf_take(&reply->body), MHD_RESPMEM_MUST_FREE);
+
+    MHD_add_response_header(response, "Content-Type",
+                            reply->content_type ? reply->content_type
+                                                : "text/plain; charset=utf-8");
+    enum MHD_Result result =
+        MHD_queue_response(http, reply->status ? (unsigned)reply->status : MHD_HTTP_OK, response);
+    MHD_destroy_response(response);
+    allow(connection_of(http), REPLY_TIME);
+    return result;
+}
+
+static enum MHD_Result refuse(struct MHD_Connection *http, int status)
+{
+    struct http_reply reply = {.status = status};
+
+    buf_printf(&reply.body, "%s\n", MHD_get_reason_phrase_for((unsigned)status));
+    return send_reply(http, &reply);
+}
+
+/* Judges a request by its headers. Sets *request to its route if it may go on. */
+static enum MHD_Result begin_request(struct server *server, struct MHD_Connection *http,
+                                     const char *path, const char *method, void **request)
+{
+    const char *length = MHD_lookup_connection_value(http, MHD_HEADER_KIND, "Content-Length");
+    const struct http_route *route = server->options.routes;
+
+    while (route->path && strcmp(route->path, path) != 0)
+        route++;
+    if (!route->path)
+        return refuse(http, MHD_HTTP_NOT_FOUND);
+    if (strcmp(route->method, strcmp(method, "HEAD") == 0 ? "GET" : method) != 0)
+        return refuse(http, MHD_HTTP_METHOD_NOT_ALLOWED);
+    if (length && strtoull(length, NULL, 10) > server->options.max_body)
+        return refuse(http, MHD_HTTP_CONTENT_TOO_LARGE);
+
+    *request = (void *)route;
+    allow(connection_of(http), REQUEST_TIME);
+    return MHD_YES;
+}
+
+static enum MHD_Result on_request(void *server_, struct MHD_Connection *http, const char *path,
+                                  const char *method, const char *version UNUSED, const char *data,
+                                  size_t *size, void **request)
+{
+    struct server *server = server_;
+    struct connection *connection = connection_of(http);
+    const struct http_route *route = *request;
+    struct http_reply reply = {0};
+
+    if (!route)
+        return begin_request(server, http, path, method, request);
+    if (*size) {
+        if (connection->body.size + *size > server->options.max_body)
+            return MHD_NO;
+        buf_append(&connection->body, data, *size);
+        *size = 0;
+        return MHD_YES;
+    }
+    route->handle(server->options.context, buf_span(&connection->body), &reply);
+    buf_free(&connection->body);
+    return send_reply(http, &reply);
+}
+
+static void on_completed(void *server UNUSED, struct MHD_Connection *http, void **request UNUSED,
+                         enum MHD_RequestTerminationCode code UNUSED)
+{
+    allow(connection_of(http), IDLE_TIME);
+}
+
+static void run(void *server_)
+{
+    struct server *server = server_;
+    MHD_UNSIGNED_LONG_LONG delay;
+
+    MHD_run(server->daemon);
+    /* At least 1: libuv would run a timer of 0 again without looking at any socket. */
+    if (MHD_get_timeout(server->daemon, &delay) == MHD_YES)
+        timer_start(server->timer, MAX((int64_t)delay, 1));
+    else
+        timer_stop(server->timer);
+}
+
+static void on_readable(uv_poll_t *poll, int status UNUSED, int events UNUSED)
+{
+    run(poll->data);
+}
+
+char *server_start(uv_loop_t *loop, const struct server_options *options, struct server **result)
+{
+    int fd, port;
+    char *error = listen_on(options->address, &fd, &port);
+    if (error)
+        return error;
+
+    struct server *server = xcalloc(1, sizeof *server);
+    server->options = *options;
+    server->port = port;
+    list_init(&server->connections);
+    // clang-format off
+    server->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, server,
+        MHD_OPTION_LISTEN_SOCKET, fd,
+        MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
+        MHD_OPTION_END);
+    // clang-format on
+    if (!server->daemon) {
+        free(server);
+        return xstrdup("libmicrohttpd cannot start");
+    }
+    server->timer = timer_new(loop, run, server);
+    uv_poll_init(loop, &server->poll,
+                 MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    server->poll.data = server;
+    uv_poll_start(&server->poll, UV_READABLE, on_readable);
+    *result = server;
+    return NULL;
+}
+
+static void on_closed(uv_handle_t *poll)
+{
+    free(poll->data);
+}
+
+void server_free(struct server *server)
+{
+    if (server) {
+        uv_close((uv_handle_t *)&server->poll, on_closed);
+        MHD_stop_daemon(server->daemon);
+        timer_free(server->timer);
+    }
+}
+
+int server_port(const struct server *server)
+{
+    return server->port;
+}

@@ -1,0 +1,38 @@
+/* An HTTP server on the libuv loop, over libmicrohttpd. A request has a few seconds and a bounded
+ * size, and when connections run out the oldest makes room, so no client can hold up another. */
+#ifndef COHORTD_SERVER_H
+#define COHORTD_SERVER_H
+
+#include <uv.h>
+
+#include "cohortd/buf.h"
+
+struct http_reply {
+    int status;               /* 200 unless set. */
+    const char *content_type; /* Plain text unless set. */
+    struct buf body;
+};
+
+/* A table ends with a zeroed entry. A GET route also answers HEAD. */
+struct http_route {
+    const char *method, *path;
+    void (*handle)(void *context, struct span body, struct http_reply *reply);
+};
+
+struct server_options {
+    const char *address; /* HOST:PORT, [IPV6]:PORT, or :PORT for every interface. */
+    const struct http_route *routes;
+    size_t max_body;
+    void *context;
+};
+
+struct server;
+
+char *server_start(uv_loop_t *loop, const struct server_options *options,
+                   struct server **server) MUST_USE;
+void server_free(struct server *server);
+
+/* The port that it listens on, which is news if 0 was asked for. */
+int server_port(const struct server *server);
+
+#endif
