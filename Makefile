@@ -91,12 +91,15 @@ lint: ## Check format, static analysis and generated files
 	hack/python -m flake8 hack tests
 	hack/python -m mypy hack
 	hack/python hack/gen_crds.py --check
+	hack/python hack/gen_deploy.py --check
 
 format: ## Format the C code
 	@clang-format -i $(C_FILES)
 
 generate: ## Rewrite the generated files
+	@hack/deps.sh cluster
 	hack/python hack/gen_crds.py
+	hack/python hack/gen_deploy.py
 
 clean: ## Remove build/
 	$(RM) -r $(BUILD)

@@ -1,0 +1,45 @@
+{{- define "cohortd.name" -}}
+{{- ternary .Release.Name (printf "%s-cohortd" .Release.Name) (contains "cohortd" .Release.Name) | trunc 63 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "cohortd.selector" -}}
+app.kubernetes.io/name: cohortd
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "cohortd.labels" -}}
+{{ include "cohortd.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* The metadata of a namespaced object. It ends in the labels, so that more may follow. */}}
+{{- define "cohortd.metadata" -}}
+name: {{ include "cohortd.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "cohortd.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "cohortd.image" -}}
+{{- with .Values.image -}}
+{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- end -}}
+{{- end }}
+
+{{/* With no leader to tell apart, a second shadow would only double every series. */}}
+{{- define "cohortd.replicas" -}}
+{{- ternary (min 1 .Values.replicas) (int .Values.replicas) (eq .Values.mode "shadow") -}}
+{{- end }}
+
+{{- define "cohortd.kinds" -}}
+- admissionchecks
+- clusterqueues
+- cohorts
+- localqueues
+- multikueueclusters
+- multikueueconfigs
+- resourceflavors
+- workloadpriorityclasses
+- workloads
+{{- end }}

@@ -1,0 +1,63 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "cohortd.name" . }}
+  labels:
+    {{- include "cohortd.labels" . | nindent 4 }}
+rules:
+- apiGroups: [""]
+  resources: [limitranges, namespaces, nodes, pods]
+  verbs: [get, list, watch]
+- apiGroups: [node.k8s.io]
+  resources: [runtimeclasses]
+  verbs: [get, list, watch]
+- apiGroups: [scheduling.k8s.io]
+  resources: [priorityclasses]
+  verbs: [get, list, watch]
+- apiGroups: [kueue.x-k8s.io]
+  resources:
+  {{- include "cohortd.kinds" . | nindent 2 }}
+  verbs: [get, list, watch]
+{{- if ne .Values.mode "shadow" }}
+- apiGroups: [kueue.x-k8s.io]
+  resources:
+  - clusterqueues/status
+  - cohorts/status
+  - localqueues/status
+  - multikueueclusters/status
+  - multikueueconfigs/status
+  - resourceflavors/status
+  verbs: [patch]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+# To notice a running Kueue, in whichever namespace.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [c1f6bfd2.kueue.x-k8s.io]
+  verbs: [list, watch]
+{{- end }}
+{{- if eq .Values.mode "enforce" }}
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads/status]
+  verbs: [patch]
+# For finalizers, and a Workload's spec.active and spec.priority.
+- apiGroups: [kueue.x-k8s.io]
+  resources: [admissionchecks, clusterqueues, resourceflavors, workloads]
+  verbs: [patch]
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "cohortd.name" . }}
+  labels:
+    {{- include "cohortd.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ include "cohortd.name" . }}
+subjects:
+- kind: ServiceAccount
+  name: {{ include "cohortd.name" . }}
+  namespace: {{ .Release.Namespace | quote }}

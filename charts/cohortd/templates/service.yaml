@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "cohortd.metadata" . | nindent 2 }}
+spec:
+  selector:
+    {{- include "cohortd.selector" . | nindent 4 }}
+  ports:
+  - name: http
+    port: {{ .Values.httpPort }}
+    targetPort: http

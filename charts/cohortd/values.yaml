@@ -1,0 +1,87 @@
+# enforce: status and admission.
+# audit:   status only.
+# shadow:  metrics only, under a read-only role, safe beside Kueue. Install it with --skip-crds.
+mode: enforce
+
+# Order and preempt by weighted share.
+fairSharing: false
+
+# The Namespace label that names a cohort. Rancher users set field.cattle.io/projectId.
+namespaceLabel: cohortd.io/cohort
+
+logging:
+  level: info  # debug, info, warn or error
+  format: text  # text or json
+
+# More flags for cohortd, such as --status-qps=100.
+extraArgs: []
+# More environment variables, such as HTTPS_PROXY, as in a container's `env`.
+extraEnv: []
+
+# Secrets in the release's namespace, each mounted at /etc/multikueue/kubeconfigs/NAME/, for MultiKueueClusters with
+# locationType: Path. Those with locationType: Secret need no mount.
+workerKubeconfigSecrets: []
+
+# No image is published. Build one from the Dockerfile, and push it or load it onto the nodes.
+image:
+  repository: localhost/cohortd
+  tag: ""  # the chart's appVersion if empty
+  digest: ""  # goes before the tag
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One leads and the others stand by. Shadow mode has no leader, and always runs one.
+replicas: 2
+
+# /metrics, /healthz and /readyz.
+httpPort: 8080
+
+# There is no memory limit, because memory follows the size of the cluster.
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+# If empty, the replicas prefer different nodes.
+affinity: {}
+topologySpreadConstraints: []
+
+serviceAccount:
+  annotations: {}
+
+# Made when there is more than one replica.
+podDisruptionBudget:
+  enabled: true
+
+# The ClusterRoles NAME-view and NAME-edit, for people. Not made in shadow mode.
+userRoles:
+  enabled: true
+  # Add NAME-view to the built-in view, edit and admin roles.
+  aggregateToView: true
+
+# These two need the Prometheus Operator's CRDs. Give them the labels that your Prometheus selects.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
