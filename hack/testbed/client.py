@@ -5,8 +5,9 @@ import json
 import select
 import ssl
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Generator, List, Mapping, Optional
+from typing import Any, Generator, Iterable, List, Mapping, Optional
 from urllib.parse import urlencode
 
 from testbed import kinds
@@ -48,6 +49,12 @@ class Client:
         for obj in objects:
             self.create(obj)
 
+    def create_many(self, objects: Iterable[Object], threads: int = 4) -> None:
+        """For large scenes: quicker than create_all, but in no fixed order."""
+        with ThreadPoolExecutor(threads) as pool:
+            for _ in pool.map(self.create, objects):
+                pass
+
     def get(self, kind: str, name: str, namespace: Optional[str] = None) -> Object:
         return self.request("GET", kinds.path(kind, name, namespace))
 
@@ -59,6 +66,16 @@ class Client:
         """Raises KeyError if the object has no such condition."""
         conditions: List[Object] = self.status(kind, name, namespace)["conditions"]
         return {condition["type"]: condition for condition in conditions}[condition_type]
+
+    def reason(self, kind: str, name: str, condition_type: str, namespace: Optional[str] = None) -> tuple[str, str]:
+        """Returns a condition's status and reason, such as ("False", "QuotaExceeded")."""
+        condition = self.condition(kind, name, condition_type, namespace)
+        return condition["status"], condition["reason"]
+
+    def events(self, kind: str, name: str) -> List[Object]:
+        """Returns the Events about an object, oldest first."""
+        found = self.list("Event", fieldSelector=f"regarding.kind={kind},regarding.name={name}")
+        return sorted(found, key=lambda event: str(event["eventTime"]))
 
     def list(self, kind: str, namespace: Optional[str] = None, **query: str) -> List[Object]:
         items: List[Object] = self.request("GET", kinds.path(kind, namespace=namespace), query=query)["items"]

@@ -3,13 +3,13 @@
 import re
 import signal
 from pathlib import Path
-from typing import Mapping, Optional
+from typing import Mapping, Optional, Sequence
 
 from testbed import paths
 from testbed.process import Process
 from testbed.waiting import eventually
 
-READY = 'msg="caches synced"'
+READY = '"caches synced"'  # in either log format
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
 
 
@@ -21,9 +21,12 @@ class Controller:
     """One run of $COHORTD, by default build/cohortd. It starts at once; as a context manager it stops at the end."""
 
     def __init__(self, kubeconfig: Optional[Path], *flags: str, log_path: Path,
-                 env: Optional[Mapping[str, str]] = None) -> None:
-        """With no `kubeconfig` the flag is left out, and only `env` can lead cohortd to a cluster."""
-        argv = [str(paths.cohortd()), *(["--kubeconfig", str(kubeconfig)] if kubeconfig else []), *flags]
+                 env: Optional[Mapping[str, str]] = None, launcher: Sequence[str] = ()) -> None:
+        """With no `kubeconfig` the flag is left out, and only `env` can lead cohortd to a cluster.
+
+        `launcher` is a command that ends by executing its arguments, as `unshare` does.
+        """
+        argv = [*launcher, str(paths.cohortd()), *(["--kubeconfig", str(kubeconfig)] if kubeconfig else []), *flags]
         no_ambient_cluster = {"KUBECONFIG": "", "KUBERNETES_SERVICE_HOST": "", "HOME": str(log_path.parent)}
         self._process = Process(argv, log_path, {**no_ambient_cluster, **(env or {})})
         self._exit_expected = False
@@ -88,8 +91,14 @@ class Controller:
         self._check_sanitizers()
 
     def peak_memory_kib(self) -> int:
+        return self._memory_kib("VmHWM")
+
+    def memory_kib(self) -> int:
+        return self._memory_kib("VmRSS")
+
+    def _memory_kib(self, field: str) -> int:
         fields = dict(line.split(":", 1) for line in Path(f"/proc/{self.pid}/status").read_text().splitlines())
-        return int(fields["VmHWM"].split()[0])
+        return int(fields[field].split()[0])
 
     def _check_sanitizers(self) -> None:
         if SANITIZER_REPORT.search(self.log()):

@@ -56,6 +56,19 @@ def resource_flavor(name: str, node_labels: Labels = None, **spec: Any) -> Objec
     return manifest("ResourceFlavor", name, spec={**_present(nodeLabels=node_labels), **spec})
 
 
+def multikueue_cluster(name: str, location: str, location_type: str = "Secret") -> Object:
+    source = {"kubeConfig": {"location": location, "locationType": location_type}}
+    return manifest("MultiKueueCluster", name, spec={"clusterSource": source})
+
+
+def multikueue_config(name: str, *clusters: str, **spec: Any) -> Object:
+    return manifest("MultiKueueConfig", name, spec={"clusters": list(clusters), **spec})
+
+
+def secret(name: str, namespace: str, **data: str) -> Object:
+    return manifest("Secret", name, namespace, stringData=data)
+
+
 def namespace(name: str, *, cohort: Optional[str] = None, labels: Labels = None) -> Object:
     return manifest("Namespace", name, labels={**_present(**{COHORT_LABEL: cohort}), **(labels or {})})
 
