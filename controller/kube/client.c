@@ -3,6 +3,7 @@
 #include "cohortd/clock.h"
 #include "cohortd/list.h"
 #include "cohortd/log.h"
+#include "cohortd/scan.h"
 #include "cohortd/timer.h"
 #include "cohortd/version.h"
 #include "exec.h"
@@ -128,8 +129,8 @@ static char *describe_failure(const struct kube_request *request, CURLcode resul
     if (result == CURLE_PEER_FAILED_VERIFICATION)
         return xstrdup("the server's certificate does not match the certificate authority or the "
                        "server's name");
-    if (result == CURLE_BAD_FUNCTION_ARGUMENT)
-        return xstrdup("the client certificate or key cannot be used");
+    if (result == CURLE_BAD_FUNCTION_ARGUMENT || result == CURLE_SSL_CERTPROBLEM)
+        return xstrdup("the client certificate and key cannot be read, or are not a pair");
     return xstrdup(curl_easy_strerror(result));
 }
 
@@ -142,6 +143,13 @@ static char *describe_refusal(const struct kube_response *response)
     free(message);
     cJSON_Delete(status);
     return error;
+}
+
+/* A gateway's login page comes with a 200, and must not pass for a write that was carried out. */
+static bool is_json_object(struct span body)
+{
+    struct scanner scanner;
+    return scan_open(&scanner, body, '{');
 }
 
 static void on_done(CURL *easy, CURLcode result)
@@ -163,6 +171,8 @@ static void on_done(CURL *easy, CURLcode result)
         response.retry_after = MAX(0, MIN(retry_after, RETRY_AFTER_MAX)) * SECOND;
         if (response.status < 200 || response.status > 299)
             error = describe_refusal(&response);
+        else if (!request->streaming && !is_json_object(response.body))
+            error = xstrdup("the answer is not that of a Kubernetes API server");
     }
     if (response.failure == KUBE_TIMED_OUT)
         client->last_timeout = (int64_t)uv_now(client->loop);
