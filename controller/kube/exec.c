@@ -72,7 +72,7 @@ void exec_cancel(struct exec_run *run)
     uv_close((uv_handle_t *)&run->output, on_closed);
     /* A running process keeps its handle until it has been reaped. */
     if (run->running)
-        uv_process_kill(&run->process, SIGKILL);
+        uv_kill(-run->process.pid, SIGKILL);
     else
         uv_close((uv_handle_t *)&run->process, on_closed);
 }
@@ -194,6 +194,8 @@ static int spawn(uv_loop_t *loop, struct exec_run *run)
     };
     uv_process_options_t options = {
         .exit_cb = on_exited,
+        /* A group of its own, so that a wrapper script's children can be ended with it. */
+        .flags = UV_PROCESS_DETACHED,
         .file = exec->command,
         .args = args.items,
         .env = environment.items,
