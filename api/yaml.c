@@ -279,6 +279,37 @@ static char *read_documents(struct span text, cJSON *documents)
     return reader.error;
 }
 
+/* As in YAML, the last of a repeated key wins. Otherwise a look-up, which finds the first, could
+ * pass a check on a value other than the one that a walk over the members goes on to use. */
+static void drop_repeated_keys(cJSON *json)
+{
+    struct sighting {
+        struct map_entry entry;
+        cJSON *member;
+    };
+    struct map seen = {0};
+
+    for (cJSON *child = json->child; child; child = child->next) {
+        drop_repeated_keys(child);
+        if (!cJSON_IsObject(json))
+            continue;
+
+        struct sighting *sighting = map_find(&seen, child->string, strlen(child->string));
+        if (sighting) {
+            map_remove(&seen, &sighting->entry);
+            cJSON_Delete(cJSON_DetachItemViaPointer(json, sighting->member));
+        } else {
+            sighting = xmalloc(sizeof *sighting);
+        }
+        sighting->member = child;
+        map_insert(&seen, &sighting->entry, child->string, strlen(child->string));
+    }
+    MAP_FOR_EACH (sighting, &seen, struct sighting) {
+        map_remove(&seen, &sighting->entry);
+        free(sighting);
+    }
+}
+
 char *yaml_read(struct span text, cJSON **documents)
 {
     /* libyaml refuses some JSON, such as surrogate pairs, so cJSON has the first try. */
@@ -286,9 +317,10 @@ char *yaml_read(struct span text, cJSON **documents)
     char *error = NULL;
 
     *documents = cJSON_CreateArray();
-    if (cJSON_IsObject(json))
+    if (cJSON_IsObject(json)) {
+        drop_repeated_keys(json);
         cJSON_AddItemToArray(*documents, json);
-    else {
+    } else {
         cJSON_Delete(json);
         error = read_documents(text, *documents);
     }
