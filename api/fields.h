@@ -30,10 +30,14 @@ extern const struct field metadata_fields[], status_fields[], condition_fields[]
 extern const struct field requirement_fields[], selector_fields[], taint_fields[],
     toleration_fields[];
 
+extern const struct field pod_set_fields[];
 extern const struct choice stop_choices[];
 
 extern const struct kind cohort_kind, cluster_queue_kind, local_queue_kind, resource_flavor_kind;
 extern const struct kind multikueue_cluster_kind, multikueue_config_kind;
 extern const struct kind namespace_kind, node_kind, pod_kind, secret_kind;
+
+extern const struct kind workload_kind, workload_priority_class_kind, admission_check_kind;
+extern const struct kind priority_class_kind, limit_range_kind, runtime_class_kind;
 
 #endif

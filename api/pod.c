@@ -1,4 +1,4 @@
-#include "cohortd/core.h"
+#include "cohortd/workload.h"
 #include "fields.h"
 
 static const struct field container_fields[] = {
@@ -23,10 +23,25 @@ static const struct field pod_condition_fields[] = {
     {0},
 };
 
+static const struct field pod_label_fields[] = {
+    {FIELD(KUEUE_NAME("queue-name"), ATOM, struct api_pod, queue_name)},
+    {FIELD(KUEUE_NAME("local-queue-name"), ATOM, struct api_pod, local_queue_name)},
+    {FIELD(KUEUE_NAME("podset"), ATOM, struct api_pod, pod_set)},
+    {FIELD(KUEUE_NAME("pod-group-name"), ATOM, struct api_pod, group)},
+    {FIELD(KUEUE_NAME("managed"), ATOM, struct api_pod, managed)},
+    {0},
+};
+
+static const struct field pod_annotation_fields[] = {
+    {FIELD(KUEUE_NAME("workload"), ATOM, struct api_pod, workload)},
+    {FIELD(KUEUE_NAME("pod-group-name"), ATOM, struct api_pod, group)},
+    {0},
+};
+
 static const struct field pod_metadata_fields[] = {
     IDENTITY_FIELDS,
-    {FIELD_NESTED("labels", {FIELD(KUEUE_NAME("queue-name"), ATOM, struct api_pod, queue_name)},
-                  {FIELD(KUEUE_NAME("local-queue-name"), ATOM, struct api_pod, local_queue_name)})},
+    {"labels", FIELD_OBJECT, .fields = pod_label_fields},
+    {"annotations", FIELD_OBJECT, .fields = pod_annotation_fields},
     {0},
 };
 
@@ -84,6 +99,18 @@ static const struct allotment *find_allotment(const allotment_vec *allotments, a
     return NULL;
 }
 
+/* A pod that is queued by itself or in a group has a Workload whose name follows from that. */
+static void find_workload(struct api_pod *pod)
+{
+    if (!pod->workload)
+        pod->workload = atom_ref(pod->group);
+    if (!pod->workload && pod->managed) {
+        char *name = workload_name_for(&pod_kind, &pod->object);
+        pod->workload = atom_intern(name);
+        free(name);
+    }
+}
+
 static char *finish_pod(struct object *object)
 {
     struct api_pod *pod = (struct api_pod *)object;
@@ -99,6 +126,7 @@ static char *finish_pod(struct object *object)
                            infeasible);
     if (pod->resources.whole.requests.count)
         take_in_resize(&pod->resources.whole, &pod->whole_status, infeasible);
+    find_workload(pod);
     return NULL;
 }
 
@@ -123,7 +151,7 @@ static bool can_be_pod_level(const char *resource)
            starts_with(resource, "hugepages-");
 }
 
-resource_vec pod_effective_requests(const struct pod_resources *pod)
+resource_vec pod_effective_quantities(const struct pod_resources *pod)
 {
     resource_vec total = {0}, starting = {0};
 
@@ -151,6 +179,13 @@ resource_vec pod_effective_requests(const struct pod_resources *pod)
         }
     }
     resources_add(&total, &pod->overhead);
-    resources_round(&total);
     return total;
+}
+
+resource_vec pod_effective_requests(const struct pod_resources *pod)
+{
+    resource_vec requests = pod_effective_quantities(pod);
+
+    resources_round(&requests);
+    return requests;
 }

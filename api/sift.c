@@ -80,7 +80,8 @@ static bool sift_value(const struct field *field, struct span value, struct buf 
 {
     if ((field->type == FIELD_OBJECT || field->type == FIELD_QUANTITIES) && value.data[0] == '{')
         return sift_object(field->fields, value, out);
-    if (field->type == FIELD_LIST && value.data[0] == '[')
+    if ((field->type == FIELD_LIST || field->type == FIELD_JSON) && field->fields &&
+        value.data[0] == '[')
         return sift_list(field->fields, value, out);
 
     if (field->type == FIELD_PRESENCE && !span_is(value, "null"))

@@ -25,6 +25,8 @@ static const struct flag flags[] = {
      .help = "enforce: status and admission. audit: status only. shadow: metrics only, safe beside "
              "Kueue.",
      .choices = mode_names},
+    {SETTING("fair-sharing", SWITCH, daemon.reconciler.fair_sharing),
+     .help = "Order and preempt by weighted share."},
     {SETTING("leader-elect", SWITCH, daemon.reconciler.leader_elect),
      .help = "Hold a Lease before writing."},
     {SETTING("http", TEXT, daemon.http), "HOST:PORT",

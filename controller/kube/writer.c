@@ -110,6 +110,7 @@ static void land(struct task *task)
 static void free_task(struct task *task)
 {
     if (task->flight) {
+        task->writer->doubt_until = MAX(task->writer->doubt_until, task->flight->expires);
         kube_cancel(task->flight->request);
         land(task);
     }
@@ -142,10 +143,12 @@ static void rest(struct task *task)
 
 static void review_at(struct task *task, int64_t due)
 {
-    if (due <= now_of(task->writer) && !list_is_linked(&task->review_link))
-        list_append(&task->writer->to_review, &task->review_link);
-    else if (!task->deadline.node.position || due < task->deadline.due)
+    if (due <= now_of(task->writer)) {
+        if (!list_is_linked(&task->review_link))
+            list_append(&task->writer->to_review, &task->review_link);
+    } else if (!task->deadline.node.position || due < task->deadline.due) {
         deadlines_set(&task->writer->deadlines, &task->deadline, due);
+    }
 }
 
 static bool is_expected(const struct kube_response *response)
@@ -203,7 +206,9 @@ static void on_written(void *task_, const struct kube_response *response)
                                     ? -writer->options.rate * (double)response->retry_after / SECOND
                                     : writer->tokens);
     } else {
-        task->written = now_of(writer);
+        /* A decision delays nothing that follows it. */
+        if (write->urgency != URGENCY_DECISION)
+            task->written = now_of(writer);
         VEC_FOR_EACH (event, &write->events)
             writer_post_event(writer, *event);
         vec_free(&write->events);
@@ -248,8 +253,7 @@ static void send_write(struct task *task, const struct write *write)
     writer->stats.in_flight++;
     writer->minor_in_flight += write->urgency != URGENCY_DECISION;
     writer->tokens -= write->urgency >= URGENCY_COHORT_FIGURES;
-    if (task->key.class && task->key.class->sent)
-        task->key.class->sent(writer->options.context, task->key.key, write);
+
     free(path);
 }
 
@@ -285,9 +289,9 @@ static void advance(struct task *task, bool has_turn)
     if (write.urgency >= URGENCY_COHORT_FIGURES && !task->direct)
         write.urgency = MAX(write.urgency, URGENCY_RIPPLE);
 
-    int64_t spacing = write.urgency == URGENCY_DECISION    ? 0
-                      : write.urgency == URGENCY_CONDITION ? CONDITION_SPACING
-                                                           : write.spacing;
+    int64_t spacing = write.urgency == URGENCY_DECISION        ? 0
+                      : write.urgency < URGENCY_COHORT_FIGURES ? CONDITION_SPACING
+                                                               : write.spacing;
     int64_t due = task->key.class ? MAX(task->retry_at, task->written + spacing) : 0;
     if (due <= now_of(writer) && has_turn && write.urgency <= task->urgency) {
         send_write(task, &write);
@@ -307,12 +311,12 @@ static struct task *first_ready(const struct writer *writer, enum urgency urgenc
     return LIST_FRONT(&writer->ready[urgency], struct task, link);
 }
 
-static struct task *next_budgeted(struct writer *writer)
+static struct task *next_budgeted(struct writer *writer, enum urgency least)
 {
     bool by_age = ++writer->turn % OLDEST_EVERY == 0;
     struct task *next = NULL;
 
-    for (enum urgency urgency = URGENCY_COHORT_FIGURES; urgency < URGENCY_COUNT; urgency++) {
+    for (enum urgency urgency = URGENCY_COHORT_FIGURES; urgency <= least; urgency++) {
         struct task *task = first_ready(writer, urgency);
         if (task && (!next || (by_age && task->ready_since < next->ready_since)))
             next = task;
@@ -338,12 +342,11 @@ static struct task *next_to_send(struct writer *writer)
     struct task *decision = first_ready(writer, URGENCY_DECISION), *minor = NULL;
     if (writer->minor_in_flight < (decision ? 1 : MAX_MINOR_IN_FLIGHT)) {
         minor = first_ready(writer, URGENCY_CONDITION);
-        if (writer->tokens >= 1 && budgeted_writes_wait(writer) &&
-            (!minor || writer->minor_in_flight % 2))
-            minor = next_budgeted(writer);
+        if (!minor && writer->tokens >= 1 && budgeted_writes_wait(writer))
+            minor = next_budgeted(writer, decision ? URGENCY_RIPPLE : URGENCY_EVENT);
+        if (!minor && !decision)
+            minor = first_ready(writer, URGENCY_EXPLANATION);
     }
-    if (decision && minor && minor->urgency == URGENCY_EVENT)
-        return decision;
     return minor ? minor : decision;
 }
 

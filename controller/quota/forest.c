@@ -112,6 +112,16 @@ static bool reorder_member(struct member *member, const struct member *root, con
     return changed;
 }
 
+static int measure(struct member *member)
+{
+    member->height = 0;
+    LIST_FOR_EACH (child, &member->children, struct member, sibling) {
+        int below = measure(child);
+        member->height = MAX(member->height, below + 1);
+    }
+    return member->height;
+}
+
 void ledger_reorder(struct ledger *ledger, void (*changed)(struct member *member, void *context),
                     void *context)
 {
@@ -119,6 +129,8 @@ void ledger_reorder(struct ledger *ledger, void (*changed)(struct member *member
         struct member *root =
             member_root(CONTAINER_OF(ledger->reshaped.next, struct member, reshaped_link));
         slot_vec rest = tree_order(root);
+
+        measure(root);
 
         SUBTREE_FOR_EACH (member, root) {
             list_remove(&member->reshaped_link);

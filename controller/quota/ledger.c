@@ -7,7 +7,7 @@
 /* What a cell adds to its parent's figures. */
 struct passed {
     wide quota, usage[VIEW_COUNT];
-    wide nominal, used, allocated, releasing;
+    wide nominal, used, allocated, releasing, reserved, admitted;
 };
 
 static struct passed passed_by(const struct cell *cell)
@@ -21,6 +21,8 @@ static struct passed passed_by(const struct cell *cell)
         .used = cell->used,
         .allocated = cell->allocated,
         .releasing = cell->releasing,
+        .reserved = cell->reserved,
+        .admitted = cell->admitted,
     };
 }
 
@@ -38,6 +40,8 @@ static void carry(struct ledger *ledger, struct cell *cell, struct passed before
         cell->used += after.used - before.used;
         cell->allocated += after.allocated - before.allocated;
         cell->releasing += after.releasing - before.releasing;
+        cell->reserved += after.reserved - before.reserved;
+        cell->admitted += after.admitted - before.admitted;
         ledger_touch(ledger, cell->member);
 
         before = own;
@@ -274,6 +278,8 @@ void ledger_charge(struct ledger *ledger, struct account *account, struct charge
         .used = charge.used,
         .allocated = charge.allocated,
         .releasing = charge.releasing,
+        .reserved = charge.reserved,
+        .admitted = charge.admitted,
     };
 
     account->used += charge.used;

@@ -4,13 +4,42 @@ static void list_ignored(struct status *status, const struct api_cluster_queue *
 {
     struct buf ignored = {0};
 
-    if (string_equal(spec->admission_mode, "UsageBasedAdmissionFairSharing"))
-        buf_puts(&ignored, "spec.admissionScope");
-    if (spec->has_concurrent_admission) {
-        buf_separate(&ignored, ", ");
-        buf_puts(&ignored, "spec.concurrentAdmissionPolicy");
-    }
+    list_field(&ignored, string_equal(spec->admission_mode, "UsageBasedAdmissionFairSharing"),
+               "spec.admissionScope");
+    list_field(&ignored, spec->has_concurrent_admission, "spec.concurrentAdmissionPolicy");
     status_list_ignored(status, &ignored);
+}
+
+static void add_total(cJSON *flavors, const struct cell *cell, wide total)
+{
+    cJSON *entry = resource_entry(flavors, cell->own.slot);
+
+    json_add_amount(entry, "total", cell->own.slot.resource, total);
+    json_add_amount(entry, "borrowed", cell->own.slot.resource,
+                    cell->parent ? total - cell->own.nominal : 0);
+}
+
+/* Kueue's fields, which count Workloads only. */
+static void add_reservations(struct status *status, const struct member *queue)
+{
+    cJSON *reservation = cJSON_AddArrayToObject(status->fields, "flavorsReservation");
+    cJSON *usage = cJSON_AddArrayToObject(status->fields, "flavorsUsage");
+
+    VEC_FOR_EACH (cell, &queue->cells) {
+        if ((*cell)->has_quota || (*cell)->reserved) {
+            add_total(reservation, *cell, (*cell)->reserved);
+            add_total(usage, *cell, (*cell)->admitted);
+        }
+    }
+    status_add_workload_counts(status, queue->tallies[TALLY_WORKLOADS_PENDING],
+                               queue->tallies[TALLY_WORKLOADS_RESERVING],
+                               queue->tallies[TALLY_WORKLOADS_ADMITTED]);
+}
+
+static bool has_holders(const struct store *store, atom name)
+{
+    const struct member_record *queue = store_find(store, KIND_CLUSTER_QUEUE, cluster_key(name));
+    return !list_is_empty(&queue->queue.holders);
 }
 
 static bool plan_cluster_queue(void *reconciler_, struct key key, struct write *write)
@@ -21,11 +50,13 @@ static bool plan_cluster_queue(void *reconciler_, struct key key, struct write *
 
     if (!queue || !queue->record.exists)
         return false;
+    if (patch_plan_guard(reconciler, write, KIND_CLUSTER_QUEUE, queue->record.object, has_holders))
+        return true;
     status_begin(&status, reconciler, KIND_CLUSTER_QUEUE, queue->record.object, write);
     status_add_member(&status, &queue->member);
-    list_ignored(&status, (const struct api_cluster_queue *)queue->record.object);
+    add_reservations(&status, &queue->member);
+    list_ignored(&status, queue->queue.spec);
     return status_finish(&status, URGENCY_FIGURES);
 }
 
-const struct write_class cluster_queue_writes = {"ClusterQueue", plan_cluster_queue,
-                                                 .done = status_written};
+const struct write_class cluster_queue_writes = {"ClusterQueue", plan_cluster_queue, patch_written};

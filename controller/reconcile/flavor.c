@@ -21,12 +21,24 @@ static void add_resources(cJSON *fields, const struct supply *supply, const reso
     resources_free(&names);
 }
 
+static bool is_named_by_a_queue(const struct store *store, atom name)
+{
+    TABLE_FOR_EACH (queue, store, KIND_CLUSTER_QUEUE, struct member_record)
+        VEC_FOR_EACH (quota, &queue->member.quotas)
+            if (quota->slot.flavor == name)
+                return true;
+    return false;
+}
+
 static bool plan_flavor(void *reconciler_, struct key key, struct write *write)
 {
     const struct reconciler *reconciler = reconciler_;
     const struct api_flavor *flavor = store_object(reconciler->store, KIND_RESOURCE_FLAVOR, key);
     if (!flavor)
         return false;
+    if (patch_plan_guard(reconciler, write, KIND_RESOURCE_FLAVOR, &flavor->object,
+                         is_named_by_a_queue))
+        return true;
 
     const struct supply *supply = store_supply(reconciler->store, key.name);
     resource_vec promised = flavor_promised(reconciler->store, key.name);
@@ -38,10 +50,9 @@ static bool plan_flavor(void *reconciler_, struct key key, struct write *write)
     json_add_int(status.fields, "nodes", supply->nodes);
     add_resources(status.fields, supply, &promised);
     resources_free(&promised);
-    if (flavor->topology)
-        buf_puts(&ignored, "spec.topologyName");
+    list_field(&ignored, flavor->topology, "spec.topologyName");
     status_list_ignored(&status, &ignored);
     return status_finish(&status, URGENCY_FIGURES);
 }
 
-const struct write_class flavor_writes = {"ResourceFlavor", plan_flavor, .done = status_written};
+const struct write_class flavor_writes = {"ResourceFlavor", plan_flavor, patch_written};

@@ -1,12 +1,37 @@
 #include "member.h"
 
-cJSON *flavor_entry(cJSON *flavors, const char *flavor)
-{
-    cJSON *last = flavors->child ? flavors->child->prev : NULL;
+#include "cohortd/clock.h"
 
-    if (string_equal(json_get_string(last, "name"), flavor))
-        return json_get(last, "resources");
-    return cJSON_AddArrayToObject(json_append_object(flavors, flavor), "resources");
+#define SPACING_DURING_BACKLOG (5 * SECOND)
+
+cJSON *resource_entry(cJSON *flavors, struct slot slot)
+{
+    cJSON *flavor = flavors->child ? flavors->child->prev : NULL;
+
+    if (!string_equal(json_get_string(flavor, "name"), slot.flavor)) {
+        flavor = json_append_object(flavors, slot.flavor);
+        cJSON_AddArrayToObject(flavor, "resources");
+    }
+    return json_append_object(json_get(flavor, "resources"), slot.resource);
+}
+
+void status_add_workload_counts(struct status *status, int64_t pending, int64_t reserving,
+                                int64_t admitted)
+{
+    json_add_int(status->fields, "pendingWorkloads", pending);
+    json_add_int(status->fields, "reservingWorkloads", reserving);
+    json_add_int(status->fields, "admittedWorkloads", admitted);
+    if (writer_stats(status->reconciler->writer)->queued[URGENCY_DECISION])
+        status->write->spacing = SPACING_DURING_BACKLOG;
+}
+
+static void add_share(struct status *status, const struct member *member)
+{
+    if (status->reconciler->options.fair_sharing)
+        json_add_int(cJSON_AddObjectToObject(status->fields, "fairSharing"), "weightedShare",
+                     share_rounded(member_share(member, VIEW_NOW)));
+    else if (status->reconciler->options.mode == MODE_ENFORCE)
+        cJSON_AddNullToObject(status->fields, "fairSharing");
 }
 
 static void add_flavors(cJSON *fields, const struct store *store, const struct member *member)
@@ -15,7 +40,7 @@ static void add_flavors(cJSON *fields, const struct store *store, const struct m
 
     VEC_FOR_EACH (cell, &member->cells) {
         struct slot slot = (*cell)->own.slot;
-        cJSON *resource = json_append_object(flavor_entry(flavors, slot.flavor), slot.resource);
+        cJSON *resource = resource_entry(flavors, slot);
 
         for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
             json_add_amount(resource, figure_names[figure], slot.resource,
@@ -87,6 +112,7 @@ void status_add_member(struct status *status, const struct member *member)
 
     json_add_int(status->fields, "observedGeneration", status->object->generation);
     add_flavors(status->fields, store, member);
+    add_share(status, member);
 
     cJSON *pods = cJSON_AddObjectToObject(status->fields, "pods");
     json_add_int(pods, "live", member->tallies[TALLY_PODS_LIVE]);

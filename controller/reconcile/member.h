@@ -6,7 +6,11 @@
 
 void status_add_member(struct status *status, const struct member *member);
 
-/* The `resources` of the last entry of `flavors`, after adding an entry if that is not `flavor`. */
-cJSON *flavor_entry(cJSON *flavors, const char *flavor);
+/* The counts that ClusterQueues and LocalQueues both have. */
+void status_add_workload_counts(struct status *status, int64_t pending, int64_t reserving,
+                                int64_t admitted);
+
+/* Adds an entry for a slot to a list of flavors with their resources. Slots must come by flavor. */
+cJSON *resource_entry(cJSON *flavors, struct slot slot);
 
 #endif

@@ -21,7 +21,7 @@ static bool plan_cluster(void *reconciler_, struct key key, struct write *write)
 }
 
 const struct write_class multikueue_cluster_writes = {"MultiKueueCluster", plan_cluster,
-                                                      .done = status_written};
+                                                      patch_written};
 
 /* Until a worker has been tried, its stored condition stands, so that a restart changes nothing. */
 static const char *why_not_active(const struct reconciler *reconciler, atom name)
@@ -63,12 +63,12 @@ static bool plan_config(void *reconciler_, struct key key, struct write *write)
                                  active ? "Active" : "NoActiveClusters",
                                  "%u of %u clusters are active%s", active, config->clusters.count,
                                  buf_text(&absent)));
-    if (string_equal(config->quota_management, "Automated"))
-        buf_puts(&ignored, "spec.quotaManagement");
+    list_field(&ignored, string_equal(config->quota_management, "Automated"),
+               "spec.quotaManagement");
     status_list_ignored(&status, &ignored);
     buf_free(&absent);
     return status_finish(&status, URGENCY_FIGURES);
 }
 
 const struct write_class multikueue_config_writes = {"MultiKueueConfig", plan_config,
-                                                     .done = status_written};
+                                                     patch_written};

@@ -3,12 +3,9 @@
 #include "cohortd/timer.h"
 #include "status.h"
 
-#define LEDGER_KINDS                                                                     \
-    (KIND_BIT(KIND_COHORT) | KIND_BIT(KIND_CLUSTER_QUEUE) | KIND_BIT(KIND_LOCAL_QUEUE) | \
-     KIND_BIT(KIND_RESOURCE_FLAVOR) | KIND_BIT(KIND_NAMESPACE) | KIND_BIT(KIND_NODE) |   \
-     KIND_BIT(KIND_POD))
-#define FOLLOWED_KINDS \
-    (LEDGER_KINDS | KIND_BIT(KIND_MULTIKUEUE_CLUSTER) | KIND_BIT(KIND_MULTIKUEUE_CONFIG))
+#define WORKER_KINDS (KIND_BIT(KIND_MULTIKUEUE_CLUSTER) | KIND_BIT(KIND_MULTIKUEUE_CONFIG))
+#define FOLLOWED_KINDS (KIND_BIT(KIND_SECRET) - 1)
+#define LEDGER_KINDS (FOLLOWED_KINDS & ~WORKER_KINDS)
 
 /* Sweeps are at least this far apart, and a millisecond per member swept if that is more. */
 #define SWEEP_INTERVAL 100
@@ -16,20 +13,45 @@
 /* So many failures in a row are part of ordinary life, and are not logged. */
 #define QUIET_FAILURES 3
 
+/* Decisions are made only a little ahead of their writes, so that they are fresh when written. */
+#define DECISIONS_AHEAD 64
+
+/* A pass that finds nothing to do is not repeated for this many times as long as it took. */
+#define IDLE_PASS_FACTOR 4
+
+#define DOUBT_POLL 100
+
 const char *const mode_names[] = {"enforce", "audit", "shadow", NULL};
 
 static const struct write_class *const write_classes[KIND_COUNT] = {
     [KIND_COHORT] = &cohort_writes,
     [KIND_CLUSTER_QUEUE] = &cluster_queue_writes,
+    [KIND_LOCAL_QUEUE] = &local_queue_writes,
     [KIND_RESOURCE_FLAVOR] = &flavor_writes,
     [KIND_MULTIKUEUE_CLUSTER] = &multikueue_cluster_writes,
     [KIND_MULTIKUEUE_CONFIG] = &multikueue_config_writes,
+    [KIND_ADMISSION_CHECK] = &admission_check_writes,
+    [KIND_WORKLOAD] = &workload_writes,
 };
+
+static bool enforces(const struct reconciler *reconciler)
+{
+    return reconciler->leading && reconciler->options.mode == MODE_ENFORCE;
+}
 
 static void mark(struct reconciler *reconciler, const struct record *record, enum urgency hint)
 {
-    if (reconciler->leading && record && record->exists && write_classes[record->kind])
+    if (!reconciler->leading || !record || !record->exists || !write_classes[record->kind])
+        return;
+    if (record->kind != KIND_WORKLOAD || enforces(reconciler))
         writer_mark(reconciler->writer, write_classes[record->kind], record->key, hint);
+}
+
+static void mark_all(struct reconciler *reconciler, enum kind_id kind)
+{
+    if (write_classes[kind])
+        TABLE_FOR_EACH (record, reconciler->store, kind, struct record)
+            mark(reconciler, record, URGENCY_FIGURES);
 }
 
 static void on_worker_changed(void *reconciler_, atom name)
@@ -44,11 +66,19 @@ static void on_worker_changed(void *reconciler_, atom name)
             mark(reconciler, config, URGENCY_FIGURES);
 }
 
+static bool has_decision(const struct record *record)
+{
+    const struct workload_record *workload = (const struct workload_record *)record;
+    return record->kind == KIND_WORKLOAD && (workload->assumed || workload->eviction);
+}
+
 static void on_record_changed(void *reconciler_, struct record *record)
 {
     struct reconciler *reconciler = reconciler_;
 
-    mark(reconciler, record, URGENCY_FIGURES);
+    mark(reconciler, record, has_decision(record) ? URGENCY_DECISION : URGENCY_FIGURES);
+    if (record->kind == KIND_CLUSTER_QUEUE && !record->exists)
+        activity_forget(&reconciler->activities, record->key.name);
     if (record->kind == KIND_MULTIKUEUE_CLUSTER && reconciler->options.mode != MODE_SHADOW) {
         workers_update(reconciler->workers, record->key.name);
         on_worker_changed(reconciler, record->key.name);
@@ -58,22 +88,62 @@ static void on_record_changed(void *reconciler_, struct record *record)
 static void on_member_rippled(void *reconciler, struct record *record)
 {
     mark(reconciler, record, URGENCY_RIPPLE);
+    LIST_FOR_EACH (queue, &((struct member_record *)record)->local_queues,
+                   struct local_queue_record, cluster_queue_link)
+        mark(reconciler, &queue->record, URGENCY_RIPPLE);
+}
+
+/* Whether `due`, by the loop's clock, has come. If not, there will be a wake-up then. */
+static bool is_due(struct reconciler *reconciler, int64_t due)
+{
+    int64_t left = due - (int64_t)uv_now(reconciler->loop);
+
+    if (left > 0)
+        timer_hasten(reconciler->timer, left);
+    return left <= 0;
 }
 
 /* A change anywhere in a tree can move `available` and `lent` everywhere in it. Looking over a
  * whole tree is too dear to do for each event, so it is done at intervals. */
 static void sweep(struct reconciler *reconciler)
 {
-    int64_t now = (int64_t)uv_now(reconciler->loop);
+    if (store_has_ripples(reconciler->store) && is_due(reconciler, reconciler->next_sweep)) {
+        size_t swept = store_take_ripples(reconciler->store, on_member_rippled, reconciler);
+        reconciler->next_sweep = (int64_t)(uv_now(reconciler->loop) + MAX(SWEEP_INTERVAL, swept));
+    }
+}
 
-    if (!store_has_ripples(reconciler->store))
+static void wake(void *reconciler)
+{
+    writer_wake(((struct reconciler *)reconciler)->writer);
+}
+
+static void decide(struct reconciler *reconciler)
+{
+    size_t queued = writer_stats(reconciler->writer)->queued[URGENCY_DECISION];
+
+    if (!store_is_undecided(reconciler->store) || queued > DECISIONS_AHEAD / 2 ||
+        !is_due(reconciler, reconciler->next_pass))
         return;
-    if (now < reconciler->next_sweep) {
-        timer_hasten(reconciler->timer, reconciler->next_sweep - now);
+
+    uint64_t start = uv_hrtime();
+    if (store_decide(reconciler->store, DECISIONS_AHEAD - queued))
+        wake(reconciler);
+    else
+        reconciler->next_pass = (int64_t)(uv_now(reconciler->loop) +
+                                          (uv_hrtime() - start) * (IDLE_PASS_FACTOR + 1) / 1000000);
+}
+
+/* The last leader may have admitted work that our watch has yet to show. If that leader was this
+ * process, its unanswered writes must first have run out. */
+static void catch_up(struct reconciler *reconciler)
+{
+    if (!writer_is_quiet(reconciler->writer)) {
+        timer_hasten(reconciler->timer, DOUBT_POLL);
         return;
     }
-    size_t swept = store_take_ripples(reconciler->store, on_member_rippled, reconciler);
-    reconciler->next_sweep = now + (int64_t)MAX(SWEEP_INTERVAL, swept);
+    reconciler->must_catch_up = false;
+    mirror_relist(reconciler->mirror, KIND_WORKLOAD);
 }
 
 /* Returns whether the ledger can be trusted. */
@@ -81,6 +151,9 @@ static bool check_watches(struct reconciler *reconciler)
 {
     bool all_current = mirror_is_current(reconciler->mirror, FOLLOWED_KINDS);
 
+    if (all_current && !reconciler->all_current)
+        mark_all(reconciler, KIND_MULTIKUEUE_CONFIG); /* These were not planned meanwhile. */
+    reconciler->all_current = all_current;
     if (all_current && reconciler->told) {
         LOG_INFO("all watches are current");
         reconciler->told = TOLD_NOTHING;
@@ -97,10 +170,14 @@ static bool prepare(void *reconciler_)
 {
     struct reconciler *reconciler = reconciler_;
 
-    if (reconciler->stopping || !check_watches(reconciler))
+    if (reconciler->must_catch_up && !reconciler->stopping)
+        catch_up(reconciler);
+    if (reconciler->stopping || reconciler->must_catch_up || !check_watches(reconciler))
         return false;
 
     store_settle(reconciler->store, clock_now());
+    if (enforces(reconciler))
+        decide(reconciler);
     store_take_changes(reconciler->store, on_record_changed, reconciler);
     sweep(reconciler);
     if (store_deadline(reconciler->store) != NEVER)
@@ -108,21 +185,15 @@ static bool prepare(void *reconciler_)
     return reconciler->leading;
 }
 
-static void wake(void *reconciler)
-{
-    writer_wake(((struct reconciler *)reconciler)->writer);
-}
-
 /* One fault usually hits every watch, so only the first is told until all have recovered. */
 static void on_watch_failed(void *reconciler_, enum kind_id kind, const char *advice, bool lasting)
 {
     struct reconciler *reconciler = reconciler_;
-    bool fatal = lasting && !reconciler->started && KIND_BIT(kind) & FOLLOWED_KINDS;
 
     LOG_DEBUG("watch failed", "kind", kind_of(kind)->name, "error", advice);
-    if (reconciler->stopping || kind == KIND_SECRET)
+    if (reconciler->stopping || !(KIND_BIT(kind) & FOLLOWED_KINDS))
         return;
-    if (fatal) {
+    if (lasting && !reconciler->started) {
         reconciler->options.failed(reconciler->options.context, advice);
     } else if (mirror_state(reconciler->mirror, kind)->failures > QUIET_FAILURES &&
                reconciler->told < (lasting ? TOLD_LASTING_FAULT : TOLD_PASSING_FAULT)) {
@@ -133,16 +204,25 @@ static void on_watch_failed(void *reconciler_, enum kind_id kind, const char *ad
 
 static void on_malformed(void *reconciler_, enum kind_id kind, const struct object *object)
 {
+    static const uint32_t told_by_condition =
+        KIND_BIT(KIND_COHORT) | KIND_BIT(KIND_CLUSTER_QUEUE) | KIND_BIT(KIND_LOCAL_QUEUE) |
+        KIND_BIT(KIND_MULTIKUEUE_CLUSTER) | KIND_BIT(KIND_WORKLOAD);
     struct reconciler *reconciler = reconciler_;
     char *name = key_format(object->key);
-    bool has_condition =
-        kind == KIND_COHORT || kind == KIND_CLUSTER_QUEUE || kind == KIND_MULTIKUEUE_CLUSTER;
 
     LOG_WARN("invalid object", "kind", kind_of(kind)->name, "object", name, "error", object->error);
-    if (object->key.name && !has_condition && reconciler->options.mode != MODE_SHADOW)
+    if (object->key.name && !(KIND_BIT(kind) & told_by_condition) &&
+        reconciler->options.mode != MODE_SHADOW)
         writer_post_event(reconciler->writer,
                           event_make(reconciler, kind, object, true, "InvalidSpec", object->error));
     free(name);
+}
+
+static void on_preempted(void *reconciler_, atom preempting_queue, const char *reason)
+{
+    struct reconciler *reconciler = reconciler_;
+    activity_note(&reconciler->activities,
+                  (struct activity_key){ACTIVITY_PREEMPTED, preempting_queue, .reason = reason}, 0);
 }
 
 void reconciler_lead(struct reconciler *reconciler, bool leading)
@@ -150,14 +230,16 @@ void reconciler_lead(struct reconciler *reconciler, bool leading)
     if (reconciler->leading == leading)
         return;
     reconciler->leading = leading;
-    if (!leading) {
+    reconciler->must_catch_up = enforces(reconciler) && reconciler->options.leader_elect;
+    if (leading) {
+        for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
+            mark_all(reconciler, kind);
+    } else {
         writer_clear(reconciler->writer);
-        return;
+        TABLE_FOR_EACH (workload, reconciler->store, KIND_WORKLOAD, struct workload_record)
+            if (has_decision(&workload->record))
+                store_withdraw(reconciler->store, workload, 0);
     }
-    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
-        if (write_classes[kind])
-            TABLE_FOR_EACH (record, reconciler->store, kind, struct record)
-                mark(reconciler, record, URGENCY_FIGURES);
     wake(reconciler);
 }
 
@@ -181,7 +263,8 @@ struct reconciler *reconciler_create(struct kube_client *client,
                                      const struct reconciler_options *options)
 {
     struct reconciler *reconciler = xcalloc(1, sizeof *reconciler);
-    struct store_options store = {options->namespace_label, on_malformed, reconciler};
+    struct store_options store = {options->namespace_label, options->fair_sharing, on_malformed,
+                                  on_preempted, reconciler};
     struct mirror_options mirror = {options->watch_timeout, wake, on_watch_failed, reconciler};
     struct writer_options writer = {(double)options->write_rate, (double)options->write_burst,
                                     prepare, reconciler};
@@ -211,6 +294,6 @@ void reconciler_free(struct reconciler *reconciler)
     writer_free(reconciler->writer);
     store_free(reconciler->store);
     timer_free(reconciler->timer);
-
+    activity_forget(&reconciler->activities, NULL);
     free(reconciler);
 }

@@ -2,7 +2,6 @@
 
 #include "cohortd/clock.h"
 
-#define MESSAGE_MAX_BYTES 8192
 #define FIGURES_SPACING SECOND
 #define IGNORED_CONDITION "FieldsIgnored"
 
@@ -29,7 +28,7 @@ static void release_condition(struct condition *condition)
 bool status_set(struct status *status, const char *type, struct finding finding)
 {
     struct condition *condition = (struct condition *)conditions_find(&status->conditions, type);
-    char *message = utf8_clip(or_empty(finding.message), MESSAGE_MAX_BYTES);
+    char *message = utf8_clip(or_empty(finding.message), STATUS_MESSAGE_MAX_BYTES);
     struct condition wanted = {
         .type = atom_intern(type),
         .reason = atom_intern(finding.reason),
@@ -78,6 +77,14 @@ void status_drop(struct status *status, const char *type)
     }
 }
 
+void list_field(struct buf *ignored, bool is_set, const char *field)
+{
+    if (is_set) {
+        buf_separate(ignored, ", ");
+        buf_puts(ignored, field);
+    }
+}
+
 void status_list_ignored(struct status *status, struct buf *ignored)
 {
     if (!ignored->size)
@@ -121,7 +128,7 @@ bool status_finish(struct status *status, enum urgency urgency)
 
     for (cJSON *field = status->fields->child, *next; field; field = next) {
         next = field->next;
-        if (is_stored(status->object, field))
+        if (!status->fields_all_differ && is_stored(status->object, field))
             cJSON_Delete(cJSON_DetachItemViaPointer(status->fields, field));
     }
     if (status->conditions_changed)
@@ -136,21 +143,8 @@ bool status_finish(struct status *status, enum urgency urgency)
     }
 
     cJSON *patch = cJSON_CreateObject();
-    json_add_string(cJSON_AddObjectToObject(patch, "metadata"), "resourceVersion",
-                    status->object->version);
+
     cJSON_AddItemToObject(patch, "status", status->fields);
     write->urgency = status->condition_flipped ? MIN(urgency, URGENCY_CONDITION) : urgency;
-    write->path = kind_path(kind_of(status->kind), status->object->key, "status");
-    write->body = json_finish(patch);
-    write->tag = status->kind;
-    return true;
-}
-
-void status_written(void *reconciler_, struct key key UNUSED, const struct write *write,
-                    const struct kube_response *response)
-{
-    struct reconciler *reconciler = reconciler_;
-
-    if (!response->error)
-        store_put_written(reconciler->store, write->tag, response->body);
+    return patch_plan(write, status->kind, status->object, "status", patch);
 }

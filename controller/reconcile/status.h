@@ -5,14 +5,17 @@
 #ifndef COHORTD_RECONCILE_STATUS_H
 #define COHORTD_RECONCILE_STATUS_H
 
-#include "cohortd/reconciler.h"
+#include "patch.h"
+
+#define STATUS_MESSAGE_MAX_BYTES 8192
 
 struct status {
     const struct reconciler *reconciler;
     enum kind_id kind;
     const struct object *object;
     struct write *write;
-    cJSON *fields; /* Add to it. A null takes the field away. */
+    cJSON *fields;          /* Add to it. A null takes the field away. */
+    bool fields_all_differ; /* For a kind that keeps no digests to compare them with. */
     condition_vec conditions;
     bool conditions_changed;
     bool condition_flipped; /* In status or reason. */
@@ -29,6 +32,9 @@ void status_announce(struct status *status, const char *type, struct finding fin
 
 void status_drop(struct status *status, const char *type);
 
+/* Adds a field to a list for status_list_ignored(), if it is set. */
+void list_field(struct buf *ignored, bool is_set, const char *field);
+
 /* Sets or drops the condition that lists, in `ignored`, the fields that have no effect. Frees it.
  */
 void status_list_ignored(struct status *status, struct buf *ignored);
@@ -40,16 +46,14 @@ void status_event(struct status *status, bool warning, const char *reason, const
  * figures. */
 bool status_finish(struct status *status, enum urgency urgency);
 
-/* The usual `done` of a write class whose writes have a kind as their tag. */
-void status_written(void *reconciler, struct key key, const struct write *write,
-                    const struct kube_response *response);
-
 /* An Event about `object`, as JSON. */
 char *event_make(const struct reconciler *reconciler, enum kind_id kind,
                  const struct object *object, bool warning, const char *reason,
                  const char *note) NEVER_NULL;
 
-extern const struct write_class cohort_writes, cluster_queue_writes, flavor_writes;
+extern const struct write_class cohort_writes, cluster_queue_writes, local_queue_writes,
+    flavor_writes;
+extern const struct write_class admission_check_writes, workload_writes;
 extern const struct write_class multikueue_cluster_writes, multikueue_config_writes;
 
 #endif

@@ -27,7 +27,23 @@ static wide subtree_quota(const struct cell *cell)
     return cell->quota;
 }
 
+static wide reserved(const struct cell *cell)
+{
+    return cell->reserved;
+}
+
+static wide admitted(const struct cell *cell)
+{
+    return cell->admitted;
+}
+
 static const struct cell_family cell_families[] = {
+    {KIND_CLUSTER_QUEUE, "kueue_cluster_queue_resource_reservation",
+     "Quota that the queue's Workloads hold.", reserved},
+    {KIND_CLUSTER_QUEUE, "kueue_cluster_queue_resource_usage",
+     "Quota that its admitted Workloads hold.", admitted},
+    {KIND_COHORT, "kueue_cohort_subtree_resource_reservations",
+     "Quota that Workloads hold, here and below.", reserved},
     {KIND_CLUSTER_QUEUE, "kueue_cluster_queue_nominal_quota", "The queue's nominalQuota.",
      nominal_quota},
     {KIND_CLUSTER_QUEUE, "kueue_cluster_queue_borrowing_limit",

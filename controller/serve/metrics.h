@@ -9,6 +9,7 @@ void expose_status(struct exposition *out, const struct reconciler *reconciler);
 
 /* What Kueue also exports, under its names and labels. */
 void expose_kueue(struct exposition *out, const struct reconciler *reconciler);
+void expose_admission(struct exposition *out, const struct reconciler *reconciler);
 
 static inline const char *parent_name(const struct member *member)
 {

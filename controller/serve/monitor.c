@@ -62,8 +62,8 @@ static void expose_watches(struct exposition *out, const struct reconciler *reco
 static void expose_writes(struct exposition *out, const struct writer_stats *stats)
 {
     static const char *const results[WRITE_RESULT_COUNT] = {"success", "conflict", "error"};
-    static const char *const classes[URGENCY_COUNT] = {"decision", "condition", "cohort_figures",
-                                                       "figures",  "ripple",    "event"};
+    static const char *const classes[URGENCY_COUNT] = {
+        "decision", "condition", "explanation", "cohort_figures", "figures", "ripple", "event"};
 
     expose_family(out, "cohortd_writes_total", "counter", "Writes to the API server.");
     for (int result = 0; result < WRITE_RESULT_COUNT; result++)
@@ -129,6 +129,7 @@ static void get_metrics(void *monitor_, struct span body UNUSED, struct http_rep
         store_settle(reconciler->store, clock_now());
         expose_status(&out, reconciler);
         expose_kueue(&out, reconciler);
+        expose_admission(&out, reconciler);
     }
 }
 

@@ -53,6 +53,17 @@ static struct finding queue_active(const struct store *store, const struct api_c
                 return finding_make(TRUTH_FALSE, "FlavorNotFound",
                                     "Admits nothing: ResourceFlavor %s does not exist",
                                     flavor->name);
+    VEC_FOR_EACH (rule, &queue->checks) {
+        const struct object *check =
+            store_object(store, KIND_ADMISSION_CHECK, cluster_key(rule->name));
+
+        if (!check)
+            return finding_make(TRUTH_FALSE, "AdmissionCheckNotFound",
+                                "Admits nothing: AdmissionCheck %s does not exist", rule->name);
+        if (!conditions_hold(&check->conditions, "Active"))
+            return finding_make(TRUTH_FALSE, "AdmissionCheckInactive",
+                                "Admits nothing: AdmissionCheck %s is not Active", rule->name);
+    }
     return finding_make(TRUTH_TRUE, "Ready", "The queue is ready for Workloads");
 }
 

@@ -16,7 +16,9 @@ struct record_class {
 };
 
 extern const struct record_class member_class, local_queue_class, namespace_class;
-extern const struct record_class flavor_class, node_class, pod_class;
+extern const struct record_class flavor_class, node_class, pod_class, admission_check_class;
+extern const struct record_class workload_class, priority_class_class, limit_range_class,
+    runtime_class_class;
 
 /* Takes a reference, making the record if need be. A key with no name gives NULL. */
 void *record_acquire(struct store *store, enum kind_id kind, struct key key);
@@ -55,5 +57,25 @@ void route_leave(struct store *store, struct pod_record *pod);
 /* For a list of route_links: decides again who each route's pods are charged to. */
 void routes_resolve(struct store *store, struct list *routes);
 void routes_recharge(struct store *store, struct list *routes);
+
+/* Around a change to what decides: takes the routes' pods out, and later charges them afresh. */
+void routes_discharge(struct store *store, struct list *routes);
+void routes_charge(struct store *store, struct list *routes);
+
+/* shape.c */
+struct shape_record *shape_acquire(struct store *store, const struct api_workload *workload);
+void shape_release(struct store *store, struct shape_record *shape);
+void namespace_place_workloads(struct store *store, struct namespace_record *namespace);
+
+/* workload.c */
+void workload_place(struct store *store, struct workload_record *workload);
+/* Takes it out of its queue, or its quota from it, until it is next placed. */
+void workload_unseat(struct store *store, struct workload_record *workload);
+void workloads_settle(struct store *store);
+
+/* decisions.c */
+extern const struct scheduler_hooks store_scheduler_hooks;
+void workload_forget_eviction(struct workload_record *workload);
+void assumed_free(struct admission *assumed);
 
 #endif

@@ -8,6 +8,8 @@ static void init_member(struct record *record)
     member_init(&member->member, record->key.name, record->kind == KIND_CLUSTER_QUEUE);
     list_init(&member->routes);
     list_init(&member->local_queues);
+    if (member->member.is_queue)
+        queue_init(&member->queue, &member->member);
 }
 
 static void destroy_member(struct store *store UNUSED, struct record *record)
@@ -15,6 +17,7 @@ static void destroy_member(struct store *store UNUSED, struct record *record)
     struct member_record *member = (struct member_record *)record;
 
     list_remove(&member->ripple_link);
+    list_remove(&member->undecided_link);
     member_destroy(&member->member);
 }
 
@@ -40,15 +43,19 @@ static void add_quotas(quota_vec *quotas, const struct flavor_quotas *flavor, bo
     }
 }
 
+static void mark_named(struct store *store, enum kind_id kind, atom name)
+{
+    struct record *record = store_find(store, kind, cluster_key(name));
+
+    if (record)
+        record_changed(store, record);
+}
+
 /* A flavor's status shows how much of it is promised. */
 static void mark_flavors(struct store *store, const struct member *member)
 {
-    VEC_FOR_EACH (quota, &member->quotas) {
-        struct record *flavor =
-            store_find(store, KIND_RESOURCE_FLAVOR, cluster_key(quota->slot.flavor));
-        if (flavor)
-            record_changed(store, flavor);
-    }
+    VEC_FOR_EACH (quota, &member->quotas)
+        mark_named(store, KIND_RESOURCE_FLAVOR, quota->slot.flavor);
 }
 
 static void set_quotas(struct store *store, struct member *member, const struct api_member *spec)
@@ -82,20 +89,47 @@ static bool same_selector(const struct object *a, const struct object *b)
                           &((const struct api_cluster_queue *)b)->namespaces);
 }
 
+static void place_workloads(struct store *store, const struct local_queue_record *queue)
+{
+    LIST_FOR_EACH (workload, &queue->workloads, struct workload_record, local_queue_link)
+        workload_place(store, workload);
+}
+
+/* An AdmissionCheck keeps its finalizer while a queue names it. */
+static void mark_checks(struct store *store, const struct api_cluster_queue *spec)
+{
+    if (spec)
+        VEC_FOR_EACH (rule, &spec->checks)
+            mark_named(store, KIND_ADMISSION_CHECK, rule->name);
+}
+
+static void update_queue(struct store *store, struct member_record *queue, const struct object *old)
+{
+    mark_checks(store, (const struct api_cluster_queue *)old);
+    mark_checks(store, queue->queue.spec);
+    LIST_FOR_EACH (local, &queue->local_queues, struct local_queue_record, cluster_queue_link) {
+        if (!same_selector(queue->record.object, old))
+            routes_resolve(store, &local->routes);
+        place_workloads(store, local);
+    }
+    LIST_FOR_EACH (holder, &queue->queue.holders, struct workload_record, core.link)
+        record_changed(store, &holder->record);
+}
+
 static void update_member(struct store *store, struct record *record, const struct object *old)
 {
     struct member_record *member = (struct member_record *)record;
     const struct api_member *spec = (const struct api_member *)record->object;
 
+    if (member->member.is_queue)
+        member->queue.spec = (const struct api_cluster_queue *)spec;
     if (same_spec(record->object, old))
         return;
     set_quotas(store, &member->member, spec);
     set_parent(store, &member->member, spec ? spec->parent : NULL);
     member->member.weight = spec && spec->has_weight ? (double)spec->weight / QUANTITY_ONE : 1;
-
-    if (member->member.is_queue && !same_selector(record->object, old))
-        LIST_FOR_EACH (queue, &member->local_queues, struct local_queue_record, cluster_queue_link)
-            routes_resolve(store, &queue->routes);
+    if (member->member.is_queue)
+        update_queue(store, member, old);
 }
 
 const struct record_class member_class = {
@@ -108,6 +142,12 @@ const struct record_class member_class = {
 static void init_local_queue(struct record *record)
 {
     list_init(&((struct local_queue_record *)record)->routes);
+    list_init(&((struct local_queue_record *)record)->workloads);
+}
+
+static void destroy_local_queue(struct store *store UNUSED, struct record *record)
+{
+    vec_free(&((struct local_queue_record *)record)->bookings);
 }
 
 static void update_local_queue(struct store *store, struct record *record, const struct object *old)
@@ -124,6 +164,7 @@ static void update_local_queue(struct store *store, struct record *record, const
     if (queue->cluster_queue)
         list_append(&queue->cluster_queue->local_queues, &queue->cluster_queue_link);
     routes_resolve(store, &queue->routes);
+    place_workloads(store, queue);
     record_release(store, previous);
 }
 
@@ -131,6 +172,37 @@ const struct record_class local_queue_class = {
     .size = sizeof(struct local_queue_record),
     .init = init_local_queue,
     .update = update_local_queue,
+    .destroy = destroy_local_queue,
+};
+
+struct booking local_queue_booking(const struct local_queue_record *queue, struct slot slot)
+{
+    VEC_FOR_EACH (booking, &queue->bookings)
+        if (slot_equal(booking->slot, slot))
+            return *booking;
+    return (struct booking){slot, 0, 0};
+}
+
+bool queue_names_check(const struct member_record *queue, atom check)
+{
+    if (queue->queue.spec)
+        VEC_FOR_EACH (rule, &queue->queue.spec->checks)
+            if (rule->name == check)
+                return true;
+    return false;
+}
+
+static void update_admission_check(struct store *store, struct record *record,
+                                   const struct object *old UNUSED)
+{
+    TABLE_FOR_EACH (queue, store, KIND_CLUSTER_QUEUE, struct member_record)
+        if (queue_names_check(queue, record->key.name))
+            ledger_touch(&store->ledger, &queue->member);
+}
+
+const struct record_class admission_check_class = {
+    .size = sizeof(struct record),
+    .update = update_admission_check,
 };
 
 bool queue_selects(const struct member_record *queue, const struct namespace_record *namespace)

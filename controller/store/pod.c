@@ -23,10 +23,29 @@ static enum pod_state state_of(struct store *store, const struct pod_record *pod
     return POD_LIVE;
 }
 
-/* The first flavor that covers the resource and matches the pod's node, or NULL. */
+/* That of the pod's own pod set; for a pod that does not say which, of the first to have one. */
+static atom reserved_flavor(const struct route *route, atom resource)
+{
+    atom first = NULL;
+
+    VEC_FOR_EACH (assigned, &route->key.workload->admission->pod_sets) {
+        atom flavor = labels_get(&assigned->flavors, resource);
+        if (assigned->name == route->key.pod_set)
+            return flavor;
+        first = first ? first : flavor;
+    }
+    return first;
+}
+
+/* The reservation's flavor; else the first that covers the resource and matches the node; or NULL.
+ */
 static atom choose_flavor(const struct store *store, struct pod_record *pod, atom resource)
 {
+    atom reserved = pod->route->through_workload ? reserved_flavor(pod->route, resource) : NULL;
     bool covered = false;
+
+    if (reserved)
+        return reserved;
 
     VEC_FOR_EACH (slot, &pod->route->member->member.search_order) {
         if (slot->resource != resource)
@@ -63,9 +82,13 @@ static void post(struct store *store, const struct pod_record *pod, int sign)
     ledger_count(&store->ledger, member, TALLY_PODS_UNMATCHED, pod->unmatched ? sign : 0);
     VEC_FOR_EACH (request, &pod->requests) {
         wide amount = (wide)sign * request->amount, leaving = pod->deleted ? amount : 0;
-        if (request->account)
+        if (request->account && pod->route->through_workload)
+            workload_charge(&store->ledger, &pod->route->key.workload->core,
+                            request->account->key.cell->own.slot,
+                            (struct holding){.live = amount, .releasing = leaving});
+        else if (request->account)
             ledger_charge(&store->ledger, request->account,
-                          (struct charge){amount, leaving, amount, leaving});
+                          (struct charge){amount, leaving, amount, .releasing = leaving});
     }
 }
 

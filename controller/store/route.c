@@ -15,6 +15,10 @@ static struct member_record *queue_of(const struct route *route)
 /* Takes a reference. */
 static struct member_record *acquire_payer(struct store *store, const struct route *route)
 {
+    if (route->through_workload)
+        return record_acquire(store, KIND_CLUSTER_QUEUE,
+                              cluster_key(route->key.workload->admission->cluster_queue));
+
     const struct member_record *queue = queue_of(route);
     if (queue)
         return record_acquire(store, KIND_CLUSTER_QUEUE, queue->record.key);
@@ -30,13 +34,21 @@ static void index_route(struct route *route, struct route_link *link, struct lis
     list_append(index, &link->link);
 }
 
-static void resolve(struct store *store, struct route *route)
+static void discharge(struct store *store, const struct route *route)
 {
-    struct member_record *payer = acquire_payer(store, route), *previous = route->member;
+    LIST_FOR_EACH (pod, &route->pods, struct pod_record, route_link)
+        pod_discharge(store, pod);
+}
 
-    if (payer != previous) {
-        LIST_FOR_EACH (pod, &route->pods, struct pod_record, route_link)
-            pod_discharge(store, pod);
+/* With `afresh`, the pods have been discharged already. */
+static void resolve(struct store *store, struct route *route, bool afresh)
+{
+    if (afresh)
+        route->through_workload = route->key.workload && route->key.workload->admission;
+
+    struct member_record *payer = acquire_payer(store, route), *previous = route->member;
+    if (payer != previous || afresh) {
+        discharge(store, route);
         route->member = payer;
         list_remove(&route->by_member.link);
         if (payer)
@@ -47,10 +59,22 @@ static void resolve(struct store *store, struct route *route)
     record_release(store, previous);
 }
 
+void routes_discharge(struct store *store, struct list *routes)
+{
+    LIST_FOR_EACH (link, routes, struct route_link, link)
+        discharge(store, link->route);
+}
+
+void routes_charge(struct store *store, struct list *routes)
+{
+    LIST_FOR_EACH (link, routes, struct route_link, link)
+        resolve(store, link->route, true);
+}
+
 void routes_resolve(struct store *store, struct list *routes)
 {
     LIST_FOR_EACH (link, routes, struct route_link, link)
-        resolve(store, link->route);
+        resolve(store, link->route, false);
 }
 
 void routes_recharge(struct store *store, struct list *routes)
@@ -63,6 +87,8 @@ void routes_recharge(struct store *store, struct list *routes)
 static void release_key(struct store *store, const struct route_key *key)
 {
     record_release(store, key->namespace);
+    record_release(store, key->workload);
+    atom_unref(key->pod_set);
     for (size_t i = 0; i < ARRAY_SIZE(key->queues); i++)
         record_release(store, key->queues[i]);
 }
@@ -79,7 +105,9 @@ static struct route *create_route(struct store *store, const struct route_key *k
     for (size_t i = 0; i < ARRAY_SIZE(key->queues); i++)
         if (key->queues[i])
             index_route(route, &route->by_queue[i], &key->queues[i]->routes);
-    resolve(store, route);
+    if (key->workload)
+        index_route(route, &route->by_workload, &key->workload->routes);
+    resolve(store, route, true);
     return route;
 }
 
@@ -92,6 +120,8 @@ void route_join(struct store *store, struct pod_record *pod, const struct api_po
             record_acquire(store, KIND_LOCAL_QUEUE, (struct key){namespace, object->queue_name}),
         .queues[1] = record_acquire(store, KIND_LOCAL_QUEUE,
                                     (struct key){namespace, object->local_queue_name}),
+        .workload = record_acquire(store, KIND_WORKLOAD, (struct key){namespace, object->workload}),
+        .pod_set = atom_ref(object->pod_set),
     };
 
     pod->route = map_find(&store->routes, &key, sizeof key);
@@ -105,7 +135,9 @@ void route_join(struct store *store, struct pod_record *pod, const struct api_po
 bool route_fits(const struct route *route, const struct api_pod *object)
 {
     return record_name(route->key.queues[0]) == object->queue_name &&
-           record_name(route->key.queues[1]) == object->local_queue_name;
+           record_name(route->key.queues[1]) == object->local_queue_name &&
+           record_name(route->key.workload) == object->workload &&
+           route->key.pod_set == object->pod_set;
 }
 
 void route_leave(struct store *store, struct pod_record *pod)
@@ -119,6 +151,7 @@ void route_leave(struct store *store, struct pod_record *pod)
 
     map_remove(&store->routes, &route->entry);
     list_remove(&route->by_namespace.link);
+    list_remove(&route->by_workload.link);
     list_remove(&route->by_member.link);
     for (size_t i = 0; i < ARRAY_SIZE(route->by_queue); i++)
         list_remove(&route->by_queue[i].link);
@@ -130,13 +163,19 @@ void route_leave(struct store *store, struct pod_record *pod)
 
 static void init_namespace(struct record *record)
 {
-    list_init(&((struct namespace_record *)record)->routes);
+    struct namespace_record *namespace = (struct namespace_record *)record;
+
+    list_init(&namespace->routes);
+    list_init(&namespace->shapes);
+    list_init(&namespace->limit_ranges);
 }
 
-static void update_namespace(struct store *store, struct record *record,
-                             const struct object *old UNUSED)
+static void update_namespace(struct store *store, struct record *record, const struct object *old)
 {
+    if (old && record->object && labels_equal(&old->labels, &record->object->labels))
+        return;
     routes_resolve(store, &((struct namespace_record *)record)->routes);
+    namespace_place_workloads(store, (struct namespace_record *)record);
 }
 
 const struct record_class namespace_class = {

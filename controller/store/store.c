@@ -11,6 +11,12 @@ static const struct record_class *class_of(enum kind_id kind)
         [KIND_CLUSTER_QUEUE] = &member_class,
         [KIND_LOCAL_QUEUE] = &local_queue_class,
         [KIND_RESOURCE_FLAVOR] = &flavor_class,
+        [KIND_ADMISSION_CHECK] = &admission_check_class,
+        [KIND_WORKLOAD_PRIORITY_CLASS] = &priority_class_class,
+        [KIND_PRIORITY_CLASS] = &priority_class_class,
+        [KIND_LIMIT_RANGE] = &limit_range_class,
+        [KIND_RUNTIME_CLASS] = &runtime_class_class,
+        [KIND_WORKLOAD] = &workload_class,
         [KIND_NAMESPACE] = &namespace_class,
         [KIND_NODE] = &node_class,
         [KIND_POD] = &pod_class,
@@ -230,16 +236,21 @@ void store_settle(struct store *store, int64_t now)
     store->now = now;
     ledger_reorder(&store->ledger, recharge_member, store);
     nodes_settle(store);
+    workloads_settle(store);
     LIST_FOR_EACH (member, &store->ledger.touched, struct member, touched_link) {
         list_remove(&member->touched_link);
         record_changed(store, &member_record_of(member)->record);
         list_append(&store->ripples, &member_record_of(member)->ripple_link);
+
+        struct member_record *root = member_record_of(member_root(member));
+        if (root->member.tallies[TALLY_WORKLOADS_PENDING] && !list_is_linked(&root->undecided_link))
+            list_append(&store->undecided, &root->undecided_link);
     }
 }
 
 int64_t store_deadline(const struct store *store)
 {
-    return deadlines_next(&store->expiries);
+    return MIN(deadlines_next(&store->expiries), deadlines_next(&store->workload_deadlines));
 }
 
 struct store *store_create(const struct store_options *options)
@@ -250,7 +261,11 @@ struct store *store_create(const struct store_options *options)
     store->pods_resource = atom_intern("pods");
     ledger_init(&store->ledger);
     deadlines_init(&store->expiries);
+    deadlines_init(&store->workload_deadlines);
     list_init(&store->ripples);
+    list_init(&store->undecided);
+    store->scheduler = (struct scheduler){&store->ledger, options->fair_sharing,
+                                          &store_scheduler_hooks, .context = store};
     return store;
 }
 

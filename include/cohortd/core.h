@@ -30,6 +30,9 @@ struct pod_resources {
 /* The amounts that the scheduler sets aside for a pod. The caller frees them. */
 resource_vec pod_effective_requests(const struct pod_resources *pod);
 
+/* The same as quantities, before rounding. */
+resource_vec pod_effective_quantities(const struct pod_resources *pod);
+
 /* What the kubelet has given to a container, or to a whole pod. */
 struct allotment {
     atom name;
@@ -44,7 +47,9 @@ struct api_pod {
     atom node;
     atom phase;
     atom queue_name, local_queue_name; /* The two labels that name a LocalQueue. */
-    struct pod_resources resources;    /* With any resize in progress already taken in. */
+    atom workload, pod_set;            /* The Workload that it belongs to, and its place there. */
+    atom group, managed;
+    struct pod_resources resources; /* With any resize in progress already taken in. */
     allotment_vec container_status, init_container_status;
     struct allotment whole_status;
 };

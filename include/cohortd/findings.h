@@ -18,6 +18,10 @@ struct finding member_active(const struct store *store, const struct member *mem
 struct finding member_within_limits(const struct member *member);
 struct finding member_backed(const struct store *store, const struct member *member);
 
+/* What keeps a pending Workload out of its queue. It has no reason if nothing does. */
+struct finding workload_hindrance(const struct store *store,
+                                  const struct workload_record *workload);
+
 enum member_state {
     STATE_INVALID,
     STATE_OVER_LIMIT,

@@ -37,6 +37,8 @@ struct charge {
     wide freeing;   /* The part of `used` that VIEW_SOON leaves out. */
     wide allocated; /* Requests of live pods. */
     wide releasing; /* The part of `allocated` whose pods are terminating. */
+    wide reserved;  /* By Workloads. */
+    wide admitted;  /* The part of `reserved` whose Workloads have passed their checks. */
 };
 
 struct cell {
@@ -48,9 +50,9 @@ struct cell {
     struct list children, sibling;
     struct list accounts;
 
-    wide quota;                               /* Q */
-    wide usage[VIEW_COUNT];                   /* U */
-    wide nominal, used, allocated, releasing; /* Plain sums, here and below. */
+    wide quota;                                                   /* Q */
+    wide usage[VIEW_COUNT];                                       /* U */
+    wide nominal, used, allocated, releasing, reserved, admitted; /* Plain sums, here and below. */
 
     wide lent;             /* Valid while the parent's `lent_version` is the ledger's. */
     uint64_t lent_version; /* When the children's `lent` was last worked out. */
@@ -93,6 +95,8 @@ struct member {
     slot_vec search_order;        /* Where a pod's flavor is looked for: see ledger_reorder(). */
     int64_t tallies[TALLY_COUNT]; /* Here and below. */
     double weight;
+    int height;          /* Of its subtree, as of ledger_reorder(); 0 with no children. */
+    struct queue *queue; /* The scheduler's part of a queue. */
 
     struct list touched_link, reshaped_link;
 };

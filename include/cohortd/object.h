@@ -45,10 +45,16 @@ enum kind_id {
     KIND_RESOURCE_FLAVOR,
     KIND_MULTIKUEUE_CLUSTER,
     KIND_MULTIKUEUE_CONFIG,
+    KIND_ADMISSION_CHECK,
+    KIND_WORKLOAD_PRIORITY_CLASS,
+    KIND_PRIORITY_CLASS,
+    KIND_LIMIT_RANGE,
+    KIND_RUNTIME_CLASS,
+    KIND_WORKLOAD,
     KIND_NAMESPACE,
     KIND_NODE,
     KIND_POD,
-    KIND_SECRET,
+    KIND_SECRET, /* This kind and those after it are followed only where they are needed. */
     KIND_COUNT,
 };
 

@@ -4,6 +4,7 @@
 #ifndef COHORTD_RECONCILER_H
 #define COHORTD_RECONCILER_H
 
+#include "cohortd/activity.h"
 #include "cohortd/workers.h"
 #include "cohortd/writer.h"
 
@@ -13,7 +14,7 @@ extern const char *const mode_names[];
 
 struct reconciler_options {
     enum mode mode;
-    bool leader_elect;
+    bool leader_elect, fair_sharing;
     const char *namespace, *namespace_label, *kubeconfig_dir;
     const char *identity; /* Of this process, in Events. */
     int64_t watch_timeout;
@@ -34,13 +35,14 @@ struct reconciler {
     struct timer *timer;
 
     bool started; /* Every watch has been current at some time. */
-    bool leading, stopping;
+    bool all_current, leading, must_catch_up, stopping;
     enum {
         TOLD_NOTHING,
         TOLD_PASSING_FAULT,
         TOLD_LASTING_FAULT
-    } told; /* Since all watches were last current. */
-    int64_t next_sweep;
+    } told;                        /* Since all watches were last current. */
+    int64_t next_sweep, next_pass; /* By the loop's clock. */
+    struct map activities;
 };
 
 struct reconciler *reconciler_create(struct kube_client *client,

@@ -22,7 +22,7 @@ enum field_type {
     FIELD_ATOMS,      /* atom_vec */
     FIELD_LABELS,     /* label_vec */
     FIELD_QUANTITIES, /* resource_vec of quantities */
-    FIELD_JSON,       /* atom: the value as JSON text */
+    FIELD_JSON,       /* atom: the value as JSON text; of a list, only the `fields`, if given */
     FIELD_PRESENCE,   /* bool: whether the member is there at all */
     FIELD_OBJECT,     /* `fields`, at offsets that count from this field's */
     FIELD_LIST,       /* a VEC of structs of `size` bytes, each with `fields` */

@@ -8,10 +8,7 @@
 #ifndef COHORTD_STORE_H
 #define COHORTD_STORE_H
 
-#include "cohortd/core.h"
-#include "cohortd/heap.h"
-#include "cohortd/kueue.h"
-#include "cohortd/ledger.h"
+#include "cohortd/scheduler.h"
 
 struct record {
     struct map_entry entry;
@@ -48,7 +45,18 @@ struct node_record {
 
 struct namespace_record {
     struct record record;
-    struct list routes;
+    struct list routes, shapes, limit_ranges;
+};
+
+struct limit_range_record {
+    struct record record;
+    struct namespace_record *namespace;
+    struct list link;
+};
+
+struct priority_record {
+    struct record record;
+    struct list workloads;
 };
 
 /* A Cohort or a ClusterQueue. A cohort that has no object is implicit. */
@@ -57,14 +65,61 @@ struct member_record {
     struct member member;
     struct list routes;
     struct list local_queues;
-    struct list ripple_link;
+    struct list ripple_link, undecided_link;
+    struct queue queue; /* Of a ClusterQueue. */
+};
+
+/* What the Workloads of a LocalQueue hold in one slot. */
+struct booking {
+    struct slot slot;
+    wide reserved, admitted;
 };
 
 struct local_queue_record {
     struct record record;
     struct member_record *cluster_queue;
     struct list cluster_queue_link;
-    struct list routes;
+    struct list routes, workloads;
+    int64_t pending, reserving, admitted;
+    VEC(struct booking) bookings;
+};
+
+/* The pod sets of all Workloads in a namespace that ask for the same. */
+struct shape_record {
+    struct map_entry entry;
+    struct shape_key {
+        struct namespace_record *namespace;
+        atom pod_sets, reclaimable;
+    } key;
+    struct list link, workloads;
+    uint32_t refs;
+    struct shape shape;
+    char *error; /* Why its pods could not be created. */
+};
+
+/* A preemption that was decided here. */
+struct eviction {
+    const char *reason;
+    char *message;
+};
+
+struct workload_record {
+    struct record record;
+    struct workload core;
+    struct local_queue_record *local_queue;
+    struct priority_record *priority_class;
+    struct member_record *pending_in; /* Where it is counted as pending. */
+    struct list local_queue_link, priority_link, shape_link, routes;
+    struct deadline deadline;
+    const struct admission *admission; /* What it holds: its object's, or `assumed`; or NULL. */
+
+    /* Decisions that its object does not show yet. They count in the ledger as if it did. */
+    struct admission *assumed;
+    struct eviction *eviction;
+    int64_t not_before; /* After the API server refused its admission. */
+    bool in_doubt;      /* A write of `assumed` got no clear answer, and may still take effect. */
+    bool follows_class; /* Its priority class has a new value. */
+    bool pending;
 };
 
 /* What decides who is charged for a pod. Pods that agree on it share one route. */
@@ -73,13 +128,16 @@ struct route {
     struct route_key {
         struct namespace_record *namespace;
         struct local_queue_record *queues[2]; /* Named by its two labels; each may be NULL. */
+        struct workload_record *workload;
+        atom pod_set;
     } key;
     struct member_record *member; /* NULL if the pods count only on their nodes. */
+    bool through_workload;        /* Its Workload holds quota, and takes in the pods' requests. */
     struct list pods;
     struct route_link {
         struct list link;
         struct route *route;
-    } by_namespace, by_queue[2], by_member;
+    } by_namespace, by_queue[2], by_workload, by_member;
 };
 
 struct pod_request {
@@ -103,8 +161,11 @@ struct pod_record {
 
 struct store_options {
     const char *namespace_label;
+    bool fair_sharing;
     /* Optional. Told once of each object that is malformed or invalid. */
     void (*malformed)(void *context, enum kind_id kind, const struct object *object);
+    /* Optional. Told of each victim that is chosen. */
+    void (*preempted)(void *context, atom preempting_queue, const char *reason);
     void *context;
 };
 
@@ -112,13 +173,15 @@ struct store {
     struct store_options options;
     struct map tables[KIND_COUNT];
     uint8_t listing[KIND_COUNT];
-    struct map routes;
+    struct map routes, shapes;
     struct ledger ledger;
+    struct scheduler scheduler;
     struct supply all_nodes;
-    struct heap expiries;
+    struct heap expiries, workload_deadlines;
     VEC(struct record *) changes;
     struct list ripples; /* A member of each tree in which something has changed. */
 
+    struct list undecided; /* A member of each tree that the scheduler should look at. */
     atom pods_resource;
     int64_t now;
 };
@@ -145,6 +208,20 @@ void store_settle(struct store *store, int64_t now);
 
 /* When store_settle() is next needed with no further change, or NEVER. */
 int64_t store_deadline(const struct store *store);
+
+/* ---- Deciding ---- */
+
+/* On a settled store, admits and preempts until about `budget` decisions are made, and returns how
+ * many. They show as `assumed` and `eviction` on the changed Workloads. */
+size_t store_decide(struct store *store, size_t budget);
+
+static inline bool store_is_undecided(const struct store *store)
+{
+    return !list_is_empty(&store->undecided);
+}
+
+/* Takes back the decisions on a Workload that were not written, and surely never will be. */
+void store_withdraw(struct store *store, struct workload_record *workload, int64_t not_before);
 
 /* ---- Reading ---- */
 
@@ -177,11 +254,27 @@ const struct supply *store_supply(const struct store *store, atom flavor);
  * implicit root directly above it. */
 struct verdict store_breach(const struct member *member);
 
+/* All zero for a slot in which it holds nothing. */
+struct booking local_queue_booking(const struct local_queue_record *queue, struct slot slot);
+
+bool queue_names_check(const struct member_record *queue, atom check);
 bool queue_selects(const struct member_record *queue, const struct namespace_record *namespace);
 
 static inline struct member_record *member_record_of(const struct member *member)
 {
     return CONTAINER_OF(member, struct member_record, member);
+}
+
+static inline const struct api_workload *workload_spec(const struct workload_record *workload)
+{
+    return (const struct api_workload *)workload->record.object;
+}
+
+/* NULL for a Workload that has finished or does not exist. */
+static inline struct shape_record *workload_shape(const struct workload_record *workload)
+{
+    return workload->core.shape ? CONTAINER_OF(workload->core.shape, struct shape_record, shape)
+                                : NULL;
 }
 
 static inline struct key cluster_key(atom name)

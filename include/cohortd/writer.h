@@ -8,8 +8,10 @@
 #include "cohortd/client.h"
 
 enum urgency {
-    URGENCY_DECISION,  /* An admission, an eviction, or something else that work waits for. */
-    URGENCY_CONDITION, /* A change of a condition's status or reason. */
+    URGENCY_DECISION,    /* An admission, an eviction, or something else that work waits for. */
+    URGENCY_CONDITION,   /* A change of a condition's status or reason. */
+    URGENCY_EXPLANATION, /* Of why a Workload waits. These can be very many, so they yield to the
+                            rest. */
     /* The rest share a budget, and figures are spaced out per object. */
     URGENCY_COHORT_FIGURES,
     URGENCY_FIGURES,
@@ -25,7 +27,7 @@ struct write {
     char *path, *body;
     int64_t spacing;    /* The least time since the object's last write, if this is figures. */
     VEC(char *) events; /* Events as JSON, to be posted if the write succeeds. */
-    int tag;            /* For the class's own use. */
+    int kind, flags;    /* For the class's own use. */
 };
 
 struct write_class {
@@ -33,8 +35,7 @@ struct write_class {
     /* Returns false if there is nothing to write. It may be called for a write that is then not
      * sent, so it must change nothing. */
     bool (*plan)(void *context, struct key key, struct write *write);
-    /* Optional. */
-    void (*sent)(void *context, struct key key, const struct write *write);
+
     void (*done)(void *context, struct key key, const struct write *write,
                  const struct kube_response *response);
 };

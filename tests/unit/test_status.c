@@ -1,18 +1,8 @@
 /* Figures and conditions, from objects to findings. */
-#include "../support/cluster.h"
+#include "../support/scenario.h"
 #include "cohortd/clock.h"
 
 #define GPU "nvidia.com/gpu"
-
-/* Queue `name`, with a LocalQueue of the same name in namespace "ns". */
-static void put_queue(struct store *store, const char *name, const char *spec)
-{
-    char *local = xasprintf("ns/%s", name);
-
-    put(store, KIND_CLUSTER_QUEUE, name, "spec: {namespaceSelector: {}, %s}", spec);
-    put(store, KIND_LOCAL_QUEUE, local, "spec: {clusterQueue: %s}", name);
-    free(local);
-}
 
 static void run(struct store *store, const char *pod, const char *queue, const char *cpu)
 {

@@ -1,0 +1,219 @@
+/* From a pod template to what its pods will ask for. */
+#include "cohortd/workload.h"
+#include "fields.h"
+
+static const struct field requirements_fields[] = {
+    {FIELD("requests", QUANTITIES, struct container, requests)},
+    {FIELD("limits", QUANTITIES, struct container, limits)},
+    {0},
+};
+
+static const struct field container_fields[] = {
+    {FIELD("restartPolicy", ATOM, struct container, restart_policy)},
+    {"resources", FIELD_OBJECT, .fields = requirements_fields},
+    {0},
+};
+
+static const struct field term_fields[] = {
+    {FIELD_ITEMS("matchExpressions", struct node_term, expressions, requirement_fields)},
+    {FIELD_ITEMS("matchFields", struct node_term, fields, requirement_fields)},
+    {0},
+};
+
+static const struct field node_affinity_fields[] = {
+    {FIELD_NESTED(
+        "requiredDuringSchedulingIgnoredDuringExecution",
+        {FIELD_ITEMS("nodeSelectorTerms", struct pod_set, placement.terms, term_fields)})},
+    {0},
+};
+
+static const struct field template_spec_fields[] = {
+    {FIELD_ITEMS("containers", struct pod_set, resources.containers, container_fields)},
+    {FIELD_ITEMS("initContainers", struct pod_set, resources.init_containers, container_fields)},
+    {FIELD("resources", OBJECT, struct pod_set, resources.whole), .fields = requirements_fields},
+    {FIELD("overhead", QUANTITIES, struct pod_set, resources.overhead)},
+    {FIELD("nodeSelector", LABELS, struct pod_set, placement.node_selector)},
+    {FIELD_NESTED("affinity", {"nodeAffinity", FIELD_OBJECT, .fields = node_affinity_fields})},
+    {FIELD_ITEMS("tolerations", struct pod_set, placement.tolerations, toleration_fields)},
+    {FIELD("runtimeClassName", ATOM, struct pod_set, runtime_class)},
+    {FIELD("priorityClassName", ATOM, struct pod_set, priority_class)},
+    {FIELD("resourceClaims", PRESENCE, struct pod_set, has_claims)},
+    {0},
+};
+
+static const struct field topology_fields[] = {
+    {FIELD("required", PRESENCE, struct pod_set, wants_topology)},
+    {FIELD("preferred", PRESENCE, struct pod_set, wants_topology)},
+    {FIELD("podSetGroupName", PRESENCE, struct pod_set, wants_topology)},
+    {FIELD("podSetSliceRequiredTopology", PRESENCE, struct pod_set, wants_topology)},
+    {FIELD("podsetSliceRequiredTopologyConstraints", PRESENCE, struct pod_set, wants_topology)},
+    {0},
+};
+
+const struct field pod_set_fields[] = {
+    {FIELD("name", ATOM, struct pod_set, name)},
+    {FIELD("count", INT, struct pod_set, count), FIELD_OPTIONAL(struct pod_set, has_count)},
+    {FIELD("minCount", INT, struct pod_set, min_count)},
+    {FIELD_NESTED("template", {"spec", FIELD_OBJECT, .fields = template_spec_fields})},
+    {"topologyRequest", FIELD_OBJECT, .fields = topology_fields},
+    {0},
+};
+
+struct parts {
+    pod_set_vec pod_sets, reclaimable;
+};
+
+static const struct field parts_fields[] = {
+    {FIELD_NESTED("spec", {FIELD_ITEMS("podSets", struct parts, pod_sets, pod_set_fields)})},
+    {FIELD_NESTED("status",
+                  {FIELD_ITEMS("reclaimablePods", struct parts, reclaimable, pod_set_fields)})},
+    {0},
+};
+
+static char *finish_pod_set(struct pod_set *pod_set, const pod_set_vec *reclaimable)
+{
+    if (!pod_set->name)
+        pod_set->name = atom_intern("main");
+    if (!pod_set->has_count)
+        pod_set->count = 1;
+
+    pod_set->full_count = pod_set->count;
+
+    bool sound = pod_set->count >= 0 && pod_set->count <= INT32_MAX && pod_set->min_count >= 0;
+    VEC_FOR_EACH (done, reclaimable)
+        if (sound && done->name == pod_set->name)
+            pod_set->count -= MAX(0, MIN(done->count, pod_set->count));
+    pod_set->min_count = MIN(pod_set->min_count, pod_set->count);
+    return sound ? NULL : xasprintf("spec.podSets: the count of %s is out of range", pod_set->name);
+}
+
+char *pod_sets_decode(const char *json, const char *reclaimable, pod_set_vec *pod_sets)
+{
+    char *text = xasprintf("{\"spec\":{\"podSets\":%s},\"status\":{\"reclaimablePods\":%s}}",
+                           json ? json : "[]", reclaimable ? reclaimable : "[]");
+    struct parts parts = {0};
+    char *error = schema_decode_text(parts_fields, span_of(text), &parts);
+
+    VEC_FOR_EACH (pod_set, &parts.pod_sets) {
+        char *unsound = finish_pod_set(pod_set, &parts.reclaimable);
+        if (unsound)
+            string_replace(&error, unsound);
+    }
+    if (!error && !parts.pod_sets.count)
+        error = xstrdup("spec.podSets is empty");
+    *pod_sets = parts.pod_sets;
+    pod_sets_free(&parts.reclaimable);
+    free(text);
+    return error;
+}
+
+void pod_sets_free(pod_set_vec *pod_sets)
+{
+    VEC_FOR_EACH (pod_set, pod_sets) {
+        schema_free(pod_set_fields, pod_set);
+        resources_free(&pod_set->requests);
+    }
+    vec_free(pod_sets);
+}
+
+/* A container's own limit becomes its request before any LimitRange is looked at. */
+static void default_containers(container_vec *containers, const limit_range_vec *ranges)
+{
+    VEC_FOR_EACH (container, containers) {
+        resources_default(&container->requests, &container->limits);
+        VEC_FOR_EACH (range, ranges) {
+            VEC_FOR_EACH (rule, &(*range)->rules) {
+                if (string_equal(rule->type, "Container")) {
+                    resources_default(&container->limits, &rule->default_limits);
+                    resources_default(&container->requests, &rule->default_requests);
+                }
+            }
+        }
+    }
+}
+
+static bool any_asks_for(const container_vec *containers, atom resource)
+{
+    VEC_FOR_EACH (container, containers)
+        if (resources_find(&container->requests, resource) ||
+            resources_find(&container->limits, resource))
+            return true;
+    return false;
+}
+
+/* A pod-level limit becomes the request only where no container asks for the resource. */
+static void default_pod_level(struct pod_resources *pod)
+{
+    VEC_FOR_EACH (limit, &pod->whole.limits) {
+        bool asked = any_asks_for(&pod->containers, limit->name) ||
+                     any_asks_for(&pod->init_containers, limit->name);
+        if (!resources_find(&pod->whole.requests, limit->name) &&
+            (!asked || starts_with(limit->name, "hugepages-")))
+            *resources_at(&pod->whole.requests, limit->name) = limit->value;
+    }
+}
+
+/* The first resource that is in both lists and larger in `a`. */
+static atom first_above(const resource_vec *a, const resource_vec *b)
+{
+    VEC_FOR_EACH (resource, a) {
+        const struct resource *bound = resources_find(b, resource->name);
+        if (bound && resource->value > bound->value)
+            return resource->name;
+    }
+    return NULL;
+}
+
+static char *check_ranges(const struct container *subject, const char *type,
+                          const limit_range_vec *ranges)
+{
+    VEC_FOR_EACH (range, ranges) {
+        VEC_FOR_EACH (rule, &(*range)->rules) {
+            atom low = first_above(&rule->min, &subject->requests),
+                 high = first_above(&subject->requests, &rule->max);
+
+            high = high ? high : first_above(&subject->limits, &rule->max);
+            if (string_equal(rule->type, type) && (low || high))
+                return xasprintf("%s is %s for a %s in LimitRange %s", high ? high : low,
+                                 high ? "above the maximum" : "below the minimum", type,
+                                 (*range)->object.key.name);
+        }
+    }
+    return NULL;
+}
+
+static char *check_containers(const container_vec *containers, const limit_range_vec *ranges)
+{
+    VEC_FOR_EACH (container, containers) {
+        atom excess = first_above(&container->requests, &container->limits);
+        char *error = excess ? xasprintf("a container requests more %s than its limit", excess)
+                             : check_ranges(container, "Container", ranges);
+        if (error)
+            return error;
+    }
+    return NULL;
+}
+
+char *pod_set_resolve(struct pod_set *pod_set, const limit_range_vec *ranges,
+                      const struct api_runtime_class *runtime)
+{
+    struct pod_resources *pod = &pod_set->resources;
+
+    default_pod_level(pod);
+    default_containers(&pod->containers, ranges);
+    default_containers(&pod->init_containers, ranges);
+    /* The RuntimeClass has the last word, whatever the template claims. */
+    if (runtime) {
+        resources_free(&pod->overhead);
+        resources_add(&pod->overhead, &runtime->overhead);
+    }
+    pod_set->requests = pod_effective_quantities(pod);
+
+    char *error = check_containers(&pod->containers, ranges);
+    if (!error)
+        error = check_containers(&pod->init_containers, ranges);
+    if (!error)
+        error = check_ranges(&(struct container){.requests = pod_set->requests}, "Pod", ranges);
+    resources_round(&pod_set->requests);
+    return error_wrap(error, "pod set %s", pod_set->name);
+}

@@ -1,0 +1,255 @@
+#include "cohortd/workload.h"
+
+#include <ctype.h>
+#include <openssl/sha.h>
+
+#include "cohortd/clock.h"
+#include "fields.h"
+
+#define WORKLOAD(json, type, member) FIELD(json, type, struct api_workload, member)
+
+#define NAME_MAX_LENGTH 253
+#define NAME_HASH_LENGTH 5
+
+static const struct field assignment_fields[] = {
+    {FIELD("name", ATOM, struct pod_set_assignment, name)},
+    {FIELD("count", INT, struct pod_set_assignment, count),
+     FIELD_OPTIONAL(struct pod_set_assignment, has_count)},
+    {FIELD("flavors", LABELS, struct pod_set_assignment, flavors)},
+    {FIELD("resourceUsage", QUANTITIES, struct pod_set_assignment, usage)},
+    {0},
+};
+
+static const struct field admission_fields[] = {
+    {FIELD("clusterQueue", ATOM, struct admission, cluster_queue)},
+    {FIELD_ITEMS("podSetAssignments", struct admission, pod_sets, assignment_fields)},
+    {0},
+};
+
+static const struct choice check_choices[] = {
+    {"Pending", CHECK_PENDING},
+    {"Ready", CHECK_READY},
+    {"Retry", CHECK_RETRY},
+    {"Rejected", CHECK_REJECTED},
+    {0},
+};
+
+static const struct field check_fields[] = {
+    {FIELD("name", ATOM, struct check_state, name)},
+    {FIELD("state", ENUM, struct check_state, state), .choices = check_choices},
+    {FIELD("message", ATOM, struct check_state, message)},
+    {FIELD("lastTransitionTime", TIME, struct check_state, since)},
+    {FIELD("retryCount", INT, struct check_state, retry_count)},
+    {FIELD("requeueAfterSeconds", INT, struct check_state, requeue_after)},
+    {FIELD("podSetUpdates", JSON, struct check_state, pod_set_updates)},
+    {0},
+};
+
+static const struct field workload_metadata_fields[] = {
+    IDENTITY_FIELDS,
+    LIFECYCLE_FIELDS,
+    {FIELD_NESTED("annotations", {WORKLOAD(KUEUE_NAME("admission-gated-by"), ATOM, gated_by)})},
+    {0},
+};
+
+static const struct field workload_spec_fields[] = {
+    {WORKLOAD("queueName", ATOM, queue_name)},
+    {WORKLOAD("podSets", JSON, pod_sets), .fields = pod_set_fields},
+    {WORKLOAD("priority", INT, priority), FIELD_OPTIONAL(struct api_workload, has_priority)},
+    {FIELD_NESTED("priorityClassRef", {WORKLOAD("name", ATOM, priority_class)},
+                  {WORKLOAD("kind", ATOM, priority_class_kind)})},
+    {WORKLOAD("priorityClassName", ATOM, priority_class)},
+    {WORKLOAD("priorityClassSource", ATOM, priority_class_source)},
+    {WORKLOAD("active", BOOL, active), FIELD_OPTIONAL(struct api_workload, has_active)},
+    {WORKLOAD("maximumExecutionTimeSeconds", INT, max_execution_seconds)},
+    {WORKLOAD("preemptionGates", PRESENCE, has_preemption_gates)},
+    {0},
+};
+
+static const struct field workload_status_fields[] = {
+    {CONDITIONS_FIELD},
+    {WORKLOAD("admission", OBJECT, admission), FIELD_OPTIONAL(struct api_workload, has_admission),
+     .fields = admission_fields},
+    {FIELD_ITEMS("admissionChecks", struct api_workload, checks, check_fields)},
+    {WORKLOAD("reclaimablePods", JSON, reclaimable)},
+    {FIELD_NESTED("schedulingStats", {WORKLOAD("evictions", JSON, evictions)})},
+    {FIELD_NESTED("requeueState", {WORKLOAD("count", INT, requeue_count)},
+                  {WORKLOAD("requeueAt", TIME, requeue_at)}),
+     FIELD_OPTIONAL(struct api_workload, has_requeue_state)},
+    {WORKLOAD("accumulatedPastExecutionTimeSeconds", INT, past_execution_seconds)},
+    {WORKLOAD("accumulatedPastExexcutionTimeSeconds", INT, misspelt_past_execution_seconds)},
+    {0},
+};
+
+static const struct field workload_fields[] = {
+    {"metadata", FIELD_OBJECT, .fields = workload_metadata_fields},
+    {"spec", FIELD_OBJECT, .fields = workload_spec_fields},
+    {"status", FIELD_OBJECT, .fields = workload_status_fields},
+    {0},
+};
+
+static int64_t clamp_int32(int64_t value)
+{
+    return MAX(0, MIN(value, INT32_MAX));
+}
+
+static char *finish_workload(struct object *object)
+{
+    struct api_workload *workload = (struct api_workload *)object;
+
+    workload->active |= !workload->has_active;
+    workload->has_admission &= workload->admission.cluster_queue != NULL;
+    workload->max_execution_seconds = clamp_int32(workload->max_execution_seconds);
+    workload->past_execution_seconds = clamp_int32(
+        MAX(workload->past_execution_seconds, workload->misspelt_past_execution_seconds));
+    VEC_FOR_EACH (check, &workload->checks)
+        check->requeue_after = clamp_int32(check->requeue_after);
+    VEC_FOR_EACH (pod_set, &workload->admission.pod_sets) {
+        resources_round(&pod_set->usage);
+        pod_set->count = clamp_int32(pod_set->count);
+        if (!pod_set->name)
+            pod_set->name = atom_intern("main");
+    }
+    return NULL;
+}
+
+const struct kind workload_kind = {
+    .name = "Workload",
+    .plural = "workloads",
+    .api_version = KUEUE_API_VERSION,
+    .namespaced = true,
+    .size = sizeof(struct api_workload),
+    .fields = workload_fields,
+    .finish = finish_workload,
+};
+
+cJSON *admission_to_json(const struct admission *admission)
+{
+    cJSON *json = cJSON_CreateObject();
+
+    json_add_string(json, "clusterQueue", admission->cluster_queue);
+    cJSON *list = cJSON_AddArrayToObject(json, "podSetAssignments");
+    VEC_FOR_EACH (pod_set, &admission->pod_sets) {
+        cJSON *item = json_append_object(list, pod_set->name);
+
+        json_add_int(item, "count", pod_set->count);
+        VEC_FOR_EACH (flavor, &pod_set->flavors)
+            json_add_string(json_ensure_object(item, "flavors"), flavor->key, flavor->value);
+        VEC_FOR_EACH (usage, &pod_set->usage)
+            json_add_amount(json_ensure_object(item, "resourceUsage"), usage->name, usage->name,
+                            usage->value);
+    }
+    return json;
+}
+
+bool admission_equal(const struct admission *a, const struct admission *b)
+{
+    if (a->cluster_queue != b->cluster_queue || a->pod_sets.count != b->pod_sets.count)
+        return false;
+    for (size_t i = 0; i < a->pod_sets.count; i++) {
+        const struct pod_set_assignment *left = &a->pod_sets.items[i],
+                                        *right = &b->pod_sets.items[i];
+
+        if (left->name != right->name || left->has_count != right->has_count ||
+            left->count != right->count || !labels_equal(&left->flavors, &right->flavors) ||
+            !resources_equal(&left->usage, &right->usage))
+            return false;
+    }
+    return true;
+}
+
+void admission_destroy(struct admission *admission)
+{
+    schema_free(admission_fields, admission);
+}
+
+cJSON *checks_to_json(const check_vec *checks)
+{
+    cJSON *list = cJSON_CreateArray();
+
+    VEC_FOR_EACH (check, checks) {
+        cJSON *item = json_append_object(list, check->name);
+
+        json_add_string(item, "state", choice_name(check_choices, check->state));
+        json_add_string(item, "message", or_empty(check->message));
+        json_add_time(item, "lastTransitionTime", check->since);
+        if (check->retry_count)
+            json_add_int(item, "retryCount", check->retry_count);
+        if (check->requeue_after)
+            json_add_int(item, "requeueAfterSeconds", check->requeue_after);
+        if (check->pod_set_updates)
+            cJSON_AddRawToObject(item, "podSetUpdates", check->pod_set_updates);
+    }
+    return list;
+}
+
+enum kind_id workload_priority_kind(const struct api_workload *workload)
+{
+    bool is_kueues = string_equal(workload->priority_class_kind, "WorkloadPriorityClass") ||
+                     starts_with(or_empty(workload->priority_class_source), KUEUE_GROUP);
+    return is_kueues ? KIND_WORKLOAD_PRIORITY_CLASS : KIND_PRIORITY_CLASS;
+}
+
+bool workload_is_finished(const struct api_workload *workload)
+{
+    return conditions_hold(&workload->object.conditions, "Finished");
+}
+
+bool workload_has_reservation(const struct api_workload *workload)
+{
+    const struct condition *reserved =
+        conditions_find(&workload->object.conditions, "QuotaReserved");
+    return workload->has_admission && (!reserved || reserved->status != TRUTH_FALSE);
+}
+
+const struct check_state *workload_find_check(const struct api_workload *workload,
+                                              enum check_status state)
+{
+    VEC_FOR_EACH (check, &workload->checks)
+        if (check->state == state)
+            return check;
+    return NULL;
+}
+
+/* One that failed by its own fault goes to the back. One that was preempted keeps its place. */
+int64_t workload_queued_at(const struct api_workload *workload)
+{
+    const struct condition *evicted = conditions_find(&workload->object.conditions, "Evicted");
+
+    if (evicted && evicted->status == TRUTH_TRUE &&
+        (string_equal(evicted->reason, "PodsReadyTimeout") ||
+         string_equal(evicted->reason, "AdmissionCheck")))
+        return evicted->since;
+    return workload->object.created;
+}
+
+int64_t workload_execution_deadline(const struct api_workload *workload)
+{
+    const struct condition *admitted = conditions_find(&workload->object.conditions, "Admitted");
+
+    if (!workload->max_execution_seconds || !admitted || admitted->status != TRUTH_TRUE)
+        return INT64_MAX;
+    return admitted->since +
+           (workload->max_execution_seconds - workload->past_execution_seconds) * SECOND;
+}
+
+char *workload_name_for(const struct kind *kind, const struct object *job)
+{
+    const char *slash = strchr(kind->api_version, '/');
+    unsigned char hash[SHA_DIGEST_LENGTH];
+    struct buf text = {0};
+
+    buf_printf(&text, "%s\n%.*s\n%s\n%s", kind->name, slash ? (int)(slash - kind->api_version) : 0,
+               kind->api_version, or_empty(job->key.name), or_empty(job->uid));
+    SHA1((const unsigned char *)text.data, text.size, hash);
+
+    buf_truncate(&text, 0);
+    for (const char *c = kind->name; *c; c++)
+        buf_printf(&text, "%c", tolower(*c));
+    buf_printf(&text, "-%s", or_empty(job->key.name));
+    buf_truncate(&text, NAME_MAX_LENGTH - 1 - NAME_HASH_LENGTH);
+    while (ends_with(text.data, "."))
+        buf_truncate(&text, text.size - 1);
+    buf_printf(&text, "-%02x%02x%x", hash[0], hash[1], hash[2] >> 4);
+    return buf_take(&text);
+}

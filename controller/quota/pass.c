@@ -1,0 +1,293 @@
+/* One pass over a tree. Each queue puts forward its first Workload that something can be done for,
+ * and the best of those goes next, until none is left.
+ *
+ * A Workload that must wait for victims to leave claims its room, in VIEW_SOON, for the rest of the
+ * pass. Nothing is admitted unless it fits in both views. */
+#include "internal.h"
+
+/* A queue's part in the pass. */
+struct lane {
+    struct queue *queue;
+    struct heap classes; /* Those that have not been found blocked, by their first Workload. */
+    struct workload *candidate;
+    struct proposal proposal;
+    demand_vec demands;
+    unsigned step;     /* Of the pass, when the proposal was made. */
+    unsigned favoured; /* Turns that it takes ahead of other queues: one per waiting preemptor. */
+};
+
+struct pass {
+    struct scheduler *scheduler;
+    struct member *root;
+    VEC(struct lane *) lanes;
+    demand_vec claims;
+    VEC(struct workload *) set_aside; /* Out of their classes' order until the pass ends. */
+    unsigned step;
+};
+
+static const char waiting_for_victims[] = "WaitingForPreemptedWorkloads";
+
+static struct waiting_class *class_at(const struct heap_node *turn)
+{
+    return CONTAINER_OF(turn, struct waiting_class, turn);
+}
+
+static bool turn_before(const struct heap_node *a, const struct heap_node *b)
+{
+    return workload_before(class_head(class_at(a)), class_head(class_at(b)));
+}
+
+static bool is_strict(const struct lane *lane)
+{
+    return lane->queue->spec->policy.strategy == STRICT_FIFO;
+}
+
+/* Ends the lane, and tells all who are still in it why. */
+static void close_lane(const struct pass *pass, struct lane *lane, const char *reason,
+                       struct obstacle obstacle)
+{
+    for (struct heap_node *turn; (turn = heap_top(&lane->classes));) {
+        struct wait wait = {.reason = reason};
+
+        heap_remove(&lane->classes, turn);
+        wait_add(&wait, obstacle);
+        class_explain(pass->scheduler, class_at(turn), &wait);
+    }
+    lane->candidate = NULL;
+}
+
+static void take_from_class(struct lane *lane, struct workload *workload)
+{
+    struct waiting_class *class = workload->class;
+
+    heap_remove(&lane->classes, &class->turn);
+    heap_remove(&class->order, &workload->place);
+    if (class_head(class))
+        heap_put(&lane->classes, &class->turn);
+}
+
+/* The candidate goes on waiting for a reason of its own, and under StrictFIFO so do the rest. */
+static void set_aside(struct pass *pass, struct lane *lane)
+{
+    take_from_class(lane, lane->candidate);
+    VEC_PUSH(&pass->set_aside, lane->candidate);
+    workload_single_out(pass->scheduler, lane->candidate, &lane->proposal.wait);
+    if (is_strict(lane))
+        close_lane(pass, lane, "PendingEvaluation",
+                   (struct obstacle){OBSTACLE_BEHIND, .member = lane->queue->member->name});
+}
+
+static void forget_proposal(struct lane *lane)
+{
+    proposal_destroy(&lane->proposal);
+    vec_free(&lane->demands);
+    lane->candidate = NULL;
+}
+
+/* Under StrictFIFO the head stays even if it has no victims, to keep borrowers out of its quota. */
+static void find_candidate(struct pass *pass, struct lane *lane)
+{
+    lane->step = pass->step;
+    for (struct heap_node *turn; forget_proposal(lane), (turn = heap_top(&lane->classes));) {
+        lane->candidate = class_head(class_at(turn));
+        lane->proposal = scheduler_propose(pass->scheduler, lane->candidate);
+        if (proposal_is_viable(&lane->proposal) ||
+            (is_strict(lane) && lane->proposal.fit == FIT_NO_VICTIMS)) {
+            lane->demands = demands_of(&lane->proposal);
+            return;
+        }
+        if (is_strict(lane)) {
+            set_aside(pass, lane);
+        } else {
+            heap_remove(&lane->classes, turn);
+            class_explain(pass->scheduler, class_at(turn), &lane->proposal.wait);
+        }
+    }
+}
+
+static void open_lane(struct pass *pass, struct queue *queue)
+{
+    struct lane *lane = queue->lane = xcalloc(1, sizeof *lane);
+    atom inactive = pass->scheduler->hooks->inactive(pass->scheduler->context, queue);
+
+    VEC_PUSH(&pass->lanes, lane);
+    lane->queue = queue;
+    lane->classes.before = turn_before;
+    LIST_FOR_EACH (workload, &queue->singled_out, struct workload, link) {
+        lane->favoured += workload->own_wait->reason == waiting_for_victims;
+        workload_rejoin_class(workload);
+    }
+    LIST_FOR_EACH (class, &queue->classes, struct waiting_class, link)
+        heap_put(&lane->classes, &class->turn);
+    if (inactive)
+        close_lane(pass, lane, "Suspended", (struct obstacle){OBSTACLE_OTHER, .detail = inactive});
+    else
+        find_candidate(pass, lane);
+    atom_unref(inactive);
+}
+
+static bool goes_before(const struct lane *a, const struct lane *b)
+{
+    if (!a->favoured != !b->favoured)
+        return a->favoured;
+    if (a->proposal.borrowing != b->proposal.borrowing)
+        return a->proposal.borrowing < b->proposal.borrowing;
+    return workload_before(a->candidate, b->candidate);
+}
+
+static struct lane *next_by_priority(const struct pass *pass)
+{
+    struct lane *best = NULL;
+
+    VEC_FOR_EACH (lane, &pass->lanes)
+        if ((*lane)->candidate && (!best || goes_before(*lane, best)))
+            best = *lane;
+    return best;
+}
+
+/* How a member would stand if a lane below it had its way. */
+struct standing {
+    struct lane *lane;
+    struct share share;
+    bool borrows_for_it;
+};
+
+static struct standing standing_of(struct lane *lane, const struct member *member)
+{
+    struct standing standing = {.lane = lane};
+
+    trial_add_demands(&lane->demands, 1);
+    standing.share = member_share(member, VIEW_SOON);
+    VEC_FOR_EACH (demand, &lane->demands)
+        standing.borrows_for_it |=
+            cell_would_borrow(member_cell(member, demand->cell->own.slot), 0);
+    trial_add_demands(&lane->demands, -1);
+    return standing;
+}
+
+static bool stands_before(const struct standing *a, const struct standing *b)
+{
+    if (!a->lane->favoured != !b->lane->favoured)
+        return a->lane->favoured;
+    if (a->borrows_for_it != b->borrows_for_it)
+        return b->borrows_for_it;
+
+    int order = share_compare(a->share, b->share);
+    return order ? order < 0 : workload_before(a->lane->candidate, b->lane->candidate);
+}
+
+/* At each level, the child that would end up with the smallest share sends its winner up. */
+static struct lane *next_by_share(const struct member *member)
+{
+    struct standing best = {0};
+
+    if (member->queue)
+        return member->queue->lane && member->queue->lane->candidate ? member->queue->lane : NULL;
+    LIST_FOR_EACH (child, &member->children, struct member, sibling) {
+        struct lane *lane = next_by_share(child);
+        if (!lane)
+            continue;
+
+        struct standing standing = standing_of(lane, child);
+        if (!best.lane || stands_before(&standing, &best))
+            best = standing;
+    }
+    return best.lane;
+}
+
+static struct lane *next_lane(struct pass *pass)
+{
+    for (;;) {
+        struct lane *lane =
+            pass->scheduler->fair_sharing ? next_by_share(pass->root) : next_by_priority(pass);
+
+        /* Only a winner's proposal is worth bringing up to date. */
+        if (!lane || lane->step == pass->step)
+            return lane;
+        find_candidate(pass, lane);
+    }
+}
+
+static void claim(struct pass *pass, struct cell *cell, wide amount)
+{
+    VEC_PUSH(&pass->claims, (struct demand){cell, amount, false});
+    trial_add(cell, amount);
+}
+
+/* A queue that can take its quota back from anyone has no need to hold it free. */
+static void guard_quota(struct pass *pass, const struct lane *lane)
+{
+    if (lane->queue->spec->policy.reclaim == PREEMPT_ANY)
+        return;
+    VEC_FOR_EACH (demand, &lane->demands) {
+        const struct cell *cell = demand->cell;
+        int64_t beyond = lane->proposal.borrowing ? cell->own.borrowing_limit : 0;
+        wide entitled =
+            beyond == NO_LIMIT ? demand->amount : cell->quota + beyond - cell->usage[VIEW_SOON];
+
+        claim(pass, demand->cell, MAX(0, MIN(demand->amount, entitled)));
+    }
+}
+
+/* Returns how many writes that takes. */
+static size_t act(struct pass *pass, struct lane *lane)
+{
+    const struct scheduler *scheduler = pass->scheduler;
+    struct proposal *proposal = &lane->proposal;
+
+    if (proposal->fit == FIT_NOW) {
+        take_from_class(lane, lane->candidate);
+        scheduler->hooks->admit(scheduler->context, lane->candidate, proposal);
+        return 1;
+    }
+    if (proposal->fit == FIT_NO_VICTIMS) {
+        guard_quota(pass, lane);
+    } else {
+        VEC_FOR_EACH (victim, &proposal->victims)
+            scheduler->hooks->evict(scheduler->context, victim, lane->candidate);
+        VEC_FOR_EACH (demand, &lane->demands)
+            claim(pass, demand->cell, demand->amount);
+        proposal->wait.reason = waiting_for_victims;
+    }
+    set_aside(pass, lane);
+    return proposal->victims.count;
+}
+
+static void end_pass(struct pass *pass)
+{
+    trial_add_demands(&pass->claims, -1);
+    VEC_FOR_EACH (item, &pass->lanes) {
+        struct lane *lane = *item;
+
+        while (heap_top(&lane->classes))
+            heap_remove(&lane->classes, heap_top(&lane->classes));
+        forget_proposal(lane);
+        lane->queue->lane = NULL;
+        free(lane);
+    }
+    VEC_FOR_EACH (workload, &pass->set_aside)
+        heap_put(&(*workload)->class->order, &(*workload)->place);
+    vec_free(&pass->lanes);
+    vec_free(&pass->claims);
+    vec_free(&pass->set_aside);
+}
+
+bool scheduler_run(struct scheduler *scheduler, struct member *root, size_t *budget)
+{
+    struct pass pass = {.scheduler = scheduler, .root = root};
+    struct lane *lane;
+
+    SUBTREE_FOR_EACH (member, root)
+        if (member->queue && !list_is_empty(&member->queue->classes))
+            open_lane(&pass, member->queue);
+    while ((lane = next_lane(&pass)) && *budget) {
+        size_t writes = act(&pass, lane);
+
+        *budget -= MIN(*budget, writes);
+        lane->favoured -= lane->favoured > 0;
+        pass.step++;
+        find_candidate(&pass, lane);
+    }
+    end_pass(&pass);
+    return lane == NULL;
+}

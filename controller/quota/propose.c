@@ -1,0 +1,137 @@
+/* What to do for one Workload: flavors first, then victims, then fewer pods, then other flavors. */
+#include "internal.h"
+
+/* The cursors of several pod sets can chase each other for ever. */
+#define MAX_ATTEMPTS 64
+
+struct attempt {
+    const struct scheduler *scheduler;
+    const struct workload *workload;
+    size_t size;
+    uint8_t *start, *next; /* Cursors: where this attempt begins, and where another would. */
+};
+
+void proposal_destroy(struct proposal *proposal)
+{
+    vec_free(&proposal->counts);
+    vec_free(&proposal->grants);
+    vec_free(&proposal->victims);
+    wait_destroy(&proposal->wait);
+}
+
+bool proposal_is_viable(const struct proposal *proposal)
+{
+    return proposal->fit > FIT_NO_VICTIMS;
+}
+
+static int64_t spare_pods(const struct pod_set *pod_set)
+{
+    return pod_set->min_count ? pod_set->count - pod_set->min_count : 0;
+}
+
+/* Each resource was judged alone, so the victims for all of them together are still to be found. */
+static void choose_victims(const struct attempt *attempt, struct proposal *proposal)
+{
+    demand_vec demands = demands_of(proposal);
+
+    proposal->victims = find_victims(attempt->scheduler, attempt->workload, &demands);
+    proposal->fit = proposal->victims.count ? MAX(proposal->fit, FIT_PREEMPTING) : FIT_NO_VICTIMS;
+    vec_free(&demands);
+}
+
+/* With `cut` of the `spare` pods left out, spread over the pod sets in proportion. */
+static struct proposal try_size(const struct attempt *attempt, int64_t cut, int64_t spare,
+                                uint8_t *cursors)
+{
+    struct proposal proposal = {0};
+
+    VEC_FOR_EACH (pod_set, &attempt->workload->shape->pod_sets)
+        VEC_PUSH(&proposal.counts,
+                 pod_set->count - (cut ? (int64_t)((wide)spare_pods(pod_set) * cut / spare) : 0));
+    memcpy(cursors, attempt->start, attempt->size);
+    assign_flavors(attempt->scheduler, attempt->workload, cursors, &proposal);
+    if (proposal.fit > FIT_NEVER && proposal.fit < FIT_SOON)
+        choose_victims(attempt, &proposal);
+    return proposal;
+}
+
+static void replace(struct proposal *proposal, struct proposal other)
+{
+    proposal_destroy(proposal);
+    *proposal = other;
+}
+
+/* Bisects for the fewest pods to leave out. */
+static void try_fewer_pods(const struct attempt *attempt, struct proposal *proposal)
+{
+    int64_t spare = 0;
+
+    VEC_FOR_EACH (pod_set, &attempt->workload->shape->pod_sets)
+        spare += spare_pods(pod_set);
+    if (!spare)
+        return;
+
+    uint8_t *cursors = xmalloc(attempt->size);
+    for (int64_t low = 0, high = spare + 1; low < high;) {
+        int64_t cut = (low + high) / 2;
+        struct proposal smaller = try_size(attempt, cut, spare, cursors);
+
+        if (proposal_is_viable(&smaller)) {
+            replace(proposal, smaller);
+            high = cut;
+            continue;
+        }
+        /* If even the smallest size fails, that is what stands in the way. */
+        if (cut == spare && !proposal_is_viable(proposal)) {
+            struct wait full = proposal->wait;
+            proposal->wait = smaller.wait;
+            smaller.wait = full;
+        }
+        proposal_destroy(&smaller);
+        low = cut + 1;
+    }
+    free(cursors);
+}
+
+static struct proposal try_once(const struct attempt *attempt)
+{
+    struct proposal proposal = try_size(attempt, 0, 0, attempt->next);
+
+    if (!proposal_is_viable(&proposal))
+        try_fewer_pods(attempt, &proposal);
+    return proposal;
+}
+
+static bool has_flavors_left(const struct attempt *attempt)
+{
+    for (size_t i = 0; i < attempt->size; i++)
+        if (attempt->next[i])
+            return true;
+    return false;
+}
+
+/* A choice that was fine for one pod set or resource can leave none for the rest. So after a
+ * failure, every search that stopped early goes on from its next flavor. */
+struct proposal scheduler_propose(const struct scheduler *scheduler,
+                                  const struct workload *workload)
+{
+    size_t size =
+        (size_t)workload->shape->pod_sets.count * workload->queue->spec->member.groups.count;
+    uint8_t *cursors = xcalloc(2, size);
+    struct attempt attempt = {scheduler, workload, size, cursors, cursors + size};
+    struct proposal proposal = try_once(&attempt);
+
+    for (int count = 1;
+         count < MAX_ATTEMPTS && !proposal_is_viable(&proposal) && has_flavors_left(&attempt);
+         count++) {
+        memcpy(attempt.start, attempt.next, size);
+
+        struct proposal other = try_once(&attempt);
+        if (proposal_is_viable(&other))
+            replace(&proposal, other);
+        else
+            proposal_destroy(&other);
+    }
+    free(cursors);
+    return proposal;
+}

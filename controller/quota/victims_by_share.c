@@ -1,0 +1,199 @@
+/* Victims under fair sharing: always from the queue that is reached by following the largest
+ * share down from the root. The preemptor's demands count as in use throughout. */
+#include "internal.h"
+
+typedef VEC(struct workload *) workload_vec;
+
+/* A copy of the part of the tree that has candidates, or leads to the preemptor. */
+struct branch {
+    const struct member *member;
+    VEC(struct branch) children;
+    workload_vec candidates; /* Of a queue; the first victim is last. */
+    workload_vec spared;     /* By the first strategy. */
+    bool leads_to_preemptor, exhausted;
+};
+
+static int last_victim_first(const void *a, const void *b)
+{
+    return victim_compare(*(struct workload *const *)b, *(struct workload *const *)a);
+}
+
+static void collect(const struct search *search, struct branch *branch)
+{
+    const struct queue *queue = branch->member->queue;
+
+    branch->leads_to_preemptor = queue == search->queue;
+    if (queue == search->queue || (queue && search->queue->spec->policy.reclaim &&
+                                   search_is_over_quota(search, queue->member))) {
+        LIST_FOR_EACH (workload, &queue->holders, struct workload, link)
+            if (search_may_evict(search, workload))
+                VEC_PUSH(&branch->candidates, workload);
+        VEC_SORT(&branch->candidates, last_victim_first);
+    }
+    LIST_FOR_EACH (member, &branch->member->children, struct member, sibling) {
+        struct branch child = {.member = member};
+
+        collect(search, &child);
+        branch->leads_to_preemptor |= child.leads_to_preemptor;
+        if (child.candidates.count || child.children.count)
+            VEC_PUSH(&branch->children, child);
+    }
+}
+
+static void free_branch(struct branch *branch)
+{
+    VEC_FOR_EACH (child, &branch->children)
+        free_branch(child);
+    vec_free(&branch->children);
+    vec_free(&branch->candidates);
+    vec_free(&branch->spared);
+}
+
+static struct workload *first_candidate(const struct branch *queue)
+{
+    return queue->candidates.items[queue->candidates.count - 1];
+}
+
+static struct workload *pop_candidate(struct branch *queue)
+{
+    return queue->candidates.items[--queue->candidates.count];
+}
+
+/* Of two siblings with equal shares: cohorts, then other queues, then the preemptor's. */
+static bool wins_tie(const struct branch *a, const struct branch *b)
+{
+    if (a->member->is_queue != b->member->is_queue)
+        return b->member->is_queue;
+    if (a->leads_to_preemptor != b->leads_to_preemptor)
+        return b->leads_to_preemptor;
+    if (a->member->is_queue)
+        return victim_compare(first_candidate(a), first_candidate(b)) < 0;
+    return member_compare(a->member, b->member) < 0;
+}
+
+/* The queue to take from next, or NULL. */
+static struct branch *next_queue(struct branch *branch)
+{
+    while (!branch->member->is_queue) {
+        struct branch *largest = NULL;
+        struct share largest_share = {0};
+
+        VEC_FOR_EACH (child, &branch->children) {
+            struct share share =
+                child->exhausted ? (struct share){0} : member_share(child->member, VIEW_SOON);
+
+            child->exhausted |= (!share.borrowing && !child->leads_to_preemptor) ||
+                                (child->member->is_queue && !child->candidates.count);
+            if (child->exhausted)
+                continue;
+
+            int order = largest ? share_compare(share, largest_share) : 1;
+            if (order > 0 || (order == 0 && wins_tie(child, largest))) {
+                largest = child;
+                largest_share = share;
+            }
+        }
+
+        struct branch *queue = largest ? next_queue(largest) : NULL;
+        if (queue || !largest)
+            return queue;
+        largest->exhausted = true;
+    }
+    return branch->candidates.count && !branch->exhausted ? branch : NULL;
+}
+
+/* The share of the highest member above `member` that is not also above `other`. */
+static struct share share_against(const struct member *member, const struct member *other)
+{
+    for (; member->parent; member = member->parent)
+        for (const struct member *above = other; above; above = above->parent)
+            if (above == member->parent)
+                return member_share(member, VIEW_SOON);
+    return (struct share){0};
+}
+
+static bool take_and_check(struct search *search, struct workload *workload,
+                           enum preemption_cause cause)
+{
+    search_take(search, workload, cause);
+    trial_add_demands(search->demands, -1);
+    bool fits = search_fits(search, true);
+    trial_add_demands(search->demands, 1);
+    return fits;
+}
+
+/* The queue's first candidate whose side would still have at least the preemptor's share. */
+static struct workload *pop_if_no_worse_off(const struct search *search, struct branch *queue)
+{
+    struct share ours = share_against(search->queue->member, queue->member);
+
+    while (queue->candidates.count) {
+        struct workload *candidate = pop_candidate(queue);
+
+        trial_add_workload(candidate, -1);
+        struct share theirs = share_against(queue->member, search->queue->member);
+        trial_add_workload(candidate, 1);
+        if (share_compare(ours, theirs) <= 0)
+            return candidate;
+        VEC_PUSH(&queue->spared, candidate);
+    }
+    return NULL;
+}
+
+/* LessThanOrEqualToFinalShare */
+static bool take_by_final_share(struct search *search, struct branch *root)
+{
+    bool within_quota = !search_is_over_quota(search, search->queue->member);
+
+    for (struct branch *queue; (queue = next_queue(root));) {
+        enum preemption_cause cause = queue->leads_to_preemptor ? PREEMPTED_IN_QUEUE
+                                      : within_quota            ? PREEMPTED_BY_RECLAIM
+                                                                : PREEMPTED_FOR_FAIR_SHARE;
+        struct workload *victim = cause == PREEMPTED_FOR_FAIR_SHARE
+                                      ? pop_if_no_worse_off(search, queue)
+                                      : pop_candidate(queue);
+
+        if (victim && take_and_check(search, victim, cause))
+            return true;
+    }
+    return false;
+}
+
+/* Each queue gets one more chance, with the first candidate that was spared. */
+static void recall_spared(struct branch *branch)
+{
+    branch->exhausted = false;
+    branch->candidates.count = 0;
+    if (branch->spared.count)
+        VEC_PUSH(&branch->candidates, branch->spared.items[0]);
+    VEC_FOR_EACH (child, &branch->children)
+        recall_spared(child);
+}
+
+/* LessThanInitialShare */
+static bool take_by_initial_share(struct search *search, struct branch *root)
+{
+    recall_spared(root);
+    for (struct branch *queue; (queue = next_queue(root));) {
+        struct share ours = share_against(search->queue->member, queue->member);
+        struct share theirs = share_against(queue->member, search->queue->member);
+        struct workload *candidate = pop_candidate(queue);
+
+        if (share_compare(ours, theirs) < 0 &&
+            take_and_check(search, candidate, PREEMPTED_FOR_FAIR_SHARE))
+            return true;
+    }
+    return false;
+}
+
+bool search_by_share(struct search *search)
+{
+    struct branch root = {.member = member_root(search->queue->member)};
+
+    collect(search, &root);
+    trial_add_demands(search->demands, 1);
+    bool fits = take_by_final_share(search, &root) || take_by_initial_share(search, &root);
+    trial_add_demands(search->demands, -1);
+    free_branch(&root);
+    return fits;
+}

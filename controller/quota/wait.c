@@ -1,0 +1,197 @@
+/* Finds and words the reasons why a Workload waits. */
+#include "internal.h"
+
+#define SHORT_BY " is short by "
+
+void wait_add(struct wait *wait, struct obstacle obstacle)
+{
+    atom_ref(obstacle.slot.flavor);
+    atom_ref(obstacle.slot.resource);
+    atom_ref(obstacle.pod_set);
+    atom_ref(obstacle.member);
+    atom_ref(obstacle.detail);
+    VEC_PUSH(&wait->obstacles, obstacle);
+}
+
+void wait_truncate(struct wait *wait, size_t count)
+{
+    while (wait->obstacles.count > count) {
+        const struct obstacle *obstacle = &wait->obstacles.items[--wait->obstacles.count];
+
+        atom_unref(obstacle->slot.flavor);
+        atom_unref(obstacle->slot.resource);
+        atom_unref(obstacle->pod_set);
+        atom_unref(obstacle->member);
+        atom_unref(obstacle->detail);
+    }
+}
+
+void wait_destroy(struct wait *wait)
+{
+    wait_truncate(wait, 0);
+    vec_free(&wait->obstacles);
+    wait->reason = NULL;
+}
+
+/* Apart from the shortfalls. */
+bool wait_equal(const struct wait *a, const struct wait *b)
+{
+    if (!string_equal(a->reason, b->reason) || a->obstacles.count != b->obstacles.count)
+        return false;
+    for (size_t i = 0; i < a->obstacles.count; i++) {
+        const struct obstacle *x = &a->obstacles.items[i], *y = &b->obstacles.items[i];
+
+        if (x->type != y->type || x->forever != y->forever || !slot_equal(x->slot, y->slot) ||
+            x->pod_set != y->pod_set || x->member != y->member || x->detail != y->detail)
+            return false;
+    }
+    return true;
+}
+
+static bool is_above(const struct cell *ancestor, const struct cell *cell)
+{
+    while (cell && cell != ancestor)
+        cell = cell->parent;
+    return cell != NULL;
+}
+
+struct hoard {
+    wide total, largest;
+    const struct cell *holder;
+};
+
+/* Adds up the free quota that lending limits keep out of the reach of `asker`. */
+static void find_hoards(const struct cell *cell, const struct cell *asker, bool forever,
+                        struct hoard *hoard)
+{
+    wide amount = !cell->parent || is_above(cell, asker) ? 0
+                  : forever                              ? cell_kept(cell)
+                                                         : cell_kept_free(cell);
+
+    hoard->total += amount;
+    if (amount > hoard->largest || (amount && amount == hoard->largest &&
+                                    member_compare(cell->member, hoard->holder->member) < 0)) {
+        hoard->largest = amount;
+        hoard->holder = cell;
+    }
+    LIST_FOR_EACH (child, &cell->children, struct cell, sibling)
+        find_hoards(child, asker, forever, hoard);
+}
+
+/* Whether the cell's borrowing limit, and nothing above it, is what bounds its room. */
+static bool limit_binds(const struct cell *cell, bool forever, enum view view)
+{
+    if (cell->own.borrowing_limit == NO_LIMIT)
+        return false;
+
+    wide kept = cell_kept(cell);
+    wide allowed = cell->quota - kept + cell->own.borrowing_limit;
+    if (forever)
+        return allowed <= cell_potential(cell->parent);
+    return allowed - MAX(0, cell->usage[view] - kept) <= cell_room(cell->parent, view);
+}
+
+struct obstacle limit_in_the_way(const struct cell *cell, wide amount)
+{
+    enum view view = cell_room(cell, VIEW_SOON) < cell_room(cell, VIEW_NOW) ? VIEW_SOON : VIEW_NOW;
+    bool forever = amount > cell_potential(cell);
+    wide shortfall = amount - (forever ? cell_potential(cell) : cell_room(cell, view));
+    struct obstacle obstacle = {OBSTACLE_BORROWING_LIMIT, forever, .slot = cell->own.slot,
+                                .shortfall = amount_clamp(shortfall)};
+    const struct cell *cause = cell;
+
+    while (cause->parent && !limit_binds(cause, forever, view))
+        cause = cause->parent;
+    if (!cause->parent) {
+        struct hoard hoard = {0};
+
+        /* The walk is spared where the sums show that too little is kept anywhere. */
+        if (cause->nominal - cause->quota >= shortfall)
+            find_hoards(cause, cell, forever, &hoard);
+        obstacle.type = hoard.holder && hoard.total >= shortfall ? OBSTACLE_LENDING_LIMIT
+                                                                 : OBSTACLE_NOMINAL_QUOTA;
+        cause = obstacle.type == OBSTACLE_LENDING_LIMIT ? hoard.holder : cause;
+    }
+    obstacle.member = cause->member->name;
+    obstacle.member_is_queue = cause->member->is_queue;
+    return obstacle;
+}
+
+static void put_limit(struct buf *text, const struct obstacle *obstacle)
+{
+    static const char *const limits[] = {
+        [OBSTACLE_NOMINAL_QUOTA] = "nominalQuota",
+        [OBSTACLE_BORROWING_LIMIT] = "borrowingLimit",
+        [OBSTACLE_LENDING_LIMIT] = "lendingLimit",
+    };
+    bool is_tree = obstacle->type == OBSTACLE_NOMINAL_QUOTA && !obstacle->member_is_queue;
+
+    buf_printf(text, "%s in flavor %s" SHORT_BY "%s%s, because of the %s %s %s %s",
+               obstacle->slot.resource, obstacle->slot.flavor,
+               amount_format(obstacle->slot.resource, obstacle->shortfall).text,
+               obstacle->forever ? " even with nothing else running" : "", limits[obstacle->type],
+               is_tree ? "in all of" : "of", obstacle->member_is_queue ? "ClusterQueue" : "Cohort",
+               obstacle->member);
+}
+
+static void put_obstacle(struct buf *text, const struct obstacle *obstacle)
+{
+    switch (obstacle->type) {
+    case OBSTACLE_OVERFLOW:
+        buf_printf(text, "the request for %s overflows, so it can never fit",
+                   obstacle->slot.resource);
+        break;
+    case OBSTACLE_UNCOVERED:
+        buf_printf(text, "ClusterQueue %s does not cover %s", obstacle->member,
+                   obstacle->slot.resource);
+        break;
+    case OBSTACLE_TAINT:
+        buf_printf(text, "flavor %s has the taint %s, which it does not tolerate",
+                   obstacle->slot.flavor, or_empty(obstacle->detail));
+        break;
+    case OBSTACLE_AFFINITY:
+        buf_printf(text, "flavor %s does not match its node selector or affinity",
+                   obstacle->slot.flavor);
+        break;
+    case OBSTACLE_BEHIND:
+        buf_printf(text,
+                   "ClusterQueue %s is StrictFIFO, and a Workload ahead of this one is waiting",
+                   obstacle->member);
+        break;
+    case OBSTACLE_OTHER:
+        buf_puts(text, obstacle->detail);
+        break;
+    default:
+        put_limit(text, obstacle);
+    }
+}
+
+char *wait_message(const struct wait *wait)
+{
+    struct buf text = {0};
+    atom pod_set = NULL;
+
+    VEC_FOR_EACH (obstacle, &wait->obstacles) {
+        bool is_new_set = obstacle->pod_set && obstacle->pod_set != pod_set;
+
+        buf_separate(&text, is_new_set ? ". " : "; ");
+        if (is_new_set)
+            buf_printf(&text, "Pod set %s: ", obstacle->pod_set);
+        pod_set = obstacle->pod_set;
+        put_obstacle(&text, obstacle);
+    }
+    return buf_take(&text);
+}
+
+bool wait_messages_agree(const char *a, const char *b)
+{
+    for (const char *figure; (figure = strstr(a, SHORT_BY));) {
+        size_t size = (size_t)(figure - a) + strlen(SHORT_BY);
+
+        if (strncmp(a, b, size) != 0)
+            return false;
+        a += size + strcspn(a + size, " ,");
+        b += size + strcspn(b + size, " ,");
+    }
+    return strcmp(a, b) == 0;
+}

@@ -1,0 +1,49 @@
+#include "patch.h"
+
+bool patch_plan(struct write *write, enum kind_id kind, const struct object *object,
+                const char *subresource, cJSON *patch)
+{
+    json_add_string(json_ensure_object(patch, "metadata"), "resourceVersion", object->version);
+    write->path = kind_path(kind_of(kind), object->key, subresource);
+    write->body = json_finish(patch);
+    write->kind = kind;
+    return true;
+}
+
+void patch_set_finalizer(cJSON *patch, const struct object *object, const char *finalizer,
+                         bool present)
+{
+    cJSON *list = cJSON_AddArrayToObject(json_ensure_object(patch, "metadata"), "finalizers");
+
+    VEC_FOR_EACH (other, &object->finalizers)
+        if (!string_equal(*other, finalizer))
+            cJSON_AddItemToArray(list, cJSON_CreateString(*other));
+    if (present)
+        cJSON_AddItemToArray(list, cJSON_CreateString(finalizer));
+}
+
+bool patch_plan_guard(const struct reconciler *reconciler, struct write *write, enum kind_id kind,
+                      const struct object *object,
+                      bool (*in_use)(const struct store *store, atom name))
+{
+    bool guarded = atoms_contain(&object->finalizers, IN_USE_FINALIZER);
+
+    if (reconciler->options.mode != MODE_ENFORCE || guarded == !object->deleted)
+        return false;
+    if (object->deleted && in_use(reconciler->store, object->key.name))
+        return false;
+
+    cJSON *patch = cJSON_CreateObject();
+    patch_set_finalizer(patch, object, IN_USE_FINALIZER, !guarded);
+    write->urgency = URGENCY_DECISION;
+    return patch_plan(write, kind, object, NULL, patch);
+}
+
+void patch_written(void *reconciler_, struct key key UNUSED, const struct write *write,
+                   const struct kube_response *response)
+{
+    struct reconciler *reconciler = reconciler_;
+
+    if (!response->error)
+        store_put_written(reconciler->store, write->kind, response->body);
+}

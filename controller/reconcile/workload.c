@@ -1,0 +1,342 @@
+/* The next write that a Workload needs. Each follows from the object and the store alone, so it
+ * is the same after a crash. */
+#include "workload.h"
+
+#include <inttypes.h>
+
+#include "cohortd/clock.h"
+
+#define REFUSAL_BACKOFF (30 * SECOND)
+
+static const struct condition *condition_of(const struct edit *edit, const char *type)
+{
+    return conditions_find(&edit->status.conditions, type);
+}
+
+static bool holds(const struct edit *edit, const char *type)
+{
+    return conditions_hold(&edit->status.conditions, type);
+}
+
+static void list_ignored(struct edit *edit)
+{
+    bool topology = false, claims = false;
+    struct buf ignored = {0};
+
+    VEC_FOR_EACH (pod_set, &edit->record->core.shape->pod_sets) {
+        topology |= pod_set->wants_topology;
+        claims |= pod_set->has_claims;
+    }
+    list_field(&ignored, topology, "spec.podSets[].topologyRequest");
+    list_field(&ignored, claims, "the resourceClaims of its pods");
+    list_field(&ignored, edit->spec->has_preemption_gates, "spec.preemptionGates");
+    status_list_ignored(&edit->status, &ignored);
+}
+
+/* For a Workload that is back in its queue. */
+static void note_requeued(struct edit *edit)
+{
+    static const char *const reasons[][2] = {
+        {"Deactivated", "Reactivated"},
+        {"ClusterQueueStopped", "ClusterQueueRestarted"},
+        {"LocalQueueStopped", "LocalQueueRestarted"},
+    };
+    const struct condition *requeued = condition_of(edit, "Requeued");
+    const char *reason = "BackoffFinished";
+
+    if (edit->spec->requeue_at)
+        cJSON_AddNullToObject(json_ensure_object(edit->status.fields, "requeueState"), "requeueAt");
+    if (!requeued || requeued->status == TRUTH_TRUE)
+        return;
+    for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
+        if (starts_with(or_empty(requeued->reason), reasons[i][0]))
+            reason = reasons[i][1];
+    status_set(&edit->status, "Requeued",
+               finding_make(TRUTH_TRUE, reason, "The Workload is back in its queue"));
+}
+
+static void clear_condition(struct edit *edit, const char *type)
+{
+    if (holds(edit, type))
+        status_set(&edit->status, type,
+                   finding_make(TRUTH_FALSE, "QuotaReserved", "Previously: %s",
+                                or_empty(condition_of(edit, type)->message)));
+}
+
+static void reserve(struct edit *edit)
+{
+    const struct workload_record *record = edit->record;
+
+    /* An owner that gave quota back may have left these True, and their times must start anew. */
+    if (holds(edit, "QuotaReserved"))
+        status_drop(&edit->status, "QuotaReserved");
+    if (holds(edit, "Admitted"))
+        status_drop(&edit->status, "Admitted");
+
+    json_set(edit->status.fields, "admission", admission_to_json(record->assumed));
+    status_set(&edit->status, "QuotaReserved",
+               finding_make(TRUTH_TRUE, "QuotaReserved", "Quota reserved in ClusterQueue %s",
+                            record->assumed->cluster_queue));
+    status_event(&edit->status, false, "QuotaReserved",
+                 condition_of(edit, "QuotaReserved")->message);
+    edit->status.write->flags |= WROTE_RESERVATION;
+    clear_condition(edit, "Evicted");
+    clear_condition(edit, "Preempted");
+    note_requeued(edit);
+    edit_sync_checks(edit, record->core.queue->spec, record->assumed);
+    edit_sync_admitted(edit, true);
+}
+
+/* Takes over the finding. A message whose figures alone have moved is left as it is. */
+static void explain(struct edit *edit, struct finding why)
+{
+    const struct condition *old = condition_of(edit, "QuotaReserved");
+    char *message = utf8_clip(why.message, STATUS_MESSAGE_MAX_BYTES - 100);
+
+    string_replace(&why.message, message);
+    if (edit->spec->has_admission)
+        cJSON_AddNullToObject(edit->status.fields, "admission");
+    if (old && old->status == TRUTH_FALSE && string_equal(old->reason, why.reason) &&
+        wait_messages_agree(or_empty(old->message), message))
+        free(message);
+    else if (status_set(&edit->status, "QuotaReserved", why))
+        status_event(&edit->status, true, why.reason, condition_of(edit, "QuotaReserved")->message);
+    edit_sync_admitted(edit, false);
+}
+
+static void follow_deactivation(struct edit *edit)
+{
+    const struct condition *target =
+        holds(edit, "DeactivationTarget") ? condition_of(edit, "DeactivationTarget") : NULL;
+
+    if (!holds(edit, "Evicted"))
+        edit_evict(edit, "Deactivated", target ? target->reason : NULL,
+                   xasprintf("The Workload is deactivated%s%s", target ? ": " : "",
+                             target ? or_empty(target->message) : ""));
+    else
+        edit_reset_checks(edit);
+    status_drop(&edit->status, "DeactivationTarget");
+    if (edit->spec->has_requeue_state)
+        json_set(edit->status.fields, "requeueState", cJSON_CreateNull());
+    if (!edit->record->admission)
+        explain(edit, finding_make(TRUTH_FALSE, "Deactivated", "spec.active is false"));
+}
+
+static void preempt(struct edit *edit)
+{
+    const struct eviction *eviction = edit->record->eviction;
+
+    status_set(&edit->status, "Preempted",
+               finding_make(TRUTH_TRUE, eviction->reason, "%s", eviction->message));
+    status_event(&edit->status, false, "Preempted", eviction->message);
+    edit_evict(edit, "Preempted", NULL, xstrdup(eviction->message));
+}
+
+static char *describe_check(const struct check_state *check, const char *verdict)
+{
+    return xasprintf("AdmissionCheck %s %s%s%s", check->name, verdict, check->message ? ": " : "",
+                     or_empty(check->message));
+}
+
+/* Which of its queues is stopped at least as firmly as `policy`, as an eviction reason; or NULL. */
+static const char *stopped_queue(const struct workload_record *record, enum stop_policy policy)
+{
+    const struct api_local_queue *local =
+        record->local_queue ? (const void *)record->local_queue->record.object : NULL;
+    const struct api_cluster_queue *queue = record->core.queue->spec;
+
+    if (local && local->stop >= policy)
+        return "LocalQueueStopped";
+    return queue && queue->stop >= policy ? "ClusterQueueStopped" : NULL;
+}
+
+/* A reservation whose pods have not started is simply taken back when its queue stops. */
+static bool must_give_back(const struct workload_record *record)
+{
+    const struct api_cluster_queue *queue = record->core.queue->spec;
+
+    return stopped_queue(record, STOP_HOLD) || !queue || queue->member.object.deleted ||
+           !record->local_queue || !record->local_queue->record.exists;
+}
+
+static void follow_reservation(struct edit *edit)
+{
+    const struct workload_record *record = edit->record;
+    const struct check_state *retry = workload_find_check(edit->spec, CHECK_RETRY);
+    const char *draining = stopped_queue(record, STOP_HOLD_AND_DRAIN);
+
+    if (holds(edit, "Evicted"))
+        return;
+    if (record->eviction) {
+        preempt(edit);
+    } else if (retry) {
+        edit_evict(edit, "AdmissionCheck", NULL, describe_check(retry, "asks for a retry"));
+    } else if (!holds(edit, "Admitted") && must_give_back(record)) {
+        explain(edit,
+                finding_make(TRUTH_FALSE, "PendingEvaluation",
+                             "Its queue was stopped or removed before its checks had passed"));
+        edit_reset_checks(edit);
+    } else if (draining) {
+        edit_evict(edit, draining, NULL, xstrdup("Its queue is stopped with HoldAndDrain"));
+    } else if (workload_execution_deadline(edit->spec) <= edit->now) {
+        edit_deactivate(edit, "MaximumExecutionTimeExceeded",
+                        xasprintf("It has run for its maximum of %" PRId64 " s",
+                                  edit->spec->max_execution_seconds));
+        cJSON_AddNullToObject(edit->status.fields, "accumulatedPastExecutionTimeSeconds");
+    } else {
+        edit_sync_checks(edit, record->core.queue->spec, record->admission);
+        if (!holds(edit, "Admitted"))
+            edit_sync_admitted(edit, true);
+    }
+}
+
+/* Returns false if there is nothing to say until the scheduler has tried it. */
+static bool follow_wait(struct edit *edit)
+{
+    const struct workload_record *record = edit->record;
+    const struct wait *wait = scheduler_wait(&record->core);
+
+    if (!record->pending || (record->core.class && !wait))
+        return false;
+    if (wait) {
+        note_requeued(edit);
+        edit_sync_checks(edit, record->core.queue->spec, NULL);
+        explain(edit, (struct finding){TRUTH_FALSE, wait->reason, wait_message(wait)});
+    } else {
+        explain(edit, workload_hindrance(edit->status.reconciler->store, record));
+    }
+    return true;
+}
+
+/* Returns how urgent the change is. */
+static enum urgency edit_status(struct edit *edit)
+{
+    const struct check_state *rejected = workload_find_check(edit->spec, CHECK_REJECTED);
+
+    if (edit->record->assumed) {
+        reserve(edit);
+    } else if (!edit->spec->active) {
+        follow_deactivation(edit);
+    } else if (rejected) {
+        edit_deactivate(edit, "AdmissionCheck", describe_check(rejected, "rejected it"));
+    } else if (edit->record->admission) {
+        follow_reservation(edit);
+    } else if (workload_find_check(edit->spec, CHECK_RETRY)) {
+        edit_reset_checks(edit);
+    } else {
+        if (follow_wait(edit))
+            list_ignored(edit);
+        return URGENCY_EXPLANATION;
+    }
+    list_ignored(edit);
+    return URGENCY_DECISION;
+}
+
+static bool plan_spec(const struct workload_record *record, struct write *write)
+{
+    const struct api_workload *spec = workload_spec(record);
+    bool deactivate =
+        spec->active && conditions_hold(&spec->object.conditions, "DeactivationTarget");
+
+    if (record->assumed || !(deactivate || record->follows_class))
+        return false;
+
+    cJSON *patch = cJSON_CreateObject(), *fields = cJSON_AddObjectToObject(patch, "spec");
+    if (deactivate)
+        cJSON_AddFalseToObject(fields, "active");
+    else
+        json_add_int(fields, "priority", record->core.priority);
+    write->urgency = deactivate ? URGENCY_DECISION : URGENCY_EXPLANATION;
+    return patch_plan(write, KIND_WORKLOAD, &spec->object, NULL, patch);
+}
+
+static bool plan_workload(void *reconciler_, struct key key, struct write *write)
+{
+    const struct reconciler *reconciler = reconciler_;
+    const struct workload_record *record = store_find(reconciler->store, KIND_WORKLOAD, key);
+    struct edit edit;
+
+    if (!record || !record->core.shape)
+        return false;
+    if (plan_spec(record, write))
+        return true;
+    edit_begin(&edit, reconciler, record, write);
+    return edit_finish(&edit, edit_status(&edit));
+}
+
+static double seconds_since(const struct api_workload *spec, const char *type, int64_t otherwise,
+                            int64_t now)
+{
+    const struct condition *condition = conditions_find(&spec->object.conditions, type);
+    return (double)(now -
+                    (condition && condition->status == TRUTH_TRUE ? condition->since : otherwise)) /
+           SECOND;
+}
+
+static void note_eviction(struct reconciler *reconciler, const struct workload_record *record,
+                          struct activity_key key)
+{
+    static const char deactivated[] = "DeactivatedDueTo";
+    const struct condition *evicted =
+        conditions_find(&record->record.object->conditions, "Evicted");
+
+    key.type = ACTIVITY_EVICTED;
+    key.reason = evicted ? or_empty(evicted->reason) : "";
+    key.cause = starts_with(key.reason, deactivated) ? key.reason + strlen(deactivated) : "";
+    key.reason = *key.cause ? "Deactivated" : key.reason;
+    activity_note(&reconciler->activities, key, 0);
+}
+
+static void note_activity(struct reconciler *reconciler, const struct workload_record *record,
+                          const struct write *write)
+{
+    const struct api_workload *spec = workload_spec(record);
+    struct activity_key key = {ACTIVITY_RESERVED, spec->admission.cluster_queue,
+                               .priority_class = or_empty(spec->priority_class)};
+    int64_t now = clock_now();
+    double waited = seconds_since(spec, "Requeued", spec->object.created, now);
+
+    if (!key.queue)
+        return;
+    if (write->flags & WROTE_RESERVATION)
+        activity_note(&reconciler->activities, key, waited);
+    if (write->flags & WROTE_ADMISSION) {
+        key.type = ACTIVITY_ADMITTED;
+        activity_note(&reconciler->activities, key, waited);
+        key.type = ACTIVITY_PASSED_CHECKS;
+        if (spec->checks.count)
+            activity_note(&reconciler->activities, key,
+                          seconds_since(spec, "QuotaReserved", now, now));
+    }
+    if (write->flags & WROTE_EVICTION)
+        note_eviction(reconciler, record, key);
+}
+
+/* A reservation stands until it is certain that its write failed. A conflict settles nothing by
+ * itself: the newer version does, when it arrives. Without an answer the same write is sent again.
+ */
+static void on_reservation_failed(struct reconciler *reconciler, struct workload_record *record,
+                                  const struct kube_response *response)
+{
+    int status = response->status;
+
+    record->in_doubt |= !kube_refused(response);
+    if (!record->in_doubt && status != 401 && status != 404 && status != 409 && status != 429)
+        store_withdraw(reconciler->store, record, clock_now() + REFUSAL_BACKOFF);
+}
+
+static void on_workload_written(void *reconciler_, struct key key, const struct write *write,
+                                const struct kube_response *response)
+{
+    struct reconciler *reconciler = reconciler_;
+
+    patch_written(reconciler, key, write, response);
+
+    struct workload_record *record = store_find(reconciler->store, KIND_WORKLOAD, key);
+    if (record && record->record.exists && !response->error)
+        note_activity(reconciler, record, write);
+    else if (record && record->assumed && write->flags & WROTE_RESERVATION)
+        on_reservation_failed(reconciler, record, response);
+}
+
+const struct write_class workload_writes = {"Workload", plan_workload, on_workload_written};

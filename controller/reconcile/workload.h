@@ -1,0 +1,46 @@
+/* One change to a Workload's status, in the making. */
+#ifndef COHORTD_RECONCILE_WORKLOAD_H
+#define COHORTD_RECONCILE_WORKLOAD_H
+
+#include "status.h"
+
+/* What a write does, for the metrics once it has succeeded. */
+enum {
+    WROTE_RESERVATION = 1 << 0,
+    WROTE_ADMISSION = 1 << 1,
+    WROTE_EVICTION = 1 << 2,
+};
+
+struct edit {
+    struct status status;
+    const struct workload_record *record;
+    const struct api_workload *spec;
+    check_vec checks; /* Borrows its strings. */
+    bool checks_changed;
+    int64_t now;
+};
+
+void edit_begin(struct edit *edit, const struct reconciler *reconciler,
+                const struct workload_record *record, struct write *write);
+bool edit_finish(struct edit *edit, enum urgency urgency);
+
+/* Takes over the finding. Changes the condition only if its status or reason is news. */
+bool edit_condition(struct edit *edit, const char *type, struct finding finding);
+
+/* Lists the checks that the queue asks of these flavors; with NULL, of all its flavors. */
+void edit_sync_checks(struct edit *edit, const struct api_cluster_queue *queue,
+                      const struct admission *admission);
+
+/* Sets the checks back to Pending, and the time to requeue to what those in Retry ask for. */
+void edit_reset_checks(struct edit *edit);
+
+/* Sets Admitted from the reservation and the checks. */
+void edit_sync_admitted(struct edit *edit, bool reserved);
+
+/* Takes over `message`. `cause` may be NULL. */
+void edit_evict(struct edit *edit, const char *reason, const char *cause, char *message);
+
+/* Takes over `message`. */
+void edit_deactivate(struct edit *edit, const char *reason, char *message);
+
+#endif

@@ -1,0 +1,147 @@
+/* Kueue's metrics on Workloads. */
+#include <math.h>
+
+#include "metrics.h"
+
+struct activity_family {
+    enum activity_type type;
+    bool is_histogram;
+    const char *name, *help;
+};
+
+static const struct activity_family activity_families[] = {
+    {ACTIVITY_RESERVED, false, "kueue_quota_reserved_workloads_total",
+     "Workloads that were given quota."},
+    {ACTIVITY_RESERVED, true, "kueue_quota_reserved_wait_time_seconds",
+     "The time from queueing to quota."},
+    {ACTIVITY_ADMITTED, false, "kueue_admitted_workloads_total", "Workloads that were admitted."},
+    {ACTIVITY_ADMITTED, true, "kueue_admission_wait_time_seconds",
+     "The time from queueing to admission."},
+    {ACTIVITY_PASSED_CHECKS, true, "kueue_admission_checks_wait_time_seconds",
+     "The time from quota to admission."},
+    {ACTIVITY_EVICTED, false, "kueue_evicted_workloads_total", "Workloads that were evicted."},
+    {ACTIVITY_PREEMPTED, false, "kueue_preempted_workloads_total",
+     "Workloads that were chosen as victims."},
+};
+
+static void expose_activities(struct exposition *out, const struct map *activities,
+                              const struct activity_family *family)
+{
+    expose_family(out, family->name, family->is_histogram ? "histogram" : "counter", family->help);
+    MAP_FOR_EACH (activity, activities, struct activity) {
+        const struct activity_key *key = &activity->key;
+        const char *const *labels =
+            LABELS(key->type == ACTIVITY_PREEMPTED ? "preempting_cluster_queue" : "cluster_queue",
+                   key->queue, "priority_class", key->priority_class, "reason", key->reason,
+                   "underlying_cause", key->cause);
+
+        if (key->type == family->type && family->is_histogram)
+            expose_histogram(out, labels, &activity->seconds, activity_bounds);
+        else if (key->type == family->type)
+            expose(out, labels, (double)activity->count);
+    }
+}
+
+static void expose_tally(struct exposition *out, const struct store *store, enum kind_id kind,
+                         enum tally tally, const char *name, const char *help)
+{
+    expose_family(out, name, "gauge", help);
+    TABLE_FOR_EACH (record, store, kind, struct member_record)
+        if (is_exported(record))
+            expose(out,
+                   LABELS(kind == KIND_COHORT ? "cohort" : "cluster_queue", record->member.name),
+                   (double)record->member.tallies[tally]);
+}
+
+static void expose_pending(struct exposition *out, const struct store *store)
+{
+    expose_family(out, "kueue_pending_workloads", "gauge",
+                  "Workloads with no quota: active if they are yet to be tried.");
+    TABLE_FOR_EACH (queue, store, KIND_CLUSTER_QUEUE, struct member_record) {
+        if (!queue->record.exists)
+            continue;
+
+        int64_t untried = (int64_t)queue_count_untried(&queue->queue);
+        expose(out, LABELS("cluster_queue", queue->member.name, "status", "active"),
+               (double)untried);
+        expose(out, LABELS("cluster_queue", queue->member.name, "status", "inadmissible"),
+               (double)(queue->member.tallies[TALLY_WORKLOADS_PENDING] - untried));
+    }
+}
+
+static void expose_shares(struct exposition *out, const struct store *store, enum kind_id kind,
+                          const char *name)
+{
+    expose_family(out, name, "gauge", "The weighted share, as in status.");
+    TABLE_FOR_EACH (record, store, kind, struct member_record) {
+        int64_t share = share_rounded(member_share(&record->member, VIEW_NOW));
+        if (is_exported(record))
+            expose(out, LABELS(MEMBER(&record->member)),
+                   share == INT64_MAX ? INFINITY : (double)share);
+    }
+}
+
+#define LOCAL_QUEUE(queue) \
+    "name", (queue)->record.key.name, "namespace", (queue)->record.key.namespace
+
+static void expose_local_counts(struct exposition *out, const struct store *store)
+{
+    static const char *const families[][3] = {
+        {"kueue_local_queue_pending_workloads", "Workloads with no quota.", "inadmissible"},
+        {"kueue_local_queue_reserving_active_workloads", "Workloads that hold quota.", NULL},
+        {"kueue_local_queue_admitted_active_workloads", "Workloads that are admitted.", NULL},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+        expose_family(out, families[i][0], "gauge", families[i][1]);
+        TABLE_FOR_EACH (queue, store, KIND_LOCAL_QUEUE, struct local_queue_record) {
+            int64_t counts[] = {queue->pending, queue->reserving, queue->admitted};
+            if (queue->record.exists)
+                expose(out, LABELS(LOCAL_QUEUE(queue), "status", families[i][2]),
+                       (double)counts[i]);
+        }
+    }
+}
+
+static void expose_local_bookings(struct exposition *out, const struct store *store, bool admitted,
+                                  const char *name, const char *help)
+{
+    expose_family(out, name, "gauge", help);
+    TABLE_FOR_EACH (queue, store, KIND_LOCAL_QUEUE, struct local_queue_record) {
+        if (!queue->cluster_queue)
+            continue;
+        VEC_FOR_EACH (cell, &queue->cluster_queue->member.cells) {
+            struct slot slot = (*cell)->own.slot;
+            struct booking booking = local_queue_booking(queue, slot);
+
+            expose(out,
+                   LABELS(LOCAL_QUEUE(queue), "flavor", slot.flavor, "resource", slot.resource),
+                   amount_in_units(slot.resource, admitted ? booking.admitted : booking.reserved));
+        }
+    }
+}
+
+void expose_admission(struct exposition *out, const struct reconciler *reconciler)
+{
+    const struct store *store = reconciler->store;
+
+    for (size_t i = 0; i < ARRAY_SIZE(activity_families); i++)
+        expose_activities(out, &reconciler->activities, &activity_families[i]);
+    expose_pending(out, store);
+    expose_tally(out, store, KIND_CLUSTER_QUEUE, TALLY_WORKLOADS_RESERVING,
+                 "kueue_reserving_active_workloads", "Workloads that hold quota.");
+    expose_tally(out, store, KIND_CLUSTER_QUEUE, TALLY_WORKLOADS_ADMITTED,
+                 "kueue_admitted_active_workloads", "Workloads that are admitted.");
+    expose_tally(out, store, KIND_COHORT, TALLY_WORKLOADS_ADMITTED,
+                 "kueue_cohort_subtree_admitted_active_workloads",
+                 "Workloads that are admitted, here and below.");
+    expose_local_counts(out, store);
+    expose_local_bookings(out, store, false, "kueue_local_queue_resource_reservation",
+                          "Quota that the queue's Workloads hold.");
+    expose_local_bookings(out, store, true, "kueue_local_queue_resource_usage",
+                          "Quota that its admitted Workloads hold.");
+    if (reconciler->options.fair_sharing) {
+        expose_shares(out, store, KIND_CLUSTER_QUEUE, "kueue_cluster_queue_weighted_share");
+        expose_shares(out, store, KIND_COHORT, "kueue_cohort_weighted_share");
+    }
+}

@@ -1,0 +1,199 @@
+/* Runs the scheduler over the store, and keeps its decisions until the API server shows them. */
+#include "cohortd/clock.h"
+#include "cohortd/findings.h"
+#include "internal.h"
+
+static struct workload_record *record_of(const struct workload *workload)
+{
+    return CONTAINER_OF(workload, struct workload_record, core);
+}
+
+static const struct api_flavor *find_flavor(void *store, atom name)
+{
+    return store_object(store, KIND_RESOURCE_FLAVOR, cluster_key(name));
+}
+
+static atom why_inactive(void *store, const struct queue *queue)
+{
+    struct finding active = member_active(store, queue->member);
+    atom why = NULL;
+
+    if (active.status != TRUTH_TRUE) {
+        active.message = error_wrap(active.message, "ClusterQueue %s is inactive (%s)",
+                                    queue->member->name, active.reason);
+        why = atom_intern(active.message);
+    }
+    free(active.message);
+    return why;
+}
+
+static struct admission *admission_from(const struct workload *workload,
+                                        const struct proposal *proposal)
+{
+    struct admission *admission = xcalloc(1, sizeof *admission);
+
+    admission->cluster_queue = atom_ref(workload->queue->member->name);
+    for (size_t i = 0; i < proposal->counts.count; i++)
+        VEC_PUSH(&admission->pod_sets,
+                 (struct pod_set_assignment){atom_ref(workload->shape->pod_sets.items[i].name),
+                                             true, .count = proposal->counts.items[i]});
+    VEC_FOR_EACH (grant, &proposal->grants) {
+        struct pod_set_assignment *assigned = &admission->pod_sets.items[grant->pod_set];
+        struct slot slot = grant->cell->own.slot;
+
+        VEC_PUSH(&assigned->flavors,
+                 (struct label){atom_ref(slot.resource), atom_ref(slot.flavor)});
+        *resources_at(&assigned->usage, slot.resource) = grant->amount;
+    }
+    return admission;
+}
+
+void assumed_free(struct admission *assumed)
+{
+    if (assumed)
+        admission_destroy(assumed);
+    free(assumed);
+}
+
+static void admit(void *store, struct workload *workload, const struct proposal *proposal)
+{
+    struct workload_record *record = record_of(workload);
+
+    record->assumed = admission_from(workload, proposal);
+    record->in_doubt = false;
+    workload_place(store, record);
+}
+
+static void evict(void *store_, const struct victim *victim, const struct workload *preemptor)
+{
+    static const struct {
+        const char *reason, *why;
+    } causes[] = {
+        [PREEMPTED_IN_QUEUE] = {"InClusterQueue", "which goes first in the same queue"},
+        [PREEMPTED_BY_RECLAIM] = {"InCohortReclamation", "which takes back quota that was lent"},
+        [PREEMPTED_WHILE_BORROWING] = {"InCohortReclaimWhileBorrowing",
+                                       "which borrows at a higher priority"},
+        [PREEMPTED_FOR_FAIR_SHARE] = {"InCohortFairSharing", "which has less than its fair share"},
+    };
+    struct workload_record *record = record_of(victim->workload);
+    struct store *store = store_;
+
+    record->eviction = xmalloc(sizeof *record->eviction);
+    *record->eviction = (struct eviction){
+        .reason = causes[victim->cause].reason,
+
+        /* By UID: the victim's owner has no right to the names in another namespace. */
+        .message = xasprintf("Preempted for a Workload (UID %s) in ClusterQueue %s, %s",
+                             or_empty(record_of(preemptor)->record.object->uid),
+                             preemptor->queue->member->name, causes[victim->cause].why),
+    };
+    if (store->options.preempted)
+        store->options.preempted(store->options.context, preemptor->queue->member->name,
+                                 record->eviction->reason);
+    workload_place(store, record);
+}
+
+void workload_forget_eviction(struct workload_record *workload)
+{
+    if (workload->eviction) {
+
+        free(workload->eviction->message);
+        free(workload->eviction);
+        workload->eviction = NULL;
+    }
+}
+
+static void explain(void *store, struct workload *workload)
+{
+    record_changed(store, &record_of(workload)->record);
+}
+
+const struct scheduler_hooks store_scheduler_hooks = {find_flavor, why_inactive, admit, evict,
+                                                      explain};
+
+size_t store_decide(struct store *store, size_t budget)
+{
+    size_t left = budget;
+
+    for (struct member_record *next;
+         left && (next = LIST_FRONT(&store->undecided, struct member_record, undecided_link));) {
+        struct member *root = member_root(&next->member);
+
+        list_remove(&next->undecided_link);
+        if (root->tallies[TALLY_WORKLOADS_PENDING] &&
+            !scheduler_run(&store->scheduler, root, &left))
+            list_append(&store->undecided, &member_record_of(root)->undecided_link);
+    }
+    store_settle(store, store->now);
+    return budget - left;
+}
+
+void store_withdraw(struct store *store, struct workload_record *workload, int64_t not_before)
+{
+    struct admission *assumed = workload->assumed;
+
+    workload->assumed = NULL;
+    workload->not_before = not_before;
+    workload_forget_eviction(workload);
+    workload_place(store, workload);
+    assumed_free(assumed);
+}
+
+static struct finding queue_hindrance(const struct workload_record *workload)
+{
+    const struct local_queue_record *local = workload->local_queue;
+    if (!local)
+        return finding_make(TRUTH_FALSE, "Misconfigured", "spec.queueName is not set");
+
+    const struct api_local_queue *spec = (const struct api_local_queue *)local->record.object;
+    atom name = local->record.key.name;
+    if (!spec || spec->object.deleted)
+        return finding_make(TRUTH_FALSE, "Misconfigured", "LocalQueue %s %s", name,
+                            spec ? "is being deleted" : "does not exist");
+    if (spec->stop != STOP_NONE)
+        return finding_make(TRUTH_FALSE, "Suspended", "LocalQueue %s is stopped", name);
+    if (!local->cluster_queue || !local->cluster_queue->record.exists)
+        return finding_make(TRUTH_FALSE, "Misconfigured",
+                            "ClusterQueue %s, which LocalQueue %s names, does not exist",
+                            or_empty(spec->cluster_queue), name);
+    if (!queue_selects(local->cluster_queue, workload_shape(workload)->key.namespace))
+        return finding_make(TRUTH_FALSE, "Misconfigured",
+                            "The namespaceSelector of ClusterQueue %s does not select namespace %s",
+                            spec->cluster_queue, local->record.key.namespace);
+    return (struct finding){0};
+}
+
+struct finding workload_hindrance(const struct store *store, const struct workload_record *workload)
+{
+    const struct api_workload *spec = workload_spec(workload);
+    const struct condition *reserved = conditions_find(&spec->object.conditions, "QuotaReserved");
+    const struct record *class =
+        workload->priority_class ? &workload->priority_class->record : NULL;
+    const char *error = spec->object.error ? spec->object.error : workload_shape(workload)->error;
+
+    if (reserved && string_equal(reserved->reason, "OnHold"))
+        return finding_make(TRUTH_FALSE, "OnHold", "%s", or_empty(reserved->message));
+    if (spec->gated_by)
+        return finding_make(TRUTH_FALSE, "AdmissionGated", "Admission is gated by %s",
+                            spec->gated_by);
+    if (error)
+        return finding_make(TRUTH_FALSE, "Misconfigured", "%s", error);
+    if (class && !class->exists && !spec->has_priority)
+        return finding_make(TRUTH_FALSE, "Misconfigured", "%s %s does not exist",
+                            kind_of(class->kind)->name, class->key.name);
+
+    struct finding hindrance = queue_hindrance(workload);
+    if (hindrance.reason)
+        return hindrance;
+    if (spec->requeue_at > store->now)
+        return finding_make(TRUTH_FALSE, "PendingEvaluation", "Backing off until %s",
+                            time_format(spec->requeue_at).text);
+    if (workload->not_before > store->now)
+        return finding_make(TRUTH_FALSE, "PendingEvaluation",
+                            "The API server refused its admission; cohortd's log has the cause");
+    if (workload_find_check(spec, CHECK_RETRY) || workload_find_check(spec, CHECK_REJECTED) ||
+        conditions_hold(&spec->object.conditions, "DeactivationTarget"))
+        return finding_make(TRUTH_FALSE, "PendingEvaluation",
+                            "An admission check has failed, or it is being deactivated");
+    return hindrance;
+}

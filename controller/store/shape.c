@@ -1,0 +1,134 @@
+/* The decoded pod sets that Workloads share, with their namespace's defaults applied. */
+#include "internal.h"
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp((*(const struct object *const *)a)->key.name,
+                  (*(const struct object *const *)b)->key.name);
+}
+
+static void resolve(const struct store *store, struct shape_record *shape)
+{
+    limit_range_vec ranges = {0};
+
+    LIST_FOR_EACH (range, &shape->key.namespace->limit_ranges, struct limit_range_record, link)
+        VEC_PUSH(&ranges, (const struct api_limit_range *)range->record.object);
+    VEC_SORT(&ranges, by_name);
+
+    pod_sets_free(&shape->shape.pod_sets);
+    string_replace(&shape->error, pod_sets_decode(shape->key.pod_sets, shape->key.reclaimable,
+                                                  &shape->shape.pod_sets));
+    VEC_FOR_EACH (pod_set, &shape->shape.pod_sets) {
+        char *error = pod_set_resolve(
+            pod_set, &ranges,
+            store_object(store, KIND_RUNTIME_CLASS, cluster_key(pod_set->runtime_class)));
+        if (shape->error)
+            free(error);
+        else
+            shape->error = error;
+    }
+    vec_free(&ranges);
+}
+
+struct shape_record *shape_acquire(struct store *store, const struct api_workload *workload)
+{
+    struct shape_key key = {
+        record_acquire(store, KIND_NAMESPACE, cluster_key(workload->object.key.namespace)),
+        workload->pod_sets,
+        workload->reclaimable,
+    };
+    struct shape_record *shape = map_find(&store->shapes, &key, sizeof key);
+
+    if (shape) {
+        record_release(store, key.namespace);
+    } else {
+        shape = xcalloc(1, sizeof *shape);
+        shape->key =
+            (struct shape_key){key.namespace, atom_ref(key.pod_sets), atom_ref(key.reclaimable)};
+        list_init(&shape->workloads);
+        list_append(&key.namespace->shapes, &shape->link);
+        map_insert(&store->shapes, &shape->entry, &shape->key, sizeof shape->key);
+        resolve(store, shape);
+    }
+    shape->refs++;
+    return shape;
+}
+
+void shape_release(struct store *store, struct shape_record *shape)
+{
+    if (!shape || --shape->refs)
+        return;
+    map_remove(&store->shapes, &shape->entry);
+    list_remove(&shape->link);
+    record_release(store, shape->key.namespace);
+    atom_unref(shape->key.pod_sets);
+    atom_unref(shape->key.reclaimable);
+    pod_sets_free(&shape->shape.pod_sets);
+    free(shape->error);
+    free(shape);
+}
+
+static void refresh(struct store *store, struct shape_record *shape)
+{
+    resolve(store, shape);
+    LIST_FOR_EACH (workload, &shape->workloads, struct workload_record, shape_link) {
+        workload_unseat(store, workload);
+        workload_place(store, workload);
+    }
+}
+
+void namespace_place_workloads(struct store *store, struct namespace_record *namespace)
+{
+    LIST_FOR_EACH (shape, &namespace->shapes, struct shape_record, link)
+        LIST_FOR_EACH (workload, &shape->workloads, struct workload_record, shape_link)
+            workload_place(store, workload);
+}
+
+static void update_limit_range(struct store *store, struct record *record,
+                               const struct object *old UNUSED)
+{
+    struct limit_range_record *range = (struct limit_range_record *)record;
+
+    if (!range->namespace)
+        range->namespace =
+            record_acquire(store, KIND_NAMESPACE, cluster_key(record->key.namespace));
+    list_remove(&range->link);
+    if (record->object)
+        list_append(&range->namespace->limit_ranges, &range->link);
+    LIST_FOR_EACH (shape, &range->namespace->shapes, struct shape_record, link)
+        refresh(store, shape);
+}
+
+static void destroy_limit_range(struct store *store, struct record *record)
+{
+    record_release(store, ((struct limit_range_record *)record)->namespace);
+}
+
+const struct record_class limit_range_class = {
+    .size = sizeof(struct limit_range_record),
+    .silent = true,
+    .update = update_limit_range,
+    .destroy = destroy_limit_range,
+};
+
+static bool uses_runtime(const struct shape_record *shape, atom name)
+{
+    VEC_FOR_EACH (pod_set, &shape->shape.pod_sets)
+        if (pod_set->runtime_class == name)
+            return true;
+    return false;
+}
+
+static void update_runtime_class(struct store *store, struct record *record,
+                                 const struct object *old UNUSED)
+{
+    MAP_FOR_EACH (shape, &store->shapes, struct shape_record)
+        if (uses_runtime(shape, record->key.name))
+            refresh(store, shape);
+}
+
+const struct record_class runtime_class_class = {
+    .size = sizeof(struct record),
+    .silent = true,
+    .update = update_runtime_class,
+};

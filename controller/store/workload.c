@@ -1,0 +1,348 @@
+/* Workloads: each is in one place, which is worked out again whenever anything it depends on
+ * changes. It holds quota, or waits in a queue, or is kept out of one, or counts for nothing. */
+#include "cohortd/clock.h"
+#include "cohortd/findings.h"
+#include "internal.h"
+
+/* ---- Holding quota ---- */
+
+static struct booking *booking_in(struct local_queue_record *queue, struct slot slot)
+{
+    VEC_FOR_EACH (booking, &queue->bookings)
+        if (slot_equal(booking->slot, slot))
+            return booking;
+    VEC_PUSH(&queue->bookings,
+             (struct booking){{atom_ref(slot.flavor), atom_ref(slot.resource)}, 0, 0});
+    return &queue->bookings.items[queue->bookings.count - 1];
+}
+
+/* Enters what the workload holds in its LocalQueue's figures, or takes it out. */
+static void book(struct store *store, const struct workload_record *workload, int sign)
+{
+    struct local_queue_record *queue = workload->local_queue;
+    if (!queue)
+        return;
+
+    queue->reserving += sign;
+    queue->admitted += workload->core.admitted ? sign : 0;
+    VEC_FOR_EACH (holding, &workload->core.holdings) {
+        struct booking *booking = booking_in(queue, holding->account->key.cell->own.slot);
+
+        booking->reserved += sign * holding->reserved;
+        booking->admitted += workload->core.admitted ? sign * holding->reserved : 0;
+        if (!booking->reserved) {
+            atom_unref(booking->slot.flavor);
+            atom_unref(booking->slot.resource);
+            VEC_REMOVE(&queue->bookings, (size_t)(booking - queue->bookings.items));
+        }
+    }
+    record_changed(store, &queue->record);
+}
+
+static const struct pod_set *find_pod_set(const struct shape *shape, atom name)
+{
+    VEC_FOR_EACH (pod_set, &shape->pod_sets)
+        if (pod_set->name == name)
+            return pod_set;
+    return NULL;
+}
+
+/* Pods that have finished for good give their part of the reservation back. */
+static void reserve_pod_set(struct store *store, struct workload_record *workload,
+                            const struct pod_set_assignment *assigned)
+{
+    const struct pod_set *pod_set = find_pod_set(workload->core.shape, assigned->name);
+    int64_t needed = pod_set ? MAX(0, pod_set->count) : INT32_MAX;
+    int64_t count = assigned->has_count ? assigned->count : pod_set ? pod_set->full_count : 0;
+
+    VEC_FOR_EACH (usage, &assigned->usage) {
+        atom flavor = labels_get(&assigned->flavors, usage->name);
+        wide amount = needed < count ? usage->value / count * needed : usage->value;
+
+        if (flavor)
+            workload_charge(&store->ledger, &workload->core, (struct slot){flavor, usage->name},
+                            (struct holding){.reserved = amount});
+    }
+}
+
+static void hold(struct store *store, struct workload_record *workload,
+                 const struct admission *admission)
+{
+    struct member_record *queue =
+        record_acquire(store, KIND_CLUSTER_QUEUE, cluster_key(admission->cluster_queue));
+
+    routes_discharge(store, &workload->routes);
+    workload->admission = admission;
+    workload_hold(&store->ledger, &workload->core, &queue->queue);
+    VEC_FOR_EACH (assigned, &admission->pod_sets)
+        reserve_pod_set(store, workload, assigned);
+    book(store, workload, 1);
+    routes_charge(store, &workload->routes);
+}
+
+static void release(struct store *store, struct workload_record *workload)
+{
+    struct member_record *queue = member_record_of(workload->core.queue->member);
+
+    routes_discharge(store, &workload->routes);
+    book(store, workload, -1);
+    workload_release(&store->ledger, &workload->core);
+    workload->admission = NULL;
+    routes_charge(store, &workload->routes);
+    record_release(store, queue);
+}
+
+static void update_holder(struct store *store, struct workload_record *workload)
+{
+    const condition_vec *conditions = &workload->record.object->conditions;
+    bool is_stored = workload->admission == &workload_spec(workload)->admission;
+    const struct condition *reserved =
+        is_stored ? conditions_find(conditions, "QuotaReserved") : NULL;
+    bool admitted = is_stored && conditions_hold(conditions, "Admitted");
+    bool evicted = is_stored && conditions_hold(conditions, "Evicted");
+
+    if (evicted)
+        workload_forget_eviction(workload);
+    evicted |= workload->eviction != NULL;
+    workload->core.reserved_at = reserved ? reserved->since : store->now / SECOND * SECOND;
+    if (admitted != workload->core.admitted || evicted != workload->core.evicted) {
+        book(store, workload, -1);
+        workload_set_state(&store->ledger, &workload->core, admitted, evicted);
+        book(store, workload, 1);
+    }
+}
+
+/* ---- Waiting ---- */
+
+static void count_pending(struct store *store, struct workload_record *workload, bool pending)
+{
+    struct local_queue_record *local = workload->local_queue;
+    struct member_record *queue = pending && local ? local->cluster_queue : NULL,
+                         *before = workload->pending_in;
+
+    if (local && pending != workload->pending) {
+        local->pending += pending ? 1 : -1;
+        record_changed(store, &local->record);
+    }
+    workload->pending = pending;
+    if (queue == before)
+        return;
+    workload->pending_in =
+        queue ? record_acquire(store, KIND_CLUSTER_QUEUE, queue->record.key) : NULL;
+    ledger_count(&store->ledger, queue ? &queue->member : NULL, TALLY_WORKLOADS_PENDING, 1);
+    ledger_count(&store->ledger, before ? &before->member : NULL, TALLY_WORKLOADS_PENDING, -1);
+    record_release(store, before);
+}
+
+static void dequeue(struct store *store, struct workload_record *workload)
+{
+    if (workload->core.class)
+        scheduler_dequeue(&store->scheduler, &workload->core);
+}
+
+static void wait_in(struct store *store, struct workload_record *workload,
+                    struct member_record *queue)
+{
+    if (workload->core.class && workload->core.queue != (queue ? &queue->queue : NULL))
+        dequeue(store, workload);
+    if (queue && !workload->core.class)
+        scheduler_enqueue(&store->scheduler, &workload->core, &queue->queue);
+}
+
+static void set_order(struct store *store, struct workload_record *workload)
+{
+    const struct api_workload *spec = workload_spec(workload);
+    const struct record *class =
+        workload->priority_class ? &workload->priority_class->record : NULL;
+    int64_t priority = spec->priority, queued_at = workload_queued_at(spec);
+
+    if (class && class->object && (!spec->has_priority || workload->follows_class))
+        priority = ((const struct api_priority_class *)class->object)->value;
+    workload->follows_class &= priority != spec->priority;
+    if (priority != workload->core.priority || queued_at != workload->core.queued_at)
+        dequeue(store, workload);
+    workload->core.priority = priority;
+    workload->core.queued_at = queued_at;
+}
+
+/* ---- The place ---- */
+
+void workload_unseat(struct store *store, struct workload_record *workload)
+{
+    dequeue(store, workload);
+    if (workload->admission)
+        release(store, workload);
+}
+
+/* The next moment at which time alone changes something. */
+static int64_t next_deadline(const struct store *store, const struct workload_record *workload)
+{
+    const struct api_workload *spec = workload_spec(workload);
+    int64_t times[] = {spec->requeue_at, workload->not_before, workload_execution_deadline(spec)};
+    int64_t next = NEVER;
+
+    for (size_t i = 0; i < ARRAY_SIZE(times); i++)
+        if (times[i] > store->now)
+            next = MIN(next, times[i]);
+    return next;
+}
+
+void workload_place(struct store *store, struct workload_record *workload)
+{
+    const struct api_workload *spec = workload_spec(workload);
+    bool counts = spec && !workload_is_finished(spec);
+    const struct admission *admission = !counts                          ? NULL
+                                        : workload_has_reservation(spec) ? &spec->admission
+                                                                         : workload->assumed;
+    bool pending = counts && !admission && spec->active && !spec->object.deleted;
+
+    if (workload->admission && admission && admission_equal(workload->admission, admission))
+        workload->admission = admission;
+    if (workload->admission != admission)
+        workload_unseat(store, workload);
+    if (counts)
+        set_order(store, workload);
+    if (admission && !workload->admission)
+        hold(store, workload, admission);
+    if (admission)
+        update_holder(store, workload);
+    else
+        workload_forget_eviction(workload);
+
+    struct finding hindrance = pending ? workload_hindrance(store, workload) : (struct finding){0};
+    wait_in(store, workload,
+            pending && !hindrance.reason ? workload->local_queue->cluster_queue : NULL);
+    free(hindrance.message);
+    count_pending(store, workload, pending);
+    deadlines_set(&store->workload_deadlines, &workload->deadline,
+                  counts ? next_deadline(store, workload) : NEVER);
+    record_changed(store, &workload->record);
+}
+
+/* ---- The record ---- */
+
+static void link_local_queue(struct store *store, struct workload_record *workload,
+                             const struct api_workload *spec)
+{
+    struct local_queue_record *before = workload->local_queue;
+    struct key key = {workload->record.key.namespace, spec ? spec->queue_name : NULL};
+
+    if (record_name(before) == key.name)
+        return;
+    workload_unseat(store, workload);
+    count_pending(store, workload, false);
+    list_remove(&workload->local_queue_link);
+    workload->local_queue = record_acquire(store, KIND_LOCAL_QUEUE, key);
+    if (workload->local_queue)
+        list_append(&workload->local_queue->workloads, &workload->local_queue_link);
+    record_release(store, before);
+}
+
+static void link_shape(struct store *store, struct workload_record *workload,
+                       const struct api_workload *spec)
+{
+    struct shape_record *before = workload_shape(workload);
+    struct shape_record *shape =
+        spec && !workload_is_finished(spec) ? shape_acquire(store, spec) : NULL;
+
+    if (shape != before) {
+        workload_unseat(store, workload);
+        workload->core.shape = shape ? &shape->shape : NULL;
+        list_remove(&workload->shape_link);
+        if (shape)
+            list_append(&shape->workloads, &workload->shape_link);
+    }
+    shape_release(store, before);
+}
+
+/* With no class of its own, a Workload has that of its first pod set to name one. */
+static void link_priority_class(struct store *store, struct workload_record *workload,
+                                const struct api_workload *spec)
+{
+    struct priority_record *before = workload->priority_class;
+    atom name = workload->core.shape ? spec->priority_class : NULL;
+    enum kind_id kind = name ? workload_priority_kind(spec) : KIND_PRIORITY_CLASS;
+
+    if (workload->core.shape && !spec->has_priority)
+        VEC_FOR_EACH (pod_set, &workload->core.shape->pod_sets)
+            name = name ? name : pod_set->priority_class;
+    workload->priority_class = record_acquire(store, kind, cluster_key(name));
+    list_remove(&workload->priority_link);
+    if (name)
+        list_append(&workload->priority_class->workloads, &workload->priority_link);
+    record_release(store, before);
+}
+
+static void update_workload(struct store *store, struct record *record, const struct object *old)
+{
+    struct workload_record *workload = (struct workload_record *)record;
+    const struct api_workload *spec = workload_spec(workload);
+    bool is_same = spec && old && old->uid == spec->object.uid;
+    struct admission *assumed = workload->assumed;
+
+    /* The write was conditional on the old version. If this one does not show it, none ever will.
+     */
+    if (is_same && old->version && string_equal(old->version, spec->object.version))
+        assumed = NULL;
+    else
+        workload->assumed = NULL;
+    if (!is_same) {
+        workload_forget_eviction(workload);
+        workload->not_before = 0;
+        workload->follows_class = false;
+    }
+    link_local_queue(store, workload, spec);
+    link_shape(store, workload, spec);
+    link_priority_class(store, workload, spec);
+    workload_place(store, workload);
+    assumed_free(assumed);
+}
+
+static void init_workload(struct record *record)
+{
+    struct workload_record *workload = (struct workload_record *)record;
+
+    workload->core.key = record->key;
+    list_init(&workload->routes);
+}
+
+const struct record_class workload_class = {
+    .size = sizeof(struct workload_record),
+    .init = init_workload,
+    .update = update_workload,
+};
+
+static void init_priority_class(struct record *record)
+{
+    list_init(&((struct priority_record *)record)->workloads);
+}
+
+/* A new value of a WorkloadPriorityClass is passed on to the Workloads that wait. */
+static void update_priority_class(struct store *store, struct record *record,
+                                  const struct object *old_)
+{
+    const struct api_priority_class *old = (const void *)old_,
+                                    *class = (const void *)record->object;
+    bool passes_on =
+        record->kind == KIND_WORKLOAD_PRIORITY_CLASS && old && class && old->value != class->value;
+
+    LIST_FOR_EACH (workload, &((struct priority_record *)record)->workloads, struct workload_record,
+                   priority_link) {
+        workload->follows_class |= passes_on && !workload->admission;
+        workload_place(store, workload);
+    }
+}
+
+const struct record_class priority_class_class = {
+    .size = sizeof(struct priority_record),
+    .silent = true,
+    .init = init_priority_class,
+    .update = update_priority_class,
+};
+
+void workloads_settle(struct store *store)
+{
+    for (struct deadline *deadline;
+         (deadline = deadlines_pop(&store->workload_deadlines, store->now));)
+        workload_place(store, CONTAINER_OF(deadline, struct workload_record, deadline));
+}

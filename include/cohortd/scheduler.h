@@ -1,0 +1,201 @@
+/* Decides which Workloads get quota, in which flavors, and which are preempted for them.
+ *
+ * It works on the live ledger: a trial changes VIEW_SOON and changes it back. Workloads of one
+ * shape in one queue wait as a class, and only the first of a class is ever tried, so a pass costs
+ * the number of shapes and not of Workloads. The rules are in docs/admission.md.
+ *
+ * The caller owns the workloads, shapes and queues, and learns the decisions through hooks. */
+#ifndef COHORTD_SCHEDULER_H
+#define COHORTD_SCHEDULER_H
+
+#include "cohortd/heap.h"
+#include "cohortd/ledger.h"
+#include "cohortd/workload.h"
+
+/* ---- Why a Workload waits ---- */
+
+enum obstacle_type {
+    OBSTACLE_NOMINAL_QUOTA,   /* Of `member`, which is the root. */
+    OBSTACLE_BORROWING_LIMIT, /* Of `member`. */
+    OBSTACLE_LENDING_LIMIT,   /* Of `member`. */
+    OBSTACLE_OVERFLOW,
+    OBSTACLE_UNCOVERED,
+    OBSTACLE_TAINT, /* `detail` is its key. */
+    OBSTACLE_AFFINITY,
+    OBSTACLE_BEHIND, /* In a StrictFIFO queue. */
+    OBSTACLE_OTHER,  /* `detail` is the whole text, from a hook. */
+};
+
+struct obstacle {
+    enum obstacle_type type;
+    bool forever; /* It would stand even if nothing else were running. */
+    bool member_is_queue;
+    struct slot slot;
+    atom pod_set, member, detail;
+    int64_t shortfall;
+};
+
+/* Owns its atoms. */
+struct wait {
+    const char *reason; /* For the QuotaReserved condition. */
+    VEC(struct obstacle) obstacles;
+};
+
+char *wait_message(const struct wait *wait) NEVER_NULL;
+
+/* Whether two messages differ at most in how much is short. */
+bool wait_messages_agree(const char *a, const char *b);
+void wait_destroy(struct wait *wait);
+
+/* ---- Workloads and queues ---- */
+
+struct shape {
+    pod_set_vec pod_sets;
+};
+
+/* What a Workload with quota has in one slot. It is charged the larger of `reserved` and `live`. */
+struct holding {
+    struct account *account;
+    wide reserved;
+    wide live, releasing; /* Of its pods. */
+};
+
+struct workload {
+    struct key key;
+    const struct shape *shape;
+    int64_t priority, queued_at, reserved_at;
+    struct queue *queue; /* Where it waits or holds quota, or NULL. */
+    struct list link;
+
+    struct waiting_class *class; /* NULL unless it waits. */
+    struct heap_node place;
+    bool admitted, evicted;
+    struct wait *own_wait; /* If it does not wait for the same reason as its class. */
+    VEC(struct holding) holdings;
+};
+
+struct queue {
+    struct member *member;
+    const struct api_cluster_queue *spec; /* NULL if there is no such ClusterQueue. */
+    struct list classes, holders;
+    struct list singled_out; /* Those with a wait of their own. */
+    struct lane *lane;       /* During a pass. */
+};
+
+void queue_init(struct queue *queue, struct member *member);
+
+/* How many wait in it that no pass has looked at yet. */
+size_t queue_count_untried(const struct queue *queue);
+
+/* ---- Decisions ---- */
+
+/* From worst to best. */
+enum fit {
+    FIT_NEVER,
+    FIT_NO_VICTIMS, /* It is entitled to preempt, but that would not help. */
+    FIT_PREEMPTING, /* Within its own queue. */
+    FIT_RECLAIMING,
+    FIT_SOON, /* Once what is leaving already has gone. */
+    FIT_NOW,
+};
+
+/* One resource of one pod set. */
+struct grant {
+    size_t pod_set;
+    struct cell *cell;
+    int64_t amount;
+    enum fit fit;
+    int borrowing;
+};
+
+enum preemption_cause {
+    PREEMPTED_IN_QUEUE,
+    PREEMPTED_BY_RECLAIM,
+    PREEMPTED_WHILE_BORROWING,
+    PREEMPTED_FOR_FAIR_SHARE,
+};
+
+struct victim {
+    struct workload *workload;
+    enum preemption_cause cause;
+};
+
+typedef VEC(struct victim) victim_vec;
+
+/* Points into the ledger, so it is good only until the next change of a spec. */
+struct proposal {
+    enum fit fit;
+    int borrowing; /* The height of the lowest subtree that holds it; 0 within its own quota. */
+    VEC(int64_t) counts; /* By pod set. */
+    VEC(struct grant) grants;
+    victim_vec victims;
+    struct wait wait;
+};
+
+/* Whether it can be admitted, now or once its victims have gone. */
+bool proposal_is_viable(const struct proposal *proposal);
+void proposal_destroy(struct proposal *proposal);
+
+struct scheduler_hooks {
+    const struct api_flavor *(*flavor)(void *context, atom name);
+    /* Why the queue admits nothing, as a new reference; or NULL. */
+    atom (*inactive)(void *context, const struct queue *queue);
+    /* Must dequeue the workload and have it hold what was proposed. */
+    void (*admit)(void *context, struct workload *workload, const struct proposal *proposal);
+    /* Must mark the victim as evicted. */
+    void (*evict)(void *context, const struct victim *victim, const struct workload *preemptor);
+    /* scheduler_wait() may have news. */
+    void (*explain)(void *context, struct workload *workload);
+};
+
+struct scheduler {
+    struct ledger *ledger;
+    bool fair_sharing;
+    const struct scheduler_hooks *hooks;
+    void *context;
+    struct map classes;
+};
+
+/* Its key, shape, priority and queued_at must not change while it waits. */
+void scheduler_enqueue(struct scheduler *scheduler, struct workload *workload, struct queue *queue);
+void scheduler_dequeue(struct scheduler *scheduler, struct workload *workload);
+
+/* Decides for one tree until nothing more can be done, or *budget admissions and evictions are
+ * spent. Returns whether it got to the end. */
+bool scheduler_run(struct scheduler *scheduler, struct member *root, size_t *budget);
+
+/* NULL if the workload is not waiting, or has not been tried yet. */
+const struct wait *scheduler_wait(const struct workload *workload);
+
+/* What would be done for one workload that is in a queue, if it were next. Changes nothing. */
+struct proposal scheduler_propose(const struct scheduler *scheduler,
+                                  const struct workload *workload);
+
+/* ---- Holding quota ---- */
+
+void workload_hold(struct ledger *ledger, struct workload *workload, struct queue *queue);
+
+/* Adds to what it has reserved, and to its live pods. Either may be negative. */
+void workload_charge(struct ledger *ledger, struct workload *workload, struct slot slot,
+                     struct holding change);
+
+void workload_set_state(struct ledger *ledger, struct workload *workload, bool admitted,
+                        bool evicted);
+
+/* Its pods must have been taken out. */
+void workload_release(struct ledger *ledger, struct workload *workload);
+
+/* ---- Fair sharing ---- */
+
+struct share {
+    double ratio; /* Of the dominant resource: thousandths of what could be borrowed. */
+    double weight;
+    bool borrowing;
+};
+
+struct share member_share(const struct member *member, enum view view);
+
+/* Rounded up, for status. INT64_MAX for a member of weight 0 that borrows. */
+int64_t share_rounded(struct share share);
+
+#endif

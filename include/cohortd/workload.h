@@ -1,0 +1,148 @@
+/* Workloads, and the kinds that say what their pods will really ask for. */
+#ifndef COHORTD_WORKLOAD_H
+#define COHORTD_WORKLOAD_H
+
+#include "cohortd/core.h"
+#include "cohortd/kueue.h"
+
+#define IN_USE_FINALIZER KUEUE_NAME("resource-in-use")
+
+struct node_term {
+    requirement_vec expressions, fields;
+};
+
+/* Where a pod may run. */
+struct placement {
+    label_vec node_selector;
+    VEC(struct node_term) terms; /* Of the required node affinity. */
+    toleration_vec tolerations;
+};
+
+/* The first of `taints` that neither the pod nor the flavor tolerates, or NULL. */
+const struct taint *placement_untolerated(const struct placement *placement,
+                                          const struct api_flavor *flavor, const taint_vec *taints);
+
+/* Constraints on labels that the flavor does not have are left for the scheduler. */
+bool placement_selects_flavor(const struct placement *placement, const struct api_flavor *flavor);
+
+struct pod_set {
+    atom name;
+    bool has_count;
+    int64_t count, min_count; /* A min_count of 0 means all or nothing. */
+    int64_t full_count;       /* With the reclaimable pods. */
+    struct pod_resources resources;
+    struct placement placement;
+    atom runtime_class, priority_class;
+    bool wants_topology, has_claims;
+    resource_vec requests; /* Amounts for one pod, once pod_set_resolve() has run. */
+};
+
+typedef VEC(struct pod_set) pod_set_vec;
+
+/* From the `pod_sets` and `reclaimable` of a Workload. Counts leave out the reclaimable pods. */
+char *pod_sets_decode(const char *json, const char *reclaimable, pod_set_vec *pod_sets) MUST_USE;
+void pod_sets_free(pod_set_vec *pod_sets);
+
+/* Quantities. */
+struct limit_rule {
+    atom type;
+    resource_vec min, max, default_limits, default_requests;
+};
+
+struct api_limit_range {
+    struct object object;
+    VEC(struct limit_rule) rules;
+};
+
+typedef VEC(const struct api_limit_range *) limit_range_vec;
+
+struct api_runtime_class {
+    struct object object;
+    resource_vec overhead; /* Quantities. */
+};
+
+/* Fills in defaults as the API server will for the pods, and works out `requests`. Returns an
+ * error if it would refuse them. `runtime` may be NULL. */
+char *pod_set_resolve(struct pod_set *pod_set, const limit_range_vec *ranges,
+                      const struct api_runtime_class *runtime) MUST_USE;
+
+/* A WorkloadPriorityClass or a PriorityClass. */
+struct api_priority_class {
+    struct object object;
+    int64_t value;
+    bool is_default;
+};
+
+struct api_admission_check {
+    struct object object;
+    atom controller, parameters_kind, parameters_name;
+};
+
+struct pod_set_assignment {
+    atom name;
+    bool has_count;
+    int64_t count;
+    label_vec flavors;  /* By resource. */
+    resource_vec usage; /* Amounts, for all `count` pods. */
+};
+
+struct admission {
+    atom cluster_queue;
+    VEC(struct pod_set_assignment) pod_sets;
+};
+
+cJSON *admission_to_json(const struct admission *admission);
+bool admission_equal(const struct admission *a, const struct admission *b);
+void admission_destroy(struct admission *admission);
+
+enum check_status { CHECK_PENDING, CHECK_READY, CHECK_RETRY, CHECK_REJECTED };
+
+struct check_state {
+    atom name, message;
+    enum check_status state;
+    int64_t since, retry_count, requeue_after; /* The last is in seconds. */
+    atom pod_set_updates;                      /* JSON. */
+};
+
+typedef VEC(struct check_state) check_vec;
+
+cJSON *checks_to_json(const check_vec *checks);
+
+struct api_workload {
+    struct object object;
+    atom queue_name;
+    /* As JSON, cut down to what matters for quota. Workloads of one shape share these. */
+    atom pod_sets, reclaimable;
+    atom priority_class, priority_class_kind, priority_class_source;
+    atom gated_by;
+    int64_t priority, max_execution_seconds;
+    bool has_priority, has_active, active, has_preemption_gates;
+
+    bool has_admission, has_requeue_state;
+    struct admission admission;
+    check_vec checks;
+    atom evictions; /* JSON. */
+    int64_t requeue_at, requeue_count, past_execution_seconds;
+    int64_t misspelt_past_execution_seconds; /* v1beta1's field, which is folded into the last. */
+};
+
+/* The kind of the priority class that it names. */
+enum kind_id workload_priority_kind(const struct api_workload *workload);
+
+bool workload_is_finished(const struct api_workload *workload);
+bool workload_has_reservation(const struct api_workload *workload);
+
+/* The first check in that state, or NULL. */
+const struct check_state *workload_find_check(const struct api_workload *workload,
+                                              enum check_status state);
+
+/* The time that gives it its place in the queue. */
+int64_t workload_queued_at(const struct api_workload *workload);
+
+/* When an admitted Workload's execution time runs out, or INT64_MAX. */
+int64_t workload_execution_deadline(const struct api_workload *workload);
+
+/* The name that Kueue gives to the Workload of a job. */
+char *workload_name_for(const struct kind *kind, const struct object *job) NEVER_NULL;
+
+#endif
