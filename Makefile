@@ -3,7 +3,11 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 60
 
+VERSION := $(shell sed -n 's/.*COHORTD_VERSION "\(.*\)"/\1/p' include/cohortd/version.h)
+PROGRAMS := cohortd
 PACKAGES := libuv libcurl libcjson yaml-0.1 libcrypto libmicrohttpd
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat-security -Wvla
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -19,22 +23,47 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY_SOURCES := $(wildcard api/*.c controller/*/*.c)
 TEST_SUPPORT := $(wildcard tests/support/*.c)
 UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c tests/quota/*.c))
-C_FILES := $(shell find api controller include tests $(wildcard cli) -name '*.[ch]')
-SHELL_FILES := .ci/run hack/python $(shell find hack -name '*.sh')
+FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+C_FILES = $(shell find api controller include tests $(wildcard cli) -name '*.[ch]')
+SHELL_FILES = .ci/run hack/python $(shell find hack -name '*.sh')
+DIST_FILES = $(wildcard .ci .clang-format .clang-tidy .dockerignore .gitignore *.md Dockerfile LICENSE Makefile \
+	api charts cli controller crds deploy docs examples hack include setup.cfg tests)
+
+BINDIR = $(DESTDIR)$(PREFIX)/bin
+DATADIR = $(DESTDIR)$(PREFIX)/share/cohortd
 
 # Tests run a second build, under the sanitizers.
 CHECKED := $(BUILD)/checked
 MAKE_CHECKED = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(CHECKED) WERROR=-Werror CFLAGS='-O1 -g $(SANITIZERS)'
 
-.PHONY: all help demo up down bench test test-unit test-e2e unit-tests run-unit-tests lint format generate clean
+# Fuzzers need a third, by clang.
+MAKE_FUZZING = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=clang \
+	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)'
+
+.PHONY: all help install uninstall dist demo up down bench soak test test-unit test-fuzz test-e2e run-unit-tests \
+	fuzz run-fuzzers lint format generate clean
 .SECONDARY:
 
-all: $(BUILD)/cohortd ## Build the programs into build/
+all: $(addprefix $(BUILD)/,$(PROGRAMS)) ## Build the programs into build/
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
 
-$(BUILD)/obj/%.o: %.c
+# One sentence on what to install, instead of a page of compiler errors.
+$(BUILD)/libraries-found:
+	@missing=; \
+	command -v $(firstword $(CC)) >/dev/null || missing=" $(firstword $(CC))"; \
+	command -v pkg-config >/dev/null || missing="$$missing pkg-config"; \
+	for name in $(PACKAGES); do pkg-config --exists $$name 2>/dev/null || missing="$$missing $$name"; done; \
+	$(CC) $(CPPFLAGS) -E -include uthash.h - </dev/null >/dev/null 2>&1 || missing="$$missing uthash"; \
+	if [ -n "$$missing" ]; then \
+		echo "Cannot find:$$missing." >&2; \
+		echo "On Debian or Ubuntu, run hack/deps.sh build. Elsewhere, install their development packages." >&2; \
+		exit 1; \
+	fi
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/%.o: %.c | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
@@ -54,6 +83,25 @@ $(BUILD)/tests/quota/%: $(call objects,tests/quota/%.c $(wildcard controller/quo
 	@mkdir -p $(@D)
 	$(LINK) $^ -lm -lcmocka -o $@
 
+$(BUILD)/tests/fuzz/%: $(call objects,tests/fuzz/%.c) $(BUILD)/libcohortd.a
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+install: all ## Install the programs and the CRDs under PREFIX, staged in DESTDIR
+	install -d "$(BINDIR)" "$(DATADIR)/crds"
+	install -m 755 $(addprefix $(BUILD)/,$(PROGRAMS)) "$(BINDIR)"
+	install -m 644 crds/*.yaml "$(DATADIR)/crds"
+	install -m 644 LICENSE "$(DATADIR)"
+
+uninstall: ## Remove what `make install` put there
+	$(RM) $(foreach program,$(PROGRAMS),"$(BINDIR)/$(program)")
+	$(RM) -r "$(DATADIR)"
+
+dist: ## Pack the source as build/cohortd-VERSION.tar.gz
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/cohortd-$(VERSION).tar.gz --transform 's,^,cohortd-$(VERSION)/,S' --exclude __pycache__ \
+		--sort name --owner 0 --group 0 --numeric-owner $(DIST_FILES)
+
 demo up: ## Show cohortd on a throwaway cluster; `up` keeps one running
 	@hack/deps.sh build cluster
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
@@ -67,7 +115,12 @@ bench: ## Measure speed and memory against a real control plane
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
 	@COHORTD=$(abspath $(BUILD)/cohortd) hack/python hack/bench.py $(BENCH_ARGS)
 
-test: test-unit test-e2e ## Run all tests, under ASan and UBSan
+soak: ## Check that memory stays flat under 200,000 pod events
+	@hack/deps.sh build cluster
+	@$(MAKE) --no-print-directory -s -j$(JOBS) all
+	@COHORTD=$(abspath $(BUILD)/cohortd) hack/python hack/soak.py $(SOAK_ARGS)
+
+test: test-unit test-fuzz test-e2e ## Run all tests, under ASan and UBSan
 
 test-unit: ## Run the C tests
 	@hack/deps.sh build test
@@ -75,6 +128,24 @@ test-unit: ## Run the C tests
 
 run-unit-tests: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
+
+test-fuzz: ## Run each fuzzer briefly, from the seeds alone
+	@hack/deps.sh build fuzz
+	@$(RM) -r $(BUILD)/fuzzing/brief
+	@$(MAKE_FUZZING) -s run-fuzzers CORPUS=brief FUZZ_LIMIT='-seed=1 -runs=20000 -max_total_time=4'
+
+fuzz: ## Run each fuzzer, or those in FUZZERS, for FUZZ_SECONDS
+	@hack/deps.sh build fuzz
+	@$(MAKE_FUZZING) -s run-fuzzers CORPUS=corpus FUZZ_LIMIT=-max_total_time=$(FUZZ_SECONDS)
+
+run-fuzzers: $(addprefix run-fuzzer-,$(FUZZERS))
+
+# What a fuzzer finds goes into its first folder, so the seeds stay as they are.
+run-fuzzer-%: $(BUILD)/tests/fuzz/%
+	@mkdir -p $(BUILD)/$(CORPUS)/$*
+	@$< $(FUZZ_LIMIT) -timeout=30 -dict=tests/fuzz/words.dict -artifact_prefix=$(BUILD)/$*- \
+		$(BUILD)/$(CORPUS)/$* tests/fuzz/seeds/$* >$(BUILD)/$*.log 2>&1 || { tail -n 80 $(BUILD)/$*.log; exit 1; }
+	@echo "fuzz $*: $$(tail -n 1 $(BUILD)/$*.log)"
 
 test-e2e: ## Run the end-to-end tests; PYTEST_ARGS picks some
 	@hack/deps.sh build test cluster

@@ -1,19 +1,21 @@
 #!/usr/bin/env bash
 # Installs what is missing for the given groups, and says nothing if nothing is.
 #
-#   hack/deps.sh build|cluster|test|lint...
+#   hack/deps.sh build|cluster|test|fuzz|lint|image...
 #
 # Libraries and linters come from apt-get; on other systems they are only listed. The control-plane programs come from
 # the first of these that works, and are cached outside the checkout:
 #   1. $KUBEBUILDER_ASSETS or PATH
 #   2. conda-forge, if micromamba, mamba or conda is installed
 #   3. the official downloads ($KUBERNETES_BASE_URL, $HELM_BASE_URL), checksums verified, and the distribution's etcd
+# promtool is unpacked into the same cache from the distribution's package. No service is ever started.
 set -euo pipefail
 
 KUBERNETES_VERSION=1.34.3
 HELM_VERSION=3.19.0
 KUBERNETES_BASE_URL=${KUBERNETES_BASE_URL:-https://dl.k8s.io/release}
 HELM_BASE_URL=${HELM_BASE_URL:-https://get.helm.sh}
+scratch=
 TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/cohortd/tools
 HACK=$(dirname "${BASH_SOURCE[0]}")
 
@@ -22,7 +24,7 @@ die() { say "$@"; exit 1; }
 have() { [[ -x $(command -v "$1") ]]; }
 
 usage() {
-    echo "usage: hack/deps.sh build|cluster|test|lint..." >&2
+    echo "usage: hack/deps.sh build|cluster|test|fuzz|lint|image..." >&2
     exit 2
 }
 
@@ -31,6 +33,8 @@ packages_of() {
     build) echo gcc make pkg-config libuv1-dev libcurl4-openssl-dev libcjson-dev libyaml-dev libssl-dev libmicrohttpd-dev uthash-dev ;;
     cluster) echo python3 python3-yaml openssl ;;
     test) echo libcmocka-dev python3-pytest python3-pytest-xdist python3-yaml openssl ;;
+    fuzz) echo clang ;;
+    image) echo ca-certificates ;;
     lint) echo clang-format clang-tidy shellcheck flake8 mypy python3-typeshed ;;
     *) return 1 ;;
     esac
@@ -39,6 +43,11 @@ packages_of() {
 have_library() { pkg-config --exists "$1" 2>/dev/null; }
 have_header() { echo "#include <$1>" | "${CC:-cc}" -E - >/dev/null 2>&1; }
 have_module() { "$HACK/python" -c "import importlib.util as u, sys; sys.exit(not u.find_spec('$1'))" 2>/dev/null; }
+have_program() { PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$TOOLS/bin:$PATH have "$1"; }
+
+have_fuzzer_runtime() {
+    echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' | clang -fsanitize=fuzzer -x c - -o /dev/null 2>/dev/null
+}
 
 # Asks dpkg first because that is quick, then looks for the thing itself, which may have come another way.
 have_package() {
@@ -58,6 +67,7 @@ have_package() {
     python3-typeshed) have_module yaml-stubs ;;
     flake8 | mypy) have_module "$1" ;;
     ca-certificates) ! have dpkg-query ;;
+    libclang-rt-dev) have_fuzzer_runtime ;;
     *) have "$1" ;;
     esac
 }
@@ -74,6 +84,7 @@ as_root() {
 
 # Sets $scratch to a folder beside the cache, so that a finished file moves into place atomically.
 make_scratch() {
+    [[ -z $scratch ]] || return 0
     mkdir -p "$TOOLS/bin"
     scratch=$(mktemp -d "$TOOLS.XXXXXX")
     trap 'rm -rf "$scratch"' EXIT
@@ -96,7 +107,7 @@ install_packages() {
 missing_programs() {
     local program
     for program in etcd kube-apiserver kube-controller-manager kube-scheduler kubectl helm; do
-        PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$TOOLS/bin:$PATH have "$program" || echo "$program"
+        have_program "$program" || echo "$program"
     done
 }
 
@@ -145,14 +156,26 @@ download() {
     [[ ${expected:0:64} == "${actual:0:64}" ]] || die "$1 does not match its published checksum"
 }
 
-# Unpacks the package rather than install it, since installing starts an etcd service.
-unpack_etcd() {
-    have apt-get || die "install etcd with your system's package manager"
-    say "unpacking the distribution's etcd-server"
-    (cd "$scratch" && { apt-get download -qq etcd-server 2>/dev/null ||
-        { as_root apt-get update -qq && apt-get download -qq etcd-server; }; }) || die "cannot get etcd-server"
-    dpkg-deb -x "$scratch"/etcd-server_*.deb "$scratch/etcd-server"
-    mv "$scratch/etcd-server/usr/bin/etcd" "$scratch/etcd"
+download_first_package() {
+    local package
+    for package in "$@"; do
+        apt-get download -qq "$package" 2>/dev/null && return
+    done
+    return 1
+}
+
+# unpack PROGRAM PACKAGE...
+# Takes a program out of the first of the packages that exists. Installing the package would start a service.
+unpack() {
+    local program=$1 folder=$scratch/$1.package
+    shift
+    have apt-get || die "install $program with your system's package manager"
+    say "unpacking $program from the distribution's package"
+    mkdir "$folder"
+    (cd "$folder" && { download_first_package "$@" ||
+        { as_root apt-get update -qq && download_first_package "$@"; }; }) || die "cannot get a package of: $*"
+    dpkg-deb -x "$folder"/*.deb "$folder/root"
+    mv "$folder/root/usr/bin/$program" "$scratch/$program"
 }
 
 install_from_downloads() {
@@ -164,7 +187,7 @@ install_from_downloads() {
     make_scratch
     for program in $(missing_programs); do
         case $program in
-        etcd) unpack_etcd ;;
+        etcd) unpack etcd etcd-server ;;
         helm)
             download "$HELM_BASE_URL/helm-v$HELM_VERSION-linux-$arch.tar.gz" .sha256sum "$scratch/helm.tar.gz"
             tar -xzOf "$scratch/helm.tar.gz" "linux-$arch/helm" >"$scratch/helm"
@@ -181,6 +204,13 @@ install_programs() {
     [[ -z $(missing_programs) ]] || install_from_downloads
 }
 
+install_promtool() {
+    have_program promtool && return
+    make_scratch
+    unpack promtool promtool prometheus
+    mv "$scratch/promtool" "$TOOLS/bin/promtool"
+}
+
 main() {
     local group line names packages=()
     (($#)) || usage
@@ -191,6 +221,9 @@ main() {
     done
     install_packages "${packages[@]}"
     [[ " $* " != *" cluster "* ]] || install_programs
+    [[ " $* " != *" test "* ]] || install_promtool
+    # After clang, which on some releases brings the runtime itself and has no such package.
+    [[ " $* " != *" fuzz "* ]] || install_packages libclang-rt-dev
 }
 
 main "$@"
