@@ -137,7 +137,10 @@ static void merge(struct reader *reader, cJSON *object, const cJSON *source)
     if (cJSON_IsArray(source)) {
         for (const cJSON *item = source->child; item && !reader->error;) {
             item = item->prev; /* cJSON links the first item back to the last. */
-            merge(reader, object, cJSON_IsObject(item) ? item : NULL);
+            if (cJSON_IsArray(item))
+                fail(reader, "<< takes no list of lists");
+            else
+                merge(reader, object, item);
             if (item == source->child)
                 break;
         }

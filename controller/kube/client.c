@@ -253,6 +253,7 @@ static void release_waiting(struct kube_client *client, const char *failure)
     list_init(&batch);
     LIST_FOR_EACH (request, &client->waiting, struct kube_request, link)
         list_append(&batch, &request->link);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a request unlinks itself before it is freed. */
     for (struct kube_request *request; (request = LIST_FRONT(&batch, struct kube_request, link));) {
         char *error = failure ? xstrdup(failure) : start(request);
         if (error)
