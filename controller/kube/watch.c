@@ -212,6 +212,7 @@ static void send_next(void *watch_)
             watch->options.handler->begin_list(watch->options.context);
     }
     add_parameter(&path, "labelSelector", watch->options.label_selector);
+    add_parameter(&path, "fieldSelector", watch->options.field_selector);
 
     framer_reset(&watch->framer);
     watch->framer.framing = watch->version ? FRAMING_WATCH : FRAMING_LIST;
@@ -232,6 +233,7 @@ struct watch *watch_start(struct kube_client *client, const struct watch_options
     watch->options = *options;
     watch->options.path = xstrdup(options->path);
     watch->options.label_selector = xstrdup(options->label_selector);
+    watch->options.field_selector = xstrdup(options->field_selector);
     watch->framer = (struct framer){.limit = OBJECT_MAX_BYTES, .context = watch};
     watch->timer = timer_new(kube_client_loop(client), send_next, watch);
     timer_start(watch->timer, 0);
@@ -258,6 +260,7 @@ void watch_free(struct watch *watch)
     free(watch->error_message);
     free((char *)watch->options.path);
     free((char *)watch->options.label_selector);
+    free((char *)watch->options.field_selector);
     free(watch);
 }
 
