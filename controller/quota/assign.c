@@ -15,6 +15,7 @@ struct assigner {
     const struct workload *workload;
     const struct api_cluster_queue *spec;
     struct proposal *proposal;
+    bool free_only;
     size_t index; /* Of the pod set in hand. */
     const struct pod_set *pod_set;
     enum refusal refusal; /* The mildest among the flavors of the group in hand. */
@@ -88,6 +89,8 @@ static struct rating rate_resource(struct assigner *assigner, struct cell *cell,
         *refusal = REFUSED_FOREVER;
         return (struct rating){FIT_NEVER, 0};
     }
+    if (assigner->free_only)
+        return (struct rating){FIT_NEVER, borrowing};
     /* Only a queue that can preempt may lay claim to what is being freed. */
     if (fits_soon && (policy->within_queue || policy->reclaim))
         return (struct rating){FIT_SOON, borrowing};
@@ -187,12 +190,14 @@ static bool assign_group(struct assigner *assigner, const struct resource_group 
     size_t obstacles_before = proposal->wait.obstacles.count, at = *cursor;
     struct rating best = {FIT_NEVER, 0};
     grant_vec chosen = {0};
+    bool any_free = false;
 
     assigner->refusal = REFUSED_BY_FLAVOR;
     for (bool done = false; !done && at < group->flavors.count; at++) {
         grant_vec grants = {0};
         struct rating rating = rate_flavor(assigner, &group->flavors.items[at], &grants);
 
+        any_free |= rating.fit == FIT_NOW;
         done = ends_search(rating, policy);
         if (done || is_better(rating, best, policy)) {
             vec_free(&chosen);
@@ -204,6 +209,7 @@ static bool assign_group(struct assigner *assigner, const struct resource_group 
     }
     *cursor = at < MIN(group->flavors.count, UINT8_MAX) ? (uint8_t)at : 0;
 
+    proposal->passed_over_free |= any_free && best.fit != FIT_NOW;
     if (best.fit == FIT_NOW)
         wait_truncate(&proposal->wait, obstacles_before);
     VEC_FOR_EACH (grant, &chosen) {
@@ -246,10 +252,11 @@ static bool assign_pod_set(struct assigner *assigner, uint8_t *cursors)
 }
 
 void assign_flavors(const struct scheduler *scheduler, const struct workload *workload,
-                    uint8_t *cursors, struct proposal *proposal)
+                    uint8_t *cursors, bool free_only, struct proposal *proposal)
 {
     static const char *const reasons[] = {"WaitingForQuota", "ExceedsMaxQuota", "NoMatchingFlavor"};
-    struct assigner assigner = {scheduler, workload, workload->queue->spec, .proposal = proposal};
+    struct assigner assigner = {scheduler, workload, workload->queue->spec, proposal,
+                                .free_only = free_only};
     size_t groups = assigner.spec->member.groups.count, pod_sets = workload->shape->pod_sets.count;
 
     proposal->fit = FIT_NOW;

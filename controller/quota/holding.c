@@ -34,6 +34,7 @@ static void replace_charge(struct ledger *ledger, struct account *account, struc
 void workload_hold(struct ledger *ledger, struct workload *workload, struct queue *queue)
 {
     workload->queue = queue;
+    workload->chain = (struct chain){0};
     list_append(&queue->holders, &workload->link);
     ledger_count(ledger, queue->member, TALLY_WORKLOADS_RESERVING, 1);
 }

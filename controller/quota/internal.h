@@ -53,6 +53,12 @@ bool wait_equal(const struct wait *a, const struct wait *b);
 /* The limit that keeps `amount` out of a cell. */
 struct obstacle limit_in_the_way(const struct cell *cell, wide amount);
 
+/* chain.c */
+void chain_extend(const struct scheduler *scheduler, struct workload *preemptor,
+                  const victim_vec *victims);
+void chain_inherit(const struct scheduler *scheduler, struct workload *workload);
+bool chain_is_spent(const struct scheduler *scheduler, const struct workload *workload);
+
 /* trial.c */
 void trial_add(struct cell *cell, wide amount);
 void trial_add_demands(const demand_vec *demands, int sign);
@@ -67,9 +73,10 @@ int borrowing_level(const struct cell *cell, wide amount, bool *below_root);
 
 /* assign.c */
 /* Chooses flavors for `proposal->counts`. `cursors` gives the first flavor to try for each resource
- * group of each pod set, and is left at where another attempt would start. */
+ * group of each pod set, and is left at where another attempt would start. With `free_only`,
+ * nothing counts but the room that there is now. */
 void assign_flavors(const struct scheduler *scheduler, const struct workload *workload,
-                    uint8_t *cursors, struct proposal *proposal);
+                    uint8_t *cursors, bool free_only, struct proposal *proposal);
 
 /* victims.c */
 /* Empty if no set of victims would do. The ledger is left as it was. */

@@ -2,7 +2,7 @@
  * and the best of those goes next, until none is left.
  *
  * A Workload that must wait for victims to leave claims its room, in VIEW_SOON, for the rest of the
- * pass. Nothing is admitted unless it fits in both views. */
+ * pass, and goes first in the next. Nothing is admitted unless it fits in both views. */
 #include "internal.h"
 
 /* A queue's part in the pass. */
@@ -12,20 +12,18 @@ struct lane {
     struct workload *candidate;
     struct proposal proposal;
     demand_vec demands;
-    unsigned step;     /* Of the pass, when the proposal was made. */
-    unsigned favoured; /* Turns that it takes ahead of other queues: one per waiting preemptor. */
+    unsigned step; /* Of the pass, when the proposal was made. */
 };
 
 struct pass {
     struct scheduler *scheduler;
     struct member *root;
     VEC(struct lane *) lanes;
+    VEC(struct workload *) claimants; /* Of the last pass. */
     demand_vec claims;
     VEC(struct workload *) set_aside; /* Out of their classes' order until the pass ends. */
     unsigned step;
 };
-
-static const char waiting_for_victims[] = "WaitingForPreemptedWorkloads";
 
 static struct waiting_class *class_at(const struct heap_node *turn)
 {
@@ -114,22 +112,20 @@ static void open_lane(struct pass *pass, struct queue *queue)
     lane->queue = queue;
     lane->classes.before = turn_before;
     LIST_FOR_EACH (workload, &queue->singled_out, struct workload, link) {
-        lane->favoured += workload->own_wait->reason == waiting_for_victims;
+        if (workload->claim_order)
+            VEC_PUSH(&pass->claimants, workload);
         workload_rejoin_class(workload);
     }
     LIST_FOR_EACH (class, &queue->classes, struct waiting_class, link)
         heap_put(&lane->classes, &class->turn);
     if (inactive)
         close_lane(pass, lane, "Suspended", (struct obstacle){OBSTACLE_OTHER, .detail = inactive});
-    else
-        find_candidate(pass, lane);
     atom_unref(inactive);
 }
 
 static bool goes_before(const struct lane *a, const struct lane *b)
 {
-    if (!a->favoured != !b->favoured)
-        return a->favoured;
+
     if (a->proposal.borrowing != b->proposal.borrowing)
         return a->proposal.borrowing < b->proposal.borrowing;
     return workload_before(a->candidate, b->candidate);
@@ -167,8 +163,7 @@ static struct standing standing_of(struct lane *lane, const struct member *membe
 
 static bool stands_before(const struct standing *a, const struct standing *b)
 {
-    if (!a->lane->favoured != !b->lane->favoured)
-        return a->lane->favoured;
+
     if (a->borrows_for_it != b->borrows_for_it)
         return b->borrows_for_it;
 
@@ -232,8 +227,10 @@ static void guard_quota(struct pass *pass, const struct lane *lane)
 /* Returns how many writes that takes. */
 static size_t act(struct pass *pass, struct lane *lane)
 {
-    const struct scheduler *scheduler = pass->scheduler;
+    struct scheduler *scheduler = pass->scheduler;
     struct proposal *proposal = &lane->proposal;
+
+    pass->step++;
 
     if (proposal->fit == FIT_NOW) {
         take_from_class(lane, lane->candidate);
@@ -247,10 +244,56 @@ static size_t act(struct pass *pass, struct lane *lane)
             scheduler->hooks->evict(scheduler->context, victim, lane->candidate);
         VEC_FOR_EACH (demand, &lane->demands)
             claim(pass, demand->cell, demand->amount);
-        proposal->wait.reason = waiting_for_victims;
+        chain_extend(scheduler, lane->candidate, &proposal->victims);
+        lane->candidate->claim_order = ++scheduler->claims;
+        proposal->wait.reason = "WaitingForPreemptedWorkloads";
     }
     set_aside(pass, lane);
     return proposal->victims.count;
+}
+
+static int by_claim_order(const void *a, const void *b)
+{
+    return COMPARE((*(struct workload *const *)a)->claim_order,
+                   (*(struct workload *const *)b)->claim_order);
+}
+
+/* A claim yields to a newcomer at the head of its own queue, and never to a returning victim. */
+static bool is_overtaken(const struct pass *pass, const struct lane *lane,
+                         const struct workload *claimant)
+{
+    const struct workload *head = class_head(class_at(heap_top(&lane->classes)));
+
+    if (head->priority <= claimant->priority || head->chain.length)
+        return false;
+
+    struct proposal proposal = scheduler_propose(pass->scheduler, head);
+    bool viable = proposal_is_viable(&proposal);
+    proposal_destroy(&proposal);
+    return viable || is_strict(lane);
+}
+
+/* Returns how many writes that takes. */
+static size_t renew_claim(struct pass *pass, struct workload *claimant)
+{
+    struct lane *lane = claimant->queue->lane;
+    size_t writes = 0;
+
+    claimant->claim_order = 0;
+    if (!claimant->class->turn.position || is_overtaken(pass, lane, claimant))
+        return 0;
+    lane->candidate = claimant;
+    lane->proposal = scheduler_propose(pass->scheduler, claimant);
+    lane->demands = demands_of(&lane->proposal);
+    if (proposal_is_viable(&lane->proposal))
+        writes = act(pass, lane);
+    forget_proposal(lane);
+    return writes;
+}
+
+static void spend(size_t *budget, size_t writes)
+{
+    *budget -= MIN(*budget, writes);
 }
 
 static void end_pass(struct pass *pass)
@@ -268,6 +311,7 @@ static void end_pass(struct pass *pass)
     VEC_FOR_EACH (workload, &pass->set_aside)
         heap_put(&(*workload)->class->order, &(*workload)->place);
     vec_free(&pass->lanes);
+    vec_free(&pass->claimants);
     vec_free(&pass->claims);
     vec_free(&pass->set_aside);
 }
@@ -280,12 +324,13 @@ bool scheduler_run(struct scheduler *scheduler, struct member *root, size_t *bud
     SUBTREE_FOR_EACH (member, root)
         if (member->queue && !list_is_empty(&member->queue->classes))
             open_lane(&pass, member->queue);
+    VEC_SORT(&pass.claimants, by_claim_order);
+    VEC_FOR_EACH (claimant, &pass.claimants)
+        spend(budget, renew_claim(&pass, *claimant));
+    VEC_FOR_EACH (opened, &pass.lanes)
+        find_candidate(&pass, *opened);
     while ((lane = next_lane(&pass)) && *budget) {
-        size_t writes = act(&pass, lane);
-
-        *budget -= MIN(*budget, writes);
-        lane->favoured -= lane->favoured > 0;
-        pass.step++;
+        spend(budget, act(&pass, lane));
         find_candidate(&pass, lane);
     }
     end_pass(&pass);

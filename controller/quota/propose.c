@@ -9,6 +9,7 @@ struct attempt {
     const struct workload *workload;
     size_t size;
     uint8_t *start, *next; /* Cursors: where this attempt begins, and where another would. */
+    bool free_only;
 };
 
 void proposal_destroy(struct proposal *proposal)
@@ -49,7 +50,7 @@ static struct proposal try_size(const struct attempt *attempt, int64_t cut, int6
         VEC_PUSH(&proposal.counts,
                  pod_set->count - (cut ? (int64_t)((wide)spare_pods(pod_set) * cut / spare) : 0));
     memcpy(cursors, attempt->start, attempt->size);
-    assign_flavors(attempt->scheduler, attempt->workload, cursors, &proposal);
+    assign_flavors(attempt->scheduler, attempt->workload, cursors, attempt->free_only, &proposal);
     if (proposal.fit > FIT_NEVER && proposal.fit < FIT_SOON)
         choose_victims(attempt, &proposal);
     return proposal;
@@ -110,28 +111,42 @@ static bool has_flavors_left(const struct attempt *attempt)
     return false;
 }
 
-/* A choice that was fine for one pod set or resource can leave none for the rest. So after a
- * failure, every search that stopped early goes on from its next flavor. */
+/* Keeps the first failure's reasons unless this attempt does better. */
+static void try_again(const struct attempt *attempt, struct proposal *proposal)
+{
+    struct proposal other = try_once(attempt);
+
+    proposal->passed_over_free |= other.passed_over_free;
+    if (proposal_is_viable(&other))
+        replace(proposal, other);
+    else
+        proposal_destroy(&other);
+}
+
 struct proposal scheduler_propose(const struct scheduler *scheduler,
                                   const struct workload *workload)
 {
     size_t size =
         (size_t)workload->shape->pod_sets.count * workload->queue->spec->member.groups.count;
     uint8_t *cursors = xcalloc(2, size);
-    struct attempt attempt = {scheduler, workload, size, cursors, cursors + size};
+    struct attempt attempt = {scheduler, workload, size, cursors, cursors + size, false};
     struct proposal proposal = try_once(&attempt);
 
+    /* A choice that was fine for one pod set or resource can leave none for the rest. So after a
+     * failure, every search that stopped early goes on from its next flavor. */
     for (int count = 1;
          count < MAX_ATTEMPTS && !proposal_is_viable(&proposal) && has_flavors_left(&attempt);
          count++) {
         memcpy(attempt.start, attempt.next, size);
-
-        struct proposal other = try_once(&attempt);
-        if (proposal_is_viable(&other))
-            replace(&proposal, other);
-        else
-            proposal_destroy(&other);
+        try_again(&attempt, &proposal);
     }
+    if (!proposal_is_viable(&proposal) && proposal.passed_over_free) {
+        memset(attempt.start, 0, size);
+        attempt.free_only = true;
+        try_again(&attempt, &proposal);
+    }
+    if (proposal.fit == FIT_NO_VICTIMS && chain_is_spent(scheduler, workload))
+        wait_add(&proposal.wait, (struct obstacle){.type = OBSTACLE_CHAIN});
     free(cursors);
     return proposal;
 }

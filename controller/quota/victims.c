@@ -97,7 +97,7 @@ victim_vec find_victims(const struct scheduler *scheduler, const struct workload
     const struct queue_policy *policy = &preemptor->queue->spec->policy;
     bool may_borrow = true;
 
-    if (!policy->within_queue && !policy->reclaim)
+    if ((!policy->within_queue && !policy->reclaim) || chain_is_spent(scheduler, preemptor))
         return search.victims;
     if (!(scheduler->fair_sharing ? search_by_share(&search)
                                   : search_by_priority(&search, &may_borrow))) {

@@ -158,6 +158,11 @@ static void put_obstacle(struct buf *text, const struct obstacle *obstacle)
                    "ClusterQueue %s is StrictFIFO, and a Workload ahead of this one is waiting",
                    obstacle->member);
         break;
+    case OBSTACLE_CHAIN:
+        buf_puts(
+            text,
+            "it may not preempt for now, because preemptions here were going round in a circle");
+        break;
     case OBSTACLE_OTHER:
         buf_puts(text, obstacle->detail);
         break;

@@ -10,6 +10,11 @@ void queue_init(struct queue *queue, struct member *member)
     list_init(&queue->singled_out);
 }
 
+void queue_destroy(struct queue *queue)
+{
+    vec_free(&queue->returning);
+}
+
 size_t queue_count_untried(const struct queue *queue)
 {
     size_t count = 0;
@@ -60,6 +65,7 @@ void scheduler_enqueue(struct scheduler *scheduler, struct workload *workload, s
     class->members++;
     workload->queue = queue;
     workload->class = class;
+    chain_inherit(scheduler, workload);
     heap_put(&class->order, &workload->place);
     list_append(&class->untried, &workload->link);
     ledger_touch(scheduler->ledger, queue->member);
@@ -83,6 +89,7 @@ void scheduler_dequeue(struct scheduler *scheduler, struct workload *workload)
     heap_remove(&class->order, &workload->place);
     ledger_touch(scheduler->ledger, workload->queue->member);
     workload->class = NULL;
+    workload->claim_order = 0;
     workload->queue = NULL;
     if (--class->members == 0) {
         map_remove(&scheduler->classes, &class->entry);

@@ -30,8 +30,6 @@ static void add_share(struct status *status, const struct member *member)
     if (status->reconciler->options.fair_sharing)
         json_add_int(cJSON_AddObjectToObject(status->fields, "fairSharing"), "weightedShare",
                      share_rounded(member_share(member, VIEW_NOW)));
-    else if (status->reconciler->options.mode == MODE_ENFORCE)
-        cJSON_AddNullToObject(status->fields, "fairSharing");
 }
 
 static void add_flavors(cJSON *fields, const struct store *store, const struct member *member)

@@ -18,6 +18,7 @@ static void destroy_member(struct store *store UNUSED, struct record *record)
 
     list_remove(&member->ripple_link);
     list_remove(&member->undecided_link);
+    queue_destroy(&member->queue);
     member_destroy(&member->member);
 }
 

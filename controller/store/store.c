@@ -233,7 +233,7 @@ static void recharge_member(struct member *member, void *store)
 
 void store_settle(struct store *store, int64_t now)
 {
-    store->now = now;
+    store->now = store->scheduler.now = now;
     ledger_reorder(&store->ledger, recharge_member, store);
     nodes_settle(store);
     workloads_settle(store);

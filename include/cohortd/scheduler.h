@@ -23,6 +23,7 @@ enum obstacle_type {
     OBSTACLE_TAINT, /* `detail` is its key. */
     OBSTACLE_AFFINITY,
     OBSTACLE_BEHIND, /* In a StrictFIFO queue. */
+    OBSTACLE_CHAIN,  /* It may not preempt for now. */
     OBSTACLE_OTHER,  /* `detail` is the whole text, from a hook. */
 };
 
@@ -60,6 +61,12 @@ struct holding {
     wide live, releasing; /* Of its pods. */
 };
 
+/* The run of preemptions, each set off by the last, that a waiting Workload is at the end of. */
+struct chain {
+    int length;
+    int64_t since;
+};
+
 struct workload {
     struct key key;
     const struct shape *shape;
@@ -70,6 +77,8 @@ struct workload {
     struct waiting_class *class; /* NULL unless it waits. */
     struct heap_node place;
     bool admitted, evicted;
+    struct chain chain;
+    uint64_t claim_order;  /* Among those that wait for their victims; else 0. */
     struct wait *own_wait; /* If it does not wait for the same reason as its class. */
     VEC(struct holding) holdings;
 };
@@ -80,9 +89,14 @@ struct queue {
     struct list classes, holders;
     struct list singled_out; /* Those with a wait of their own. */
     struct lane *lane;       /* During a pass. */
+    VEC(struct returning {
+        uint64_t likeness;
+        struct chain chain;
+    }) returning; /* Its recent victims, oldest first. */
 };
 
 void queue_init(struct queue *queue, struct member *member);
+void queue_destroy(struct queue *queue);
 
 /* How many wait in it that no pass has looked at yet. */
 size_t queue_count_untried(const struct queue *queue);
@@ -130,6 +144,7 @@ struct proposal {
     VEC(struct grant) grants;
     victim_vec victims;
     struct wait wait;
+    bool passed_over_free; /* It chose to preempt, where another flavor had room. */
 };
 
 /* Whether it can be admitted, now or once its victims have gone. */
@@ -154,6 +169,8 @@ struct scheduler {
     const struct scheduler_hooks *hooks;
     void *context;
     struct map classes;
+    uint64_t claims;
+    int64_t now; /* The caller keeps it up to date. */
 };
 
 /* Its key, shape, priority and queued_at must not change while it waits. */
