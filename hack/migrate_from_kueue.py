@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+"""Makes a cluster that runs Kueue ready for cohortd. No CRD is deleted, and no object is changed.
+
+It checks that no field would be lost, writes a backup, stops Kueue, deletes its webhook configurations and
+APIServices, and replaces its CRDs in place. See docs/migration.md.
+"""
+
+import argparse
+import sys
+
+from migration import command, crds
+from migration.cluster import Cluster, MigrationError, Object
+from migration.controller import Controller
+
+KUEUE_LEASE = f"c1f6bfd2.{crds.GROUP}"
+WEBHOOK_COLLECTIONS = [f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations"
+                       for kind in ("mutating", "validating")]
+API_SERVICES = "/apis/apiregistration.k8s.io/v1/apiservices"
+NEXT_STEPS = """\
+Done. Install cohortd now, or upgrade it from shadow mode.
+Do not run `helm uninstall` or `kubectl delete -f` on Kueue: either can delete the CRDs, and every object with them."""
+
+
+def service_namespace(client_config: Object) -> str:
+    return str((client_config.get("service") or {}).get("namespace", ""))
+
+
+def is_kueues_webhook(webhook: Object, namespace: str) -> bool:
+    """A policy engine may watch the same kinds, but it is served from somewhere else."""
+    return (service_namespace(webhook["clientConfig"]) == namespace
+            and any(crds.GROUP in rule["apiGroups"] for rule in webhook.get("rules", [])))
+
+
+def find_hooks(cluster: Cluster, namespace: str) -> dict[str, Object]:
+    """By path, all that sends requests to Kueue. With Kueue stopped, they would block pods and namespace deletion."""
+    hooks = {f"{collection}/{obj['metadata']['name']}": obj
+             for collection in WEBHOOK_COLLECTIONS for obj in cluster.items(collection)
+             if any(is_kueues_webhook(webhook, namespace) for webhook in obj.get("webhooks", []))}
+    hooks.update({f"{API_SERVICES}/{obj['metadata']['name']}": obj for obj in cluster.items(API_SERVICES)
+                  if obj["spec"].get("group") == f"visibility.{crds.GROUP}" and service_namespace(obj["spec"])})
+    return hooks
+
+
+def require_kueue_in(namespace: str, crd: Object) -> None:
+    actual = service_namespace(crd["spec"].get("conversion", {}).get("webhook", {}).get("clientConfig", {}))
+    if actual not in ("", namespace):
+        raise MigrationError(f"Kueue's webhooks are served from {actual}: pass --namespace {actual}")
+
+
+def move(cluster: Cluster, args: argparse.Namespace) -> None:
+    kueue = Controller(cluster, args.namespace, args.deployment, KUEUE_LEASE)
+    kueue.require_stoppable()
+    hooks = find_hooks(cluster, args.namespace)
+    swaps = [crds.Swap(crds.find(cluster, name), ours) for name, ours in crds.read(cluster, command.OUR_CRDS).items()]
+    swaps = [swap for swap in swaps if not swap.live or not crds.is_cohortds(swap.live)]
+
+    # Read while Kueue runs: objects that are stored at an older version need its conversion webhook.
+    saved = list(hooks.values())
+    for live, wanted in swaps:
+        crds.put(cluster, wanted, dry_run=True)
+        if live:
+            require_kueue_in(args.namespace, live)
+            objects = crds.objects_of(cluster, live)
+            crds.require_room(wanted, objects)
+            saved += [live, *objects]
+    if args.dry_run:
+        print(f"No field would be lost. {len(swaps)} CRDs would be written, and these deleted: "
+              f"{', '.join(map(crds.describe, hooks.values())) or 'nothing'}.")
+        return
+
+    if saved:
+        command.back_up(args.backup_dir, "kueue", saved)
+    kueue.scale_down()
+    for path, hook in hooks.items():
+        print(f"Deleting {crds.describe(hook)}")
+        cluster.delete(path)
+    kueue.wait_until_stopped(args.timeout)
+    for _, wanted in swaps:
+        print(f"Writing the CRD {wanted['metadata']['name']}")
+        crds.put(cluster, wanted)
+    print(NEXT_STEPS)
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(command.make_parser(__doc__, "kueue-system", "kueue-controller-manager"), move))

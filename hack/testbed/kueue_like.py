@@ -1,0 +1,79 @@
+"""What an installed Kueue looks like from outside, made from our own CRDs. No Kueue runs."""
+
+import copy
+import functools
+from datetime import datetime, timedelta, timezone
+
+import yaml
+
+from testbed import kinds, objects
+from testbed.client import Object
+from testbed.control_plane import ControlPlane
+from testbed.paths import ROOT
+from testbed.waiting import eventually
+
+NAMESPACE = "kueue-system"
+LEASE = f"c1f6bfd2.{kinds.KUEUE_GROUP}"
+# There is no such Service, so the API server gives up without connecting to anything.
+SERVICE = {"namespace": NAMESPACE, "name": "kueue-webhook-service"}
+
+NOT_IN_V1BETA2 = {
+    "AdmissionCheck": "spec.retryDelayMinutes",
+    "ClusterQueue": "spec.cohort spec.admissionChecks status.observedGeneration status.flavors status.pods "
+                    "status.summary status.pendingWorkloadsStatus",
+    "Cohort": "spec.parent status.observedGeneration status.flavors status.pods status.workloads status.summary "
+              "status.conditions",
+    "LocalQueue": "status.flavorUsage status.flavors",
+    "MultiKueueCluster": "spec.kubeConfig spec.clusterProfileRef status.serverVersion status.nodes status.resources",
+    "MultiKueueConfig": "status",
+    "ResourceFlavor": "status",
+    "Workload": "spec.priorityClassName spec.priorityClassSource status.accumulatedPastExexcutionTimeSeconds",
+}
+
+
+def crds() -> dict[str, Object]:
+    """By kind: v1beta2 spellings only, none of our status, no category, and conversion by a webhook that is down."""
+    return {crd["spec"]["names"]["kind"]: _derive(copy.deepcopy(crd)) for crd in _our_crds()}
+
+
+def install(plane: ControlPlane) -> None:
+    """For a plane that was started with crds=False."""
+    plane.client.create_all(objects.namespace(NAMESPACE), *crds().values())
+    for kind in kinds.KUEUE_KINDS:
+        eventually(functools.partial(plane.client.list, kind), [], timeout=60, what=f"{kind} to be served")
+
+
+def lease(*, age: float = 0, holder: str = "kueue-1", seconds: int = 15, namespace: str = NAMESPACE,
+          name: str = LEASE) -> Object:
+    renewed = datetime.now(timezone.utc) - timedelta(seconds=age)
+    return objects.manifest("Lease", name, namespace, spec={
+        "holderIdentity": holder, "leaseDurationSeconds": seconds, "renewTime": f"{renewed:%Y-%m-%dT%H:%M:%S.%f}Z"})
+
+
+@functools.cache
+def _our_crds() -> list[Object]:
+    return [yaml.safe_load(path.read_text()) for path in sorted((ROOT / "crds").glob("*.yaml"))]
+
+
+def _derive(crd: Object) -> Object:
+    spec = crd["spec"]
+    del crd["metadata"]["labels"], spec["names"]["categories"]
+    spec["conversion"] = {"strategy": "Webhook", "webhook": {
+        "conversionReviewVersions": ["v1"], "clientConfig": {"service": {**SERVICE, "path": "/convert"}}}}
+    spec["versions"] = [version for version in spec["versions"] if version["name"] != "v1alpha1"]
+    for version in spec["versions"]:
+        del version["additionalPrinterColumns"]
+        schema = version["schema"]["openAPIV3Schema"]
+        for path in NOT_IN_V1BETA2.get(spec["names"]["kind"], "").split():
+            _remove(schema, path.split("."))
+        if "status" not in schema["properties"]:
+            version.pop("subresources", None)
+    return crd
+
+
+def _remove(schema: Object, path: list[str]) -> None:
+    schema.pop("x-kubernetes-validations", None)  # they may name the field
+    if len(path) == 1:
+        del schema["properties"][path[0]]
+    else:
+        _remove(schema["properties"][path[0]], path[1:])
