@@ -31,8 +31,7 @@ struct connection {
     struct buf body;
 };
 
-/* libmicrohttpd's own timeout starts again with every byte, so a slow client would never meet it.
- */
+/* libmicrohttpd's own timeout starts again with every byte, so a slow client never meets it. */
 static void cut_off(void *connection_)
 {
     struct connection *connection = connection_;
@@ -76,6 +75,14 @@ static struct connection *connection_of(struct MHD_Connection *http)
     return MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
+/* A kept-alive connection stops being idle here, before its headers have come. */
+static void *on_request_line(void *server UNUSED, const char *target UNUSED,
+                             struct MHD_Connection *http)
+{
+    allow(connection_of(http), REQUEST_TIME);
+    return NULL;
+}
+
 static enum MHD_Result send_reply(struct MHD_Connection *http, struct http_reply *reply)
 {
     size_t size = reply->body.size;
@@ -117,7 +124,6 @@ static enum MHD_Result begin_request(struct server *server, struct MHD_Connectio
         return refuse(http, MHD_HTTP_CONTENT_TOO_LARGE);
 
     *request = (void *)route;
-    allow(connection_of(http), REQUEST_TIME);
     return MHD_YES;
 }
 
@@ -185,6 +191,7 @@ char *server_start(uv_loop_t *loop, const struct server_options *options, struct
         MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_URI_LOG_CALLBACK, on_request_line, server,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
         MHD_OPTION_END);
     // clang-format on
