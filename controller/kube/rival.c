@@ -11,6 +11,8 @@
 #define OUR_CATEGORY "cohortd"
 #define DISCOVERY_INTERVAL (30 * SECOND)
 #define DISCOVERY_TIMEOUT (10 * SECOND)
+/* By then a user who has no rights at all has been told that, and cohortd has stopped. */
+#define DENIALS_UNTIL_WARNING 7
 #define WAY_OUT "Run with --mode shadow beside Kueue, or move over as docs/migration.md describes"
 
 struct rival_check {
@@ -19,8 +21,8 @@ struct rival_check {
     struct timer *timer;
     struct kube_request *request;
     struct watch *leases;
-    unsigned failures;
-    uint64_t last_lease; /* A digest of its spec. */
+    unsigned failures, denials;
+    uint64_t last_uid, last_spec; /* Digests, of the Lease that was seen last. */
     bool listing, crds_checked, leases_checked, reported;
 };
 
@@ -92,7 +94,8 @@ static void discover(void *check_)
 static void on_lease(void *check_, struct span object)
 {
     struct rival_check *check = check_;
-    if (!span_is(scan_string(scan_member(object, "metadata"), "name"), KUEUE_LEASE))
+    struct span head = scan_member(object, "metadata"), uid = scan_string(head, "uid");
+    if (!span_is(scan_string(head, "name"), KUEUE_LEASE))
         return;
 
     cJSON *lease = json_parse(object);
@@ -102,9 +105,11 @@ static void on_lease(void *check_, struct span object)
     time_parse(or_empty(json_get_string(spec, "renewTime")), &renewed);
     bool fresh = (clock_now() - renewed) / SECOND < json_get_int(spec, "leaseDurationSeconds", 0);
     uint64_t digest = spec ? json_digest(spec) : 0;
-    bool renewing = !check->listing && check->last_lease && digest != check->last_lease;
+    uint64_t which = hash_bytes(uid.data, uid.size, 0);
+    bool renewing = !check->listing && which == check->last_uid && digest != check->last_spec;
 
-    check->last_lease = digest;
+    check->last_uid = which;
+    check->last_spec = digest;
     if (*or_empty(json_get_string(spec, "holderIdentity")) && (fresh || renewing))
         report_found(check,
                      xasprintf("Kueue is running: it holds the Lease %s/" KUEUE_LEASE ". " WAY_OUT,
@@ -134,11 +139,12 @@ static void on_progress(void *check_, const struct kube_response *failure)
 {
     struct rival_check *check = check_;
 
-    if (failure && failure->status == 403 && !check->leases_checked) {
+    if (!failure || failure->status != 403)
+        return;
+    if (++check->denials == DENIALS_UNTIL_WARNING)
         LOG_WARN("cannot tell whether Kueue is running", "hint",
                  "grant this user list and watch on leases named " KUEUE_LEASE);
-        on_end_list(check);
-    }
+    on_end_list(check);
 }
 
 struct rival_check *rival_check_start(struct kube_client *client,
