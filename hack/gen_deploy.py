@@ -28,7 +28,8 @@ def render_manifest() -> str:
         for owner in (obj, obj.get("spec", {}).get("template")):
             if owner:
                 del owner["metadata"]["labels"]["app.kubernetes.io/managed-by"]
-    return HEADER + yaml.safe_dump_all([objects.namespace(chart.NAMESPACE), *rendered], sort_keys=False, width=120)
+    body: str = yaml.safe_dump_all([objects.namespace(chart.NAMESPACE), *rendered], sort_keys=False, width=120)
+    return HEADER + body
 
 
 def wanted_files() -> dict[Path, str]:

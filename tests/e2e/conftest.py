@@ -21,6 +21,8 @@ def shared_plane():
 def plane(shared_plane):
     """The shared control plane, empty. A test that stops it or changes its CRDs or roles needs `private_plane`."""
     yield shared_plane
+    for namespace in (identity.NAMESPACE, "default"):
+        shared_plane.client.delete_all("Lease", namespace)
     cleanup.reset(shared_plane.client)
 
 
@@ -39,7 +41,7 @@ def private_plane():
 
 @pytest.fixture(scope="session")
 def controller_kubeconfig():
-    """controller_kubeconfig(plane) gives the credentials that cohortd runs with: those of identity.USER."""
+    """controller_kubeconfig(plane) gives the credentials of identity.USER, and (plane, mode) those of another mode."""
     return functools.cache(identity.controller_kubeconfig)
 
 
