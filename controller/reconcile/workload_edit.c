@@ -13,8 +13,27 @@ void edit_begin(struct edit *edit, const struct reconciler *reconciler,
         VEC_PUSH(&edit->checks, *check);
 }
 
+static cJSON *requests_to_json(const struct shape *shape)
+{
+    cJSON *list = cJSON_CreateArray();
+
+    VEC_FOR_EACH (pod_set, &shape->pod_sets) {
+        cJSON *resources =
+            cJSON_AddObjectToObject(json_append_object(list, pod_set->name), "resources");
+
+        VEC_FOR_EACH (request, &pod_set->requests)
+            json_add_amount(resources, request->name, request->name,
+                            request->value * pod_set->count);
+    }
+    return list;
+}
+
 bool edit_finish(struct edit *edit, enum urgency urgency)
 {
+    /* What it asks for goes with the news of why it waits, and costs no write of its own. */
+    if (edit->status.conditions_changed && scheduler_wait(&edit->record->core))
+        json_set(edit->status.fields, "resourceRequests",
+                 requests_to_json(edit->record->core.shape));
     if (edit->checks_changed)
         json_set(edit->status.fields, "admissionChecks", checks_to_json(&edit->checks));
     vec_free(&edit->checks);
