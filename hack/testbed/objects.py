@@ -1,5 +1,6 @@
 """Builders of API objects. Each returns a plain dict, which the caller may edit before Client.create."""
 
+import time
 from typing import Any, Mapping, Optional, Union
 
 from testbed.client import Object
@@ -95,6 +96,32 @@ def pod(name: str, requests: Resources, *, namespace: str = "default", node: Opt
     return manifest("Pod", name, namespace, {**_present(**{QUEUE_LABEL: queue}), **(labels or {})},
                     spec={"containers": [container("main", requests)], **_present(nodeName=node), **spec},
                     **_present(status={"phase": phase} if phase else None))
+
+
+def pod_set(requests: Resources, name: str = "main", *, count: int = 1, min_count: Optional[int] = None,
+            **pod_spec: Any) -> Object:
+    template = {"spec": {"containers": [container("main", requests)], **pod_spec}}
+    return _present(name=name, count=count, minCount=min_count, template=template)
+
+
+def workload(name: str, *pod_sets: Object, cpu: Quantity = 1, queue: str = "main", namespace: str = "default",
+             **spec: Any) -> Object:
+    """Without `pod_sets` it has one pod, which asks for `cpu`."""
+    return manifest("Workload", name, namespace,
+                    spec={"queueName": queue, "podSets": list(pod_sets) or [pod_set({"cpu": cpu})], **spec})
+
+
+def admission_check(name: str, *, active: bool = True) -> Object:
+    return manifest("AdmissionCheck", name, spec={"controllerName": "example.com/check"},
+                    status={"conditions": [condition("Active", active, "Active" if active else "Broken")]})
+
+
+def condition(condition_type: str, status: bool, reason: str) -> Object:
+    return {"type": condition_type, "status": str(status), "reason": reason, "message": "", "lastTransitionTime": now()}
+
+
+def now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 def _present(**fields: Any) -> Object:
