@@ -21,19 +21,13 @@ const struct kind namespace_kind = {
     .fields = namespace_fields,
 };
 
-static const struct field node_condition_fields[] = {
-    {FIELD("type", ATOM, struct condition, type)},
-    {FIELD("status", ENUM, struct condition, status), .choices = truth_choices},
-    {0},
-};
-
 static const struct field node_fields[] = {
     {"metadata", FIELD_OBJECT, .fields = labelled_metadata_fields},
     {FIELD_NESTED("spec", {FIELD("unschedulable", BOOL, struct api_node, unschedulable)},
                   {FIELD_ITEMS("taints", struct api_node, taints, taint_fields)})},
     {FIELD_NESTED("status", {FIELD("capacity", QUANTITIES, struct api_node, capacity)},
                   {FIELD("allocatable", QUANTITIES, struct api_node, allocatable)},
-                  {FIELD_ITEMS("conditions", struct object, conditions, node_condition_fields)})},
+                  {FIELD_ITEMS("conditions", struct object, conditions, brief_condition_fields)})},
     {0},
 };
 

@@ -17,6 +17,22 @@ const struct field condition_fields[] = {
     {0},
 };
 
+const struct field brief_condition_fields[] = {
+    {FIELD("type", ATOM, struct condition, type)},
+    {FIELD("status", ENUM, struct condition, status), .choices = truth_choices},
+    {FIELD("reason", ATOM, struct condition, reason)},
+    {0},
+};
+
+const struct field owner_fields[] = {
+    {FIELD("apiVersion", ATOM, struct owner, api_version)},
+    {FIELD("kind", ATOM, struct owner, kind)},
+    {FIELD("name", ATOM, struct owner, name)},
+    {FIELD("uid", ATOM, struct owner, uid)},
+    {FIELD("controller", BOOL, struct owner, is_controller)},
+    {0},
+};
+
 const struct field metadata_fields[] = {IDENTITY_FIELDS, LIFECYCLE_FIELDS, {0}};
 const struct field status_fields[] = {{CONDITIONS_FIELD}, {0}};
 
@@ -55,5 +71,7 @@ const struct field toleration_fields[] = {
     {FIELD("operator", ATOM, struct toleration, operator)},
     {FIELD("value", ATOM, struct toleration, value)},
     {FIELD("effect", ATOM, struct toleration, effect)},
+    {FIELD("tolerationSeconds", INT, struct toleration, seconds),
+     FIELD_OPTIONAL(struct toleration, has_seconds)},
     {0},
 };

@@ -30,7 +30,7 @@ extern const struct field metadata_fields[], status_fields[], condition_fields[]
 extern const struct field requirement_fields[], selector_fields[], taint_fields[],
     toleration_fields[];
 
-extern const struct field pod_set_fields[];
+extern const struct field brief_condition_fields[], owner_fields[], pod_set_fields[];
 extern const struct choice stop_choices[];
 
 extern const struct kind cohort_kind, cluster_queue_kind, local_queue_kind, resource_flavor_kind;
@@ -39,5 +39,8 @@ extern const struct kind namespace_kind, node_kind, pod_kind, secret_kind;
 
 extern const struct kind workload_kind, workload_priority_class_kind, admission_check_kind;
 extern const struct kind priority_class_kind, limit_range_kind, runtime_class_kind;
+
+extern const struct kind job_kind, job_set_kind, queued_pod_kind, stateful_set_kind,
+    deployment_kind;
 
 #endif

@@ -58,6 +58,25 @@ int64_t json_get_int(const cJSON *object, const char *name, int64_t fallback)
     return (int64_t)item->valuedouble;
 }
 
+cJSON *json_at(const cJSON *object, const char *path)
+{
+    size_t size = strcspn(path, ".");
+    cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
+
+    while (member && !span_is((struct span){path, size}, member->string))
+        member = member->next;
+    return path[size] ? json_at(member, path + size + 1) : member;
+}
+
+cJSON *json_find_named(const cJSON *array, const char *name)
+{
+    cJSON *item = cJSON_IsArray(array) ? array->child : NULL;
+
+    while (item && !string_equal(json_get_string(item, "name"), name))
+        item = item->next;
+    return item;
+}
+
 void json_set(cJSON *object, const char *name, cJSON *value)
 {
     cJSON_DeleteItemFromObjectCaseSensitive(object, name);
@@ -71,6 +90,16 @@ cJSON *json_ensure_object(cJSON *object, const char *name)
     if (!cJSON_IsObject(member))
         json_set(object, name, member = cJSON_CreateObject());
     return member;
+}
+
+void json_set_at(cJSON *object, const char *path, cJSON *value)
+{
+    for (const char *dot; (dot = strchr(path, '.')); path = dot + 1) {
+        char *name = xstrndup(path, (size_t)(dot - path));
+        object = json_ensure_object(object, name);
+        free(name);
+    }
+    json_set(object, path, value);
 }
 
 void json_add_string(cJSON *object, const char *name, const char *text)
@@ -129,4 +158,41 @@ uint64_t json_digest(const cJSON *json)
             digest = hash_bytes(&value, sizeof value, digest);
     }
     return digest;
+}
+
+cJSON *json_merge_diff(const cJSON *before, const cJSON *after)
+{
+    cJSON *patch = cJSON_CreateObject();
+    const cJSON *member;
+
+    cJSON_ArrayForEach (member, before)
+        if (!json_get(after, member->string))
+            cJSON_AddNullToObject(patch, member->string);
+    cJSON_ArrayForEach (member, after) {
+        const cJSON *old = json_get(before, member->string);
+
+        if (old && json_digest(old) == json_digest(member))
+            continue;
+        cJSON_AddItemToObject(patch, member->string,
+                              cJSON_IsObject(old) && cJSON_IsObject(member)
+                                  ? json_merge_diff(old, member)
+                                  : cJSON_Duplicate(member, true));
+    }
+    return patch;
+}
+
+bool json_contains(const cJSON *whole, const cJSON *part)
+{
+    if (!cJSON_IsObject(part) && !cJSON_IsArray(part))
+        return cJSON_Compare(whole, part, true);
+    if (!whole || whole->type != part->type)
+        return false;
+
+    const cJSON *item, *next = whole->child;
+    cJSON_ArrayForEach (item, part) {
+        if (!json_contains(cJSON_IsObject(part) ? json_get(whole, item->string) : next, item))
+            return false;
+        next = next ? next->next : NULL;
+    }
+    return cJSON_IsObject(part) || !next;
 }

@@ -125,8 +125,16 @@ static const struct field cluster_queue_spec_fields[] = {
     {0},
 };
 
+static const struct field cluster_queue_metadata_fields[] = {
+    IDENTITY_FIELDS,
+    LIFECYCLE_FIELDS,
+    {FIELD_NESTED("annotations", {FIELD("cohortd.io/require-node-fit", ATOM,
+                                        struct api_cluster_queue, node_fit)})},
+    {0},
+};
+
 static const struct field cluster_queue_fields[] = {
-    {METADATA_FIELD},
+    {"metadata", FIELD_OBJECT, .fields = cluster_queue_metadata_fields},
     {"spec", FIELD_OBJECT, .fields = cluster_queue_spec_fields},
     {STATUS_FIELD},
     {0},
@@ -251,7 +259,12 @@ static char *finish_cluster_queue(struct object *object)
     if (policy->when_can_preempt == SEARCH_DEFAULT)
         policy->when_can_preempt = SEARCH_TRY_NEXT;
 
+    policy->requires_node_fit = string_equal(queue->node_fit, "true");
+
     char *error = fold_check_names(queue);
+    if (!error && queue->node_fit && !policy->requires_node_fit &&
+        strcmp(queue->node_fit, "false") != 0)
+        error = xstrdup("the annotation cohortd.io/require-node-fit must be \"true\" or \"false\"");
     if (!error)
         error = check_groups(&queue->member, true);
     if (!error)

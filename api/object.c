@@ -19,6 +19,11 @@ const struct kind *kind_of(enum kind_id id)
         [KIND_NODE] = &node_kind,
         [KIND_POD] = &pod_kind,
         [KIND_SECRET] = &secret_kind,
+        [KIND_JOB] = &job_kind,
+        [KIND_JOB_SET] = &job_set_kind,
+        [KIND_QUEUED_POD] = &queued_pod_kind,
+        [KIND_STATEFUL_SET] = &stateful_set_kind,
+        [KIND_DEPLOYMENT] = &deployment_kind,
     };
     return kinds[id];
 }
@@ -58,6 +63,8 @@ struct object *object_decode(const struct kind *kind, struct span json)
 void object_free(const struct kind *kind, struct object *object)
 {
     if (object) {
+        if (kind->destroy)
+            kind->destroy(object);
         schema_free(kind->fields, object);
         free(object->error);
         free(object);
@@ -76,6 +83,36 @@ bool conditions_hold(const condition_vec *conditions, const char *type)
 {
     const struct condition *condition = conditions_find(conditions, type);
     return condition && condition->status == TRUTH_TRUE;
+}
+
+void object_patch_finalizer(cJSON *patch, const struct object *object, const char *finalizer,
+                            bool present)
+{
+    cJSON *list = cJSON_AddArrayToObject(json_ensure_object(patch, "metadata"), "finalizers");
+
+    VEC_FOR_EACH (other, &object->finalizers)
+        if (!string_equal(*other, finalizer))
+            cJSON_AddItemToArray(list, cJSON_CreateString(*other));
+    if (present)
+        cJSON_AddItemToArray(list, cJSON_CreateString(finalizer));
+}
+
+const struct owner *owners_controller(const owner_vec *owners)
+{
+    VEC_FOR_EACH (owner, owners)
+        if (owner->is_controller)
+            return owner;
+    return NULL;
+}
+
+enum kind_id owner_kind(const struct owner *owner)
+{
+    enum kind_id id = KIND_JOB;
+
+    while (id < KIND_COUNT && !(string_equal(owner->kind, kind_of(id)->name) &&
+                                string_equal(owner->api_version, kind_of(id)->api_version)))
+        id++;
+    return id;
 }
 
 char *key_format(struct key key)

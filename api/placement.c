@@ -32,3 +32,24 @@ bool placement_selects_flavor(const struct placement *placement, const struct ap
             return true;
     return !placement->terms.count;
 }
+
+static bool term_selects_node(const struct node_term *term, const struct object *node)
+{
+    VEC_FOR_EACH (requirement, &term->expressions)
+        if (!requirement_matches(requirement, labels_get(&node->labels, requirement->key)))
+            return false;
+    VEC_FOR_EACH (requirement, &term->fields)
+        if (!string_equal(requirement->key, "metadata.name") ||
+            !requirement_matches(requirement, node->key.name))
+            return false;
+    return term->expressions.count || term->fields.count;
+}
+
+bool placement_selects_node(const struct placement *placement, const struct object *node)
+{
+    bool selected = !placement->terms.count;
+
+    VEC_FOR_EACH (term, &placement->terms)
+        selected = selected || term_selects_node(term, node);
+    return selected && labels_include(&node->labels, &placement->node_selector);
+}

@@ -16,19 +16,13 @@ static const struct field allotment_fields[] = {
     {0},
 };
 
-static const struct field pod_condition_fields[] = {
-    {FIELD("type", ATOM, struct condition, type)},
-    {FIELD("status", ENUM, struct condition, status), .choices = truth_choices},
-    {FIELD("reason", ATOM, struct condition, reason)},
-    {0},
-};
-
 static const struct field pod_label_fields[] = {
     {FIELD(KUEUE_NAME("queue-name"), ATOM, struct api_pod, queue_name)},
     {FIELD(KUEUE_NAME("local-queue-name"), ATOM, struct api_pod, local_queue_name)},
     {FIELD(KUEUE_NAME("podset"), ATOM, struct api_pod, pod_set)},
     {FIELD(KUEUE_NAME("pod-group-name"), ATOM, struct api_pod, group)},
     {FIELD(KUEUE_NAME("managed"), ATOM, struct api_pod, managed)},
+    {FIELD(KUEUE_NAME("prebuilt-workload-name"), ATOM, struct api_pod, prebuilt)},
     {0},
 };
 
@@ -57,7 +51,7 @@ static const struct field pod_spec_fields[] = {
 
 static const struct field pod_status_fields[] = {
     {FIELD("phase", ATOM, struct api_pod, phase)},
-    {FIELD_ITEMS("conditions", struct object, conditions, pod_condition_fields)},
+    {FIELD_ITEMS("conditions", struct object, conditions, brief_condition_fields)},
     {FIELD_ITEMS("containerStatuses", struct api_pod, container_status, allotment_fields)},
     {FIELD_ITEMS("initContainerStatuses", struct api_pod, init_container_status, allotment_fields)},
     {FIELD("allocatedResources", QUANTITIES, struct api_pod, whole_status.allocated)},
@@ -103,9 +97,10 @@ static const struct allotment *find_allotment(const allotment_vec *allotments, a
 static void find_workload(struct api_pod *pod)
 {
     if (!pod->workload)
-        pod->workload = atom_ref(pod->group);
+        pod->workload = atom_ref(pod->prebuilt ? pod->prebuilt : pod->group);
     if (!pod->workload && pod->managed) {
-        char *name = workload_name_for(&pod_kind, &pod->object);
+        char *name = workload_name_for(pod_kind.api_version, pod_kind.name, pod->object.key.name,
+                                       pod->object.uid);
         pod->workload = atom_intern(name);
         free(name);
     }

@@ -1,5 +1,7 @@
 /* From a pod template to what its pods will ask for. */
-#include "cohortd/workload.h"
+#include <stdio.h>
+
+#include "cohortd/job.h"
 #include "fields.h"
 
 static const struct field requirements_fields[] = {
@@ -114,6 +116,52 @@ void pod_sets_free(pod_set_vec *pod_sets)
         resources_free(&pod_set->requests);
     }
     vec_free(pod_sets);
+}
+
+const struct pod_set *pod_sets_find(const pod_set_vec *pod_sets, atom name)
+{
+    VEC_FOR_EACH (pod_set, pod_sets)
+        if (pod_set->name == name)
+            return pod_set;
+    return NULL;
+}
+
+static cJSON *sifted(const struct field *fields, const cJSON *object)
+{
+    char *text = json_print(object);
+    struct buf kept = {0};
+    cJSON *result = schema_sift(fields, span_of(text), &kept) ? json_parse(buf_span(&kept)) : NULL;
+
+    buf_free(&kept);
+    free(text);
+    return result ? result : cJSON_CreateObject();
+}
+
+struct role_text pod_spec_role(const cJSON *spec)
+{
+    cJSON *relevant = sifted(template_spec_fields, spec);
+    struct role_text role;
+
+    snprintf(role.text, sizeof role.text, "%08x", (unsigned)json_digest(relevant));
+    cJSON_Delete(relevant);
+    return role;
+}
+
+bool pod_sets_match(const cJSON *pod_sets, const char *stored)
+{
+    cJSON *known = json_parse(span_of(or_empty(stored)));
+    bool match = cJSON_GetArraySize(known) == cJSON_GetArraySize(pod_sets);
+
+    for (const cJSON *item = pod_sets->child; match && item; item = item->next) {
+        cJSON *wanted = sifted(pod_set_fields, item),
+              *other = json_find_named(known, json_get_string(item, "name"));
+
+        cJSON_DeleteItemFromObjectCaseSensitive(other, "topologyRequest");
+        match = other && json_digest(wanted) == json_digest(other);
+        cJSON_Delete(wanted);
+    }
+    cJSON_Delete(known);
+    return match;
 }
 
 /* A container's own limit becomes its request before any LimitRange is looked at. */

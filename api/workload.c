@@ -48,7 +48,11 @@ static const struct field check_fields[] = {
 static const struct field workload_metadata_fields[] = {
     IDENTITY_FIELDS,
     LIFECYCLE_FIELDS,
-    {FIELD_NESTED("annotations", {WORKLOAD(KUEUE_NAME("admission-gated-by"), ATOM, gated_by)})},
+    {FIELD_ITEMS("ownerReferences", struct api_workload, owners, owner_fields)},
+    {FIELD_NESTED("labels", {WORKLOAD(KUEUE_NAME("job-uid"), ATOM, job_uid)},
+                  {WORKLOAD(KUEUE_NAME("multikueue-origin"), ATOM, origin)})},
+    {FIELD_NESTED("annotations", {WORKLOAD(KUEUE_NAME("admission-gated-by"), ATOM, gated_by)},
+                  {WORKLOAD(KUEUE_NAME("is-group-workload"), ATOM, is_group)})},
     {0},
 };
 
@@ -233,20 +237,32 @@ int64_t workload_execution_deadline(const struct api_workload *workload)
            (workload->max_execution_seconds - workload->past_execution_seconds) * SECOND;
 }
 
-char *workload_name_for(const struct kind *kind, const struct object *job)
+int64_t workload_start_deadline(const struct api_workload *workload, int64_t timeout)
 {
-    const char *slash = strchr(kind->api_version, '/');
+    const struct condition *admitted = conditions_find(&workload->object.conditions, "Admitted");
+    const struct condition *ready = conditions_find(&workload->object.conditions, "PodsReady");
+
+    if (!timeout || !admitted || admitted->status != TRUTH_TRUE || !ready ||
+        !string_equal(ready->reason, "WaitForStart"))
+        return INT64_MAX;
+    return admitted->since + SECOND + timeout; /* The time was rounded down to a second. */
+}
+
+char *workload_name_for(const char *api_version, const char *kind, const char *name,
+                        const char *uid)
+{
+    const char *slash = strchr(api_version, '/');
     unsigned char hash[SHA_DIGEST_LENGTH];
     struct buf text = {0};
 
-    buf_printf(&text, "%s\n%.*s\n%s\n%s", kind->name, slash ? (int)(slash - kind->api_version) : 0,
-               kind->api_version, or_empty(job->key.name), or_empty(job->uid));
+    buf_printf(&text, "%s\n%.*s\n%s\n%s", kind, slash ? (int)(slash - api_version) : 0, api_version,
+               or_empty(name), or_empty(uid));
     SHA1((const unsigned char *)text.data, text.size, hash);
 
     buf_truncate(&text, 0);
-    for (const char *c = kind->name; *c; c++)
-        buf_printf(&text, "%c", tolower(*c));
-    buf_printf(&text, "-%s", or_empty(job->key.name));
+    for (const char *c = kind; *c; c++)
+        buf_printf(&text, "%c", tolower((unsigned char)*c));
+    buf_printf(&text, "-%s", or_empty(name));
     buf_truncate(&text, NAME_MAX_LENGTH - 1 - NAME_HASH_LENGTH);
     while (ends_with(text.data, "."))
         buf_truncate(&text, text.size - 1);

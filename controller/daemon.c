@@ -23,6 +23,7 @@ struct daemon {
     struct rival_check *rival_check;
     struct lease *lease;
     struct monitor *monitor;
+    struct webhook *webhook;
     struct timer *timer;
     bool clear_of_rival, stopping;
     int64_t drain_until;
@@ -34,13 +35,19 @@ static void quit(void *daemon)
     uv_stop(&((struct daemon *)daemon)->loop);
 }
 
+static void lead(struct daemon *daemon, bool leading)
+{
+    reconciler_lead(daemon->reconciler, leading);
+    webhook_refresh(daemon->webhook);
+}
+
 static void on_lease_changed(void *daemon_, bool held)
 {
     struct daemon *daemon = daemon_;
 
     LOG_INFO(held ? "leading" : "lost the Lease; standing by", "identity",
              daemon->options->reconciler.identity);
-    reconciler_lead(daemon->reconciler, held);
+    lead(daemon, held);
 }
 
 /* The next leader must not start while a write of ours can still land. */
@@ -68,8 +75,7 @@ static void stand(struct daemon *daemon)
         return;
     if (options->leader_elect)
         daemon->lease = lease_start(daemon->client, &lease);
-    else
-        reconciler_lead(daemon->reconciler, true);
+    lead(daemon, !options->leader_elect);
 }
 
 static void on_timer(void *daemon_)
@@ -138,7 +144,11 @@ static char *make_identity(void)
 static char *start(struct daemon *daemon, struct kube_config *config)
 {
     const struct daemon_options *options = daemon->options;
-    struct rival_options rival = {options->reconciler.watch_timeout, on_clear_of_rival, on_failed,
+    struct rival_options rival = {options->reconciler.watch_timeout,
+                                  options->kueue_namespace,
+                                  options->reconciler.namespace,
+                                  on_clear_of_rival,
+                                  on_failed,
                                   daemon};
 
     uv_loop_init(&daemon->loop);
@@ -152,8 +162,11 @@ static char *start(struct daemon *daemon, struct kube_config *config)
     daemon->reconciler = reconciler_create(daemon->client, &options->reconciler);
     if (options->reconciler.mode != MODE_SHADOW)
         daemon->rival_check = rival_check_start(daemon->client, &rival);
-    if (!options->http)
-        return NULL;
+    char *error = options->webhook.address ? webhook_start(daemon->client, daemon->reconciler,
+                                                           &options->webhook, &daemon->webhook)
+                                           : NULL;
+    if (error || !options->http)
+        return error;
     return error_wrap(monitor_start(daemon->reconciler, options->http, &daemon->monitor),
                       "--http %s", options->http);
 }
@@ -161,6 +174,7 @@ static char *start(struct daemon *daemon, struct kube_config *config)
 static void tear_down(struct daemon *daemon)
 {
     monitor_free(daemon->monitor);
+    webhook_free(daemon->webhook);
     lease_free(daemon->lease);
     rival_check_free(daemon->rival_check);
     reconciler_free(daemon->reconciler);
@@ -185,6 +199,8 @@ int daemon_run(struct daemon_options *options, struct kube_config *config)
     reconciler->synced = on_synced;
     reconciler->failed = on_failed;
     reconciler->context = &daemon;
+    options->webhook.failed = on_failed;
+    options->webhook.context = &daemon;
     LOG_INFO("starting", "version", COHORTD_VERSION, "mode", mode_names[reconciler->mode], "server",
              config->server);
 

@@ -2,11 +2,13 @@
 #ifndef COHORTD_DAEMON_H
 #define COHORTD_DAEMON_H
 
-#include "cohortd/reconciler.h"
+#include "cohortd/webhook.h"
 
 struct daemon_options {
     struct reconciler_options reconciler;
+    struct webhook_options webhook; /* Off if it has no address. */
     const char *http;
+    const char *kueue_namespace;
 };
 
 /* Takes over `config`. Returns the exit status. */

@@ -31,6 +31,22 @@ static const struct flag flags[] = {
      .help = "Hold a Lease before writing."},
     {SETTING("http", TEXT, daemon.http), "HOST:PORT",
      .help = "Serve /metrics, /healthz and /readyz there."},
+    {SETTING("webhook", TEXT, daemon.webhook.address), "HOST:PORT",
+     .help = "Serve the admission webhook there, over TLS, and register it."},
+    {SETTING("webhook-url", TEXT, daemon.webhook.url), "URL",
+     .help = "Where the API server finds the webhook, if cohortd runs outside the cluster."},
+    {SETTING("webhook-service", TEXT, daemon.webhook.service), "NAME", "cohortd",
+     .help = "Otherwise, the Service in front of it, on port 443."},
+    {SETTING("webhook-cert-rotation", DURATION, daemon.webhook.rotation), "DURATION", "2160h",
+     .help = "How long each of the webhook's certificates is used."},
+    {SETTING("pods-ready-timeout", DURATION, daemon.reconciler.pods_ready_timeout), "DURATION",
+     .help = "Evict and requeue a job whose pods are not all ready this long after admission."},
+    {SETTING("pods-ready-backoff", DURATION, daemon.reconciler.pods_ready_backoff), "DURATION",
+     "60s", .help = "How long it then waits. This doubles each time, up to an hour."},
+    {SETTING("pods-ready-retries", COUNT, daemon.reconciler.pods_ready_retries), "N", "5",
+     .help = "How often it is requeued before it is deactivated."},
+    {SETTING("kueue-namespace", TEXT, daemon.kueue_namespace), "NS", "kueue-system",
+     .help = "Where to look for the Lease of a running Kueue."},
     {SETTING("namespace", TEXT, daemon.reconciler.namespace), "NS",
      .help = "Where its Secrets and Lease live. Default: the pod's own, else cohortd-system."},
     {SETTING("namespace-label", TEXT, daemon.reconciler.namespace_label), "KEY",
@@ -53,12 +69,24 @@ static const struct flag flags[] = {
     {0},
 };
 
+static char *check_settings(const struct daemon_options *options)
+{
+    if (options->webhook.url && !options->webhook.address)
+        return xstrdup("--webhook-url needs --webhook");
+    if (options->webhook.address && options->reconciler.mode != MODE_ENFORCE)
+        return xstrdup("--webhook needs --mode enforce, since nothing else would start the jobs "
+                       "that it holds back");
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     struct settings settings = {0};
     int first_operand;
     char *error = flags_parse(flags, argc, argv, &settings, &first_operand);
 
+    if (!error)
+        error = check_settings(&settings.daemon);
     if (error || first_operand < argc) {
         fprintf(stderr, "cohortd: %s. See cohortd --help.\n",
                 error ? error : "it takes only flags");

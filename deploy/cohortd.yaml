@@ -102,6 +102,67 @@ rules:
   - workloads
   verbs:
   - patch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - workloads
+  verbs:
+  - create
+  - delete
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - batch
+  resources:
+  - jobs/status
+  verbs:
+  - patch
+- apiGroups:
+  - jobset.x-k8s.io
+  resources:
+  - jobsets
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - patch
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - pods/status
+  verbs:
+  - patch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  - statefulsets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingwebhookconfigurations
+  resourceNames:
+  - cohortd
+  verbs:
+  - get
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -178,6 +239,15 @@ subjects:
   name: cohortd
   namespace: cohortd-system
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: cohortd
+  labels:
+    app.kubernetes.io/name: cohortd
+    app.kubernetes.io/instance: cohortd
+    app.kubernetes.io/version: 0.1.0
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -213,6 +283,20 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  resourceNames:
+  - cohortd-webhook
+  verbs:
+  - update
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  verbs:
+  - create
 - apiGroups:
   - coordination.k8s.io
   resources:
@@ -264,6 +348,9 @@ spec:
   - name: http
     port: 8080
     targetPort: http
+  - name: webhook
+    port: 443
+    targetPort: webhook
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -311,12 +398,16 @@ spec:
         - --mode=enforce
         - --leader-elect
         - --http=:8080
+        - --webhook=:9443
+        - --webhook-service=cohortd
         - --namespace-label=cohortd.io/cohort
         - --log-level=info
         - --log-format=text
         ports:
         - name: http
           containerPort: 8080
+        - name: webhook
+          containerPort: 9443
         livenessProbe:
           httpGet:
             path: /healthz

@@ -6,6 +6,17 @@ mode: enforce
 # Order and preempt by weighted share.
 fairSharing: false
 
+# Holds labelled jobs and pods back until they are admitted. Served in enforce mode only.
+webhook:
+  enabled: true
+  port: 9443
+
+# With a timeout, such as 5m, a job whose pods are not all ready by then is evicted and requeued.
+podsReady:
+  timeout: ""
+  backoff: 60s
+  retries: 5
+
 # The Namespace label that names a cohort. Rancher users set field.cattle.io/projectId.
 namespaceLabel: cohortd.io/cohort
 

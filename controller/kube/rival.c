@@ -95,7 +95,11 @@ static void on_lease(void *check_, struct span object)
 {
     struct rival_check *check = check_;
     struct span head = scan_member(object, "metadata"), uid = scan_string(head, "uid");
-    if (!span_is(scan_string(head, "name"), KUEUE_LEASE))
+    struct span namespace = scan_string(head, "namespace");
+
+    /* Anywhere else a tenant could have made it, to stop cohortd. */
+    if (!span_is(namespace, check->options.kueue_namespace) &&
+        !span_is(namespace, check->options.own_namespace))
         return;
 
     cJSON *lease = json_parse(object);

@@ -257,16 +257,18 @@ static void send_write(struct task *task, const struct write *write)
     free(path);
 }
 
+char *event_path(const char *namespace)
+{
+    static const struct kind events = {.plural = "events", .api_version = "events.k8s.io/v1"};
+    return kind_path(&events, (struct key){namespace, NULL}, NULL);
+}
+
 static void plan_event(const struct task *task, struct write *write)
 {
     struct span namespace = scan_string(scan_member(span_of(task->event), "metadata"), "namespace");
     char *name = xstrndup(namespace.data, namespace.size);
-    struct buf path = {0};
 
-    buf_puts(&path, "/apis/events.k8s.io/v1/namespaces/");
-    buf_put_url_escaped(&path, name);
-    buf_puts(&path, "/events");
-    *write = (struct write){URGENCY_EVENT, "POST", .path = buf_take(&path),
+    *write = (struct write){URGENCY_EVENT, "POST", .path = event_path(name),
                             .body = xstrdup(task->event)};
     free(name);
 }
@@ -275,7 +277,8 @@ static void plan_event(const struct task *task, struct write *write)
 static void advance(struct task *task, bool has_turn)
 {
     struct writer *writer = task->writer;
-    struct write write = {.method = "PATCH", .content_type = MERGE_PATCH};
+    struct write write = {
+        .method = "PATCH", .content_type = MERGE_PATCH, .failures = task->failures};
 
     list_remove(&task->review_link);
     task->reviewed = now_of(writer);
@@ -498,6 +501,14 @@ void writer_free(struct writer *writer)
         timer_free(writer->timer);
         uv_close((uv_handle_t *)&writer->idle, on_closed);
     }
+}
+
+bool writer_is_busy(const struct writer *writer, const struct write_class *class, struct key key)
+{
+    struct task_key wanted = {class, key};
+    const struct task *task = map_find(&writer->tasks, &wanted, sizeof wanted);
+
+    return task && task->flight;
 }
 
 bool writer_is_quiet(const struct writer *writer)

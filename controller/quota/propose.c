@@ -40,6 +40,20 @@ static void choose_victims(const struct attempt *attempt, struct proposal *propo
     vec_free(&demands);
 }
 
+static void check_nodes(const struct attempt *attempt, struct proposal *proposal)
+{
+    const struct scheduler *scheduler = attempt->scheduler;
+    atom misfit = scheduler->hooks->misfit(scheduler->context, attempt->workload, proposal);
+
+    if (misfit) {
+        proposal->fit = FIT_NEVER;
+        proposal->wait.reason = "TopologyPlacementFailed";
+        wait_truncate(&proposal->wait, 0);
+        wait_add(&proposal->wait, (struct obstacle){OBSTACLE_OTHER, .detail = misfit});
+        atom_unref(misfit);
+    }
+}
+
 /* With `cut` of the `spare` pods left out, spread over the pod sets in proportion. */
 static struct proposal try_size(const struct attempt *attempt, int64_t cut, int64_t spare,
                                 uint8_t *cursors)
@@ -53,6 +67,8 @@ static struct proposal try_size(const struct attempt *attempt, int64_t cut, int6
     assign_flavors(attempt->scheduler, attempt->workload, cursors, attempt->free_only, &proposal);
     if (proposal.fit > FIT_NEVER && proposal.fit < FIT_SOON)
         choose_victims(attempt, &proposal);
+    if (proposal_is_viable(&proposal) && attempt->workload->queue->spec->policy.requires_node_fit)
+        check_nodes(attempt, &proposal);
     return proposal;
 }
 

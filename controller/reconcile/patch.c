@@ -10,16 +10,17 @@ bool patch_plan(struct write *write, enum kind_id kind, const struct object *obj
     return true;
 }
 
-void patch_set_finalizer(cJSON *patch, const struct object *object, const char *finalizer,
-                         bool present)
+bool patch_plan_delete(struct write *write, enum kind_id kind, const struct object *object)
 {
-    cJSON *list = cJSON_AddArrayToObject(json_ensure_object(patch, "metadata"), "finalizers");
+    cJSON *options = cJSON_CreateObject();
 
-    VEC_FOR_EACH (other, &object->finalizers)
-        if (!string_equal(*other, finalizer))
-            cJSON_AddItemToArray(list, cJSON_CreateString(*other));
-    if (present)
-        cJSON_AddItemToArray(list, cJSON_CreateString(finalizer));
+    json_add_string(cJSON_AddObjectToObject(options, "preconditions"), "uid", object->uid);
+    write->method = "DELETE";
+    write->content_type = NULL;
+    write->path = kind_path(kind_of(kind), object->key, NULL);
+    write->body = json_finish(options);
+    write->kind = kind;
+    return true;
 }
 
 bool patch_plan_guard(const struct reconciler *reconciler, struct write *write, enum kind_id kind,
@@ -34,7 +35,7 @@ bool patch_plan_guard(const struct reconciler *reconciler, struct write *write, 
         return false;
 
     cJSON *patch = cJSON_CreateObject();
-    patch_set_finalizer(patch, object, IN_USE_FINALIZER, !guarded);
+    object_patch_finalizer(patch, object, IN_USE_FINALIZER, !guarded);
     write->urgency = URGENCY_DECISION;
     return patch_plan(write, kind, object, NULL, patch);
 }
@@ -44,6 +45,6 @@ void patch_written(void *reconciler_, struct key key UNUSED, const struct write 
 {
     struct reconciler *reconciler = reconciler_;
 
-    if (!response->error)
+    if (!response->error && write->kind != KIND_COUNT)
         store_put_written(reconciler->store, write->kind, response->body);
 }

@@ -9,9 +9,8 @@
 bool patch_plan(struct write *write, enum kind_id kind, const struct object *object,
                 const char *subresource, cJSON *patch);
 
-/* Sets the finalizers in `patch` to those of the object, with or without one. */
-void patch_set_finalizer(cJSON *patch, const struct object *object, const char *finalizer,
-                         bool present);
+/* Holds only for the object that was seen, and not for a later one of the same name. */
+bool patch_plan_delete(struct write *write, enum kind_id kind, const struct object *object);
 
 /* Plans to keep the object from going while it is in use. Returns false if that needs no write. */
 bool patch_plan_guard(const struct reconciler *reconciler, struct write *write, enum kind_id kind,

@@ -1,11 +1,10 @@
 #include "cohortd/clock.h"
+#include "cohortd/jobs.h"
 #include "cohortd/log.h"
 #include "cohortd/timer.h"
 #include "status.h"
 
 #define WORKER_KINDS (KIND_BIT(KIND_MULTIKUEUE_CLUSTER) | KIND_BIT(KIND_MULTIKUEUE_CONFIG))
-#define FOLLOWED_KINDS (KIND_BIT(KIND_SECRET) - 1)
-#define LEDGER_KINDS (FOLLOWED_KINDS & ~WORKER_KINDS)
 
 /* Sweeps are at least this far apart, and a millisecond per member swept if that is more. */
 #define SWEEP_INTERVAL 100
@@ -21,6 +20,9 @@
 
 #define DOUBT_POLL 100
 
+/* An optional kind that cannot be watched is logged once in so many failures. */
+#define OPTIONAL_REMINDER 100
+
 const char *const mode_names[] = {"enforce", "audit", "shadow", NULL};
 
 static const struct write_class *const write_classes[KIND_COUNT] = {
@@ -34,16 +36,43 @@ static const struct write_class *const write_classes[KIND_COUNT] = {
     [KIND_WORKLOAD] = &workload_writes,
 };
 
+/* Those that it cannot start without. */
+static uint32_t required_kinds(const struct reconciler *reconciler)
+{
+    uint32_t jobs = reconciler->options.mode == MODE_ENFORCE ? JOB_KINDS : 0;
+    return ((KIND_BIT(KIND_SECRET) - 1) | jobs) & ~KIND_BIT(KIND_JOB_SET);
+}
+
+/* Those that it writes nothing without. */
+static uint32_t essential_kinds(const struct reconciler *reconciler)
+{
+    return required_kinds(reconciler) & ~WORKER_KINDS;
+}
+
 static bool enforces(const struct reconciler *reconciler)
 {
     return reconciler->leading && reconciler->options.mode == MODE_ENFORCE;
 }
 
+/* A Workload is written even before it exists, and speaks for its jobs. */
+static void mark_workload(struct reconciler *reconciler, const struct workload_record *workload,
+                          enum urgency hint)
+{
+    if (workload->record.exists || !list_is_empty(&workload->jobs))
+        writer_mark(reconciler->writer, &workload_writes, workload->record.key, hint);
+    LIST_FOR_EACH (job, &workload->jobs, struct job_record, workload_link)
+        if (job_may_need_step(job))
+            writer_mark(reconciler->writer, job_writes(job->record.kind), job->record.key,
+                        URGENCY_FIGURES);
+}
+
 static void mark(struct reconciler *reconciler, const struct record *record, enum urgency hint)
 {
-    if (!reconciler->leading || !record || !record->exists || !write_classes[record->kind])
+    if (!reconciler->leading || !record || !write_classes[record->kind])
         return;
-    if (record->kind != KIND_WORKLOAD || enforces(reconciler))
+    if (record->kind == KIND_WORKLOAD && enforces(reconciler))
+        mark_workload(reconciler, (const struct workload_record *)record, hint);
+    else if (record->kind != KIND_WORKLOAD && record->exists)
         writer_mark(reconciler->writer, write_classes[record->kind], record->key, hint);
 }
 
@@ -146,14 +175,27 @@ static void catch_up(struct reconciler *reconciler)
     mirror_relist(reconciler->mirror, KIND_WORKLOAD);
 }
 
+/* Writes that need a kind which is not essential are passed over while its watch is down. */
+static void make_up_for_outages(struct reconciler *reconciler)
+{
+    uint32_t before = reconciler->current_kinds;
+
+    reconciler->current_kinds = 0;
+    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
+        reconciler->current_kinds |=
+            mirror_is_current(reconciler->mirror, KIND_BIT(kind)) ? KIND_BIT(kind) : 0;
+    if (reconciler->current_kinds & ~before & KIND_BIT(KIND_MULTIKUEUE_CLUSTER))
+        mark_all(reconciler, KIND_MULTIKUEUE_CONFIG);
+    if (reconciler->current_kinds & ~before & KIND_BIT(KIND_JOB_SET))
+        mark_all(reconciler, KIND_WORKLOAD);
+}
+
 /* Returns whether the ledger can be trusted. */
 static bool check_watches(struct reconciler *reconciler)
 {
-    bool all_current = mirror_is_current(reconciler->mirror, FOLLOWED_KINDS);
+    bool all_current = mirror_is_current(reconciler->mirror, required_kinds(reconciler));
 
-    if (all_current && !reconciler->all_current)
-        mark_all(reconciler, KIND_MULTIKUEUE_CONFIG); /* These were not planned meanwhile. */
-    reconciler->all_current = all_current;
+    make_up_for_outages(reconciler);
     if (all_current && reconciler->told) {
         LOG_INFO("all watches are current");
         reconciler->told = TOLD_NOTHING;
@@ -163,7 +205,8 @@ static bool check_watches(struct reconciler *reconciler)
         reconciler->started = true;
         reconciler->options.synced(reconciler->options.context);
     }
-    return reconciler->started && mirror_is_current(reconciler->mirror, LEDGER_KINDS);
+    return reconciler->started &&
+           mirror_is_current(reconciler->mirror, essential_kinds(reconciler));
 }
 
 static bool prepare(void *reconciler_)
@@ -191,9 +234,15 @@ static void on_watch_failed(void *reconciler_, enum kind_id kind, const char *ad
     struct reconciler *reconciler = reconciler_;
 
     LOG_DEBUG("watch failed", "kind", kind_of(kind)->name, "error", advice);
-    if (reconciler->stopping || !(KIND_BIT(kind) & FOLLOWED_KINDS))
+    if (reconciler->stopping || kind == KIND_SECRET)
         return;
-    if (lasting && !reconciler->started) {
+    if (kind_of(kind)->optional) {
+        if (lasting && reconciler->started &&
+            mirror_state(reconciler->mirror, kind)->errors % OPTIONAL_REMINDER ==
+                QUIET_FAILURES + 1)
+            LOG_WARN("jobs of one kind cannot be queued", "kind", kind_of(kind)->name, "error",
+                     advice);
+    } else if (lasting && !reconciler->started) {
         reconciler->options.failed(reconciler->options.context, advice);
     } else if (mirror_state(reconciler->mirror, kind)->failures > QUIET_FAILURES &&
                reconciler->told < (lasting ? TOLD_LASTING_FAULT : TOLD_PASSING_FAULT)) {
@@ -254,17 +303,22 @@ const char *reconciler_not_ready(const struct reconciler *reconciler)
         return "stopping";
     if (!reconciler->started)
         return "the caches have not synced";
-    if (reconciler->told && !mirror_is_current(reconciler->mirror, LEDGER_KINDS))
+    if (reconciler->told && !mirror_is_current(reconciler->mirror, essential_kinds(reconciler)))
         return "a watch keeps failing";
-    return NULL;
+    return reconciler->awaits_webhook ? "the webhook has no certificate yet" : NULL;
 }
 
 struct reconciler *reconciler_create(struct kube_client *client,
                                      const struct reconciler_options *options)
 {
     struct reconciler *reconciler = xcalloc(1, sizeof *reconciler);
-    struct store_options store = {options->namespace_label, options->fair_sharing, on_malformed,
-                                  on_preempted, reconciler};
+    struct store_options store = {options->namespace_label,
+                                  options->fair_sharing,
+                                  options->namespace,
+                                  options->pods_ready_timeout,
+                                  on_malformed,
+                                  on_preempted,
+                                  reconciler};
     struct mirror_options mirror = {options->watch_timeout, wake, on_watch_failed, reconciler};
     struct writer_options writer = {(double)options->write_rate, (double)options->write_burst,
                                     prepare, reconciler};
@@ -280,7 +334,8 @@ struct reconciler *reconciler_create(struct kube_client *client,
     reconciler->workers =
         workers_create(reconciler->loop, reconciler->store, reconciler->mirror, &workers);
     for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
-        if (KIND_BIT(kind) & FOLLOWED_KINDS)
+        if (KIND_BIT(kind) & required_kinds(reconciler) ||
+            (kind_of(kind)->optional && options->mode == MODE_ENFORCE))
             mirror_follow(reconciler->mirror, kind, NULL);
     return reconciler;
 }

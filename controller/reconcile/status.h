@@ -51,6 +51,9 @@ char *event_make(const struct reconciler *reconciler, enum kind_id kind,
                  const struct object *object, bool warning, const char *reason,
                  const char *note) NEVER_NULL;
 
+/* NULL for a kind that is never written. */
+const struct write_class *job_writes(enum kind_id kind);
+
 extern const struct write_class cohort_writes, cluster_queue_writes, local_queue_writes,
     flavor_writes;
 extern const struct write_class admission_check_writes, workload_writes;

@@ -1,10 +1,10 @@
 /* The next write that a Workload needs. Each follows from the object and the store alone, so it
  * is the same after a crash. */
-#include "workload.h"
 
 #include <inttypes.h>
 
 #include "cohortd/clock.h"
+#include "owned.h"
 
 #define REFUSAL_BACKOFF (30 * SECOND)
 
@@ -20,6 +20,8 @@ static bool holds(const struct edit *edit, const char *type)
 
 static void list_ignored(struct edit *edit)
 {
+    const struct job_record *job =
+        LIST_FRONT(&edit->record->jobs, struct job_record, workload_link);
     bool topology = false, claims = false;
     struct buf ignored = {0};
 
@@ -30,6 +32,10 @@ static void list_ignored(struct edit *edit)
     list_field(&ignored, topology, "spec.podSets[].topologyRequest");
     list_field(&ignored, claims, "the resourceClaims of its pods");
     list_field(&ignored, edit->spec->has_preemption_gates, "spec.preemptionGates");
+    list_field(&ignored, job && job_spec(job)->elastic,
+               "its job's annotation " KUEUE_NAME("elastic-job"));
+    list_field(&ignored, job && strstr(or_empty(job_spec(job)->spec), KUEUE_NAME("podset-")),
+               "its job's topology annotations");
     status_list_ignored(&edit->status, &ignored);
 }
 
@@ -209,10 +215,12 @@ static bool follow_wait(struct edit *edit)
 }
 
 /* Returns how urgent the change is. */
-static enum urgency edit_status(struct edit *edit)
+static enum urgency edit_status(struct edit *edit, const struct job_report *report)
 {
     const struct check_state *rejected = workload_find_check(edit->spec, CHECK_REJECTED);
 
+    if (owned_edit_status(edit, report))
+        return URGENCY_DECISION;
     if (edit->record->assumed) {
         reserve(edit);
     } else if (!edit->spec->active) {
@@ -226,6 +234,7 @@ static enum urgency edit_status(struct edit *edit)
     } else {
         if (follow_wait(edit))
             list_ignored(edit);
+        owned_tell_job(edit, report);
         return URGENCY_EXPLANATION;
     }
     list_ignored(edit);
@@ -250,18 +259,33 @@ static bool plan_spec(const struct workload_record *record, struct write *write)
     return patch_plan(write, KIND_WORKLOAD, &spec->object, NULL, patch);
 }
 
-static bool plan_workload(void *reconciler_, struct key key, struct write *write)
+static bool plan_with_report(const struct reconciler *reconciler,
+                             const struct workload_record *record, const struct job_report *report,
+                             struct write *write)
 {
-    const struct reconciler *reconciler = reconciler_;
-    const struct workload_record *record = store_find(reconciler->store, KIND_WORKLOAD, key);
     struct edit edit;
 
-    if (!record || !record->core.shape)
+    if (owned_plan_object(reconciler, record, report, write))
+        return true;
+    if (!record->core.shape)
         return false;
     if (plan_spec(record, write))
         return true;
     edit_begin(&edit, reconciler, record, write);
-    return edit_finish(&edit, edit_status(&edit));
+    return edit_finish(&edit, edit_status(&edit, report));
+}
+
+static bool plan_workload(void *reconciler_, struct key key, struct write *write)
+{
+    const struct reconciler *reconciler = reconciler_;
+    const struct workload_record *record = store_find(reconciler->store, KIND_WORKLOAD, key);
+    if (!record)
+        return false;
+
+    struct job_report report = jobs_report(record);
+    bool planned = plan_with_report(reconciler, record, &report, write);
+    job_report_destroy(&report);
+    return planned;
 }
 
 static double seconds_since(const struct api_workload *spec, const char *type, int64_t otherwise,
@@ -333,6 +357,8 @@ static void on_workload_written(void *reconciler_, struct key key, const struct 
     patch_written(reconciler, key, write, response);
 
     struct workload_record *record = store_find(reconciler->store, KIND_WORKLOAD, key);
+    if (record)
+        owned_written(reconciler, record, write, response);
     if (record && record->record.exists && !response->error)
         note_activity(reconciler, record, write);
     else if (record && record->assumed && write->flags & WROTE_RESERVATION)

@@ -9,6 +9,8 @@ enum {
     WROTE_RESERVATION = 1 << 0,
     WROTE_ADMISSION = 1 << 1,
     WROTE_EVICTION = 1 << 2,
+    WROTE_CREATION = 1 << 3,
+    WROTE_COMPLAINT = 1 << 4,
 };
 
 struct edit {

@@ -49,12 +49,13 @@ static void expose_watches(struct exposition *out, const struct reconciler *reco
         expose_family(out, families[i][0], families[i][1], families[i][2]);
         for (enum kind_id kind = 0; kind < KIND_COUNT; kind++) {
             const struct watch_state *state = mirror_state(reconciler->mirror, kind);
-            if (!state)
+            if (!state || (kind_of(kind)->optional && !state->current))
                 continue;
 
             uint64_t values[] = {state->current, state->events, state->lists, state->errors,
                                  map_count(&reconciler->store->tables[kind])};
-            expose(out, LABELS("kind", kind_of(kind)->name), (double)values[i]);
+            expose(out, LABELS("kind", kind == KIND_QUEUED_POD ? "QueuedPod" : kind_of(kind)->name),
+                   (double)values[i]);
         }
     }
 }

@@ -1,6 +1,8 @@
 #include "cohortd/server.h"
 
+#include <fcntl.h>
 #include <microhttpd.h>
+#include <unistd.h>
 
 #include "cohortd/clock.h"
 #include "cohortd/list.h"
@@ -16,7 +18,9 @@
 struct server {
     struct server_options options;
     struct MHD_Daemon *daemon;
-    uv_poll_t poll;
+    uv_loop_t *loop;
+    uv_poll_t *poll;
+    int fd;
     struct timer *timer;
     struct list connections; /* The one that has been in its present phase longest is first. */
     size_t connection_count;
@@ -66,7 +70,7 @@ static void on_connection(void *server_, struct MHD_Connection *http, void **slo
     connection = *slot = xcalloc(1, sizeof *connection);
     connection->server = server;
     connection->fd = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    connection->deadline = timer_new(server->poll.loop, cut_off, connection);
+    connection->deadline = timer_new(server->loop, cut_off, connection);
     allow(connection, REQUEST_TIME);
 }
 
@@ -114,7 +118,7 @@ static enum MHD_Result begin_request(struct server *server, struct MHD_Connectio
     const char *length = MHD_lookup_connection_value(http, MHD_HEADER_KIND, "Content-Length");
     const struct http_route *route = server->options.routes;
 
-    while (route->path && strcmp(route->path, path) != 0)
+    while (route->path && strcmp(route->path, path) != 0 && strcmp(route->path, "*") != 0)
         route++;
     if (!route->path)
         return refuse(http, MHD_HTTP_NOT_FOUND);
@@ -174,6 +178,56 @@ static void on_readable(uv_poll_t *poll, int status UNUSED, int events UNUSED)
     run(poll->data);
 }
 
+static void on_closed(uv_handle_t *poll)
+{
+    free(poll);
+}
+
+static void stop_daemon(struct server *server)
+{
+    if (server->daemon) {
+        uv_close((uv_handle_t *)server->poll, on_closed);
+        MHD_stop_daemon(server->daemon);
+        timer_stop(server->timer);
+        server->daemon = NULL;
+    }
+}
+
+/* libmicrohttpd takes a certificate only when it starts. It gets a copy of the listener, which it
+ * closes, so that the port stays open in between. */
+char *server_set_certificate(struct server *server, const char *certificate, const char *key)
+{
+    struct MHD_OptionItem tls[] = {
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)certificate},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)key},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+
+    stop_daemon(server);
+    // clang-format off
+    server->daemon = MHD_start_daemon(MHD_USE_EPOLL | (certificate ? MHD_USE_TLS : 0), 0,
+        NULL, NULL, on_request, server,
+        MHD_OPTION_LISTEN_SOCKET, fcntl(server->fd, F_DUPFD_CLOEXEC, 0),
+        MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_URI_LOG_CALLBACK, on_request_line, server,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
+        MHD_OPTION_ARRAY, certificate ? tls : &tls[ARRAY_SIZE(tls) - 1],
+        MHD_OPTION_END);
+    // clang-format on
+    if (!server->daemon)
+        return xstrdup("libmicrohttpd cannot start");
+
+    server->poll = xmalloc(sizeof *server->poll);
+    uv_poll_init(server->loop, server->poll,
+                 MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    server->poll->data = server;
+    uv_poll_start(server->poll, UV_READABLE, on_readable);
+    return NULL;
+}
+
 char *server_start(uv_loop_t *loop, const struct server_options *options, struct server **result)
 {
     int fd, port;
@@ -181,44 +235,25 @@ char *server_start(uv_loop_t *loop, const struct server_options *options, struct
     if (error)
         return error;
 
-    struct server *server = xcalloc(1, sizeof *server);
-    server->options = *options;
-    server->port = port;
-    list_init(&server->connections);
-    // clang-format off
-    server->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, server,
-        MHD_OPTION_LISTEN_SOCKET, fd,
-        MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CONNECTIONS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
-        MHD_OPTION_URI_LOG_CALLBACK, on_request_line, server,
-        MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
-        MHD_OPTION_END);
-    // clang-format on
-    if (!server->daemon) {
-        free(server);
-        return xstrdup("libmicrohttpd cannot start");
-    }
+    struct server *server = xmalloc(sizeof *server);
+    *server = (struct server){.options = *options, .loop = loop, .fd = fd, .port = port};
     server->timer = timer_new(loop, run, server);
-    uv_poll_init(loop, &server->poll,
-                 MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
-    server->poll.data = server;
-    uv_poll_start(&server->poll, UV_READABLE, on_readable);
-    *result = server;
-    return NULL;
-}
-
-static void on_closed(uv_handle_t *poll)
-{
-    free(poll->data);
+    list_init(&server->connections);
+    error = server_set_certificate(server, options->certificate, options->key);
+    if (error)
+        server_free(server);
+    else
+        *result = server;
+    return error;
 }
 
 void server_free(struct server *server)
 {
     if (server) {
-        uv_close((uv_handle_t *)&server->poll, on_closed);
-        MHD_stop_daemon(server->daemon);
+        stop_daemon(server);
+        close(server->fd);
         timer_free(server->timer);
+        free(server);
     }
 }
 

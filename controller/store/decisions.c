@@ -55,13 +55,27 @@ void assumed_free(struct admission *assumed)
     free(assumed);
 }
 
-static void admit(void *store, struct workload *workload, const struct proposal *proposal)
+static atom why_misfit(void *store, const struct workload *workload,
+                       const struct proposal *proposal)
+{
+    struct admission *admission = admission_from(workload, proposal);
+    atom misfit = nodes_misfit(store, workload->shape, admission,
+                               proposal->fit == FIT_NOW ? NULL : &proposal->victims);
+
+    assumed_free(admission);
+    return misfit;
+}
+
+static void admit(void *store_, struct workload *workload, const struct proposal *proposal)
 {
     struct workload_record *record = record_of(workload);
+    struct store *store = store_;
 
     record->assumed = admission_from(workload, proposal);
     record->in_doubt = false;
     workload_place(store, record);
+    if (store->packing)
+        packing_add(store, store->packing, record);
 }
 
 static void evict(void *store_, const struct victim *victim, const struct workload *preemptor)
@@ -108,12 +122,14 @@ static void explain(void *store, struct workload *workload)
     record_changed(store, &record_of(workload)->record);
 }
 
-const struct scheduler_hooks store_scheduler_hooks = {find_flavor, why_inactive, admit, evict,
-                                                      explain};
+const struct scheduler_hooks store_scheduler_hooks = {find_flavor, why_inactive, why_misfit,
+                                                      admit,       evict,        explain};
 
 size_t store_decide(struct store *store, size_t budget)
 {
     size_t left = budget;
+
+    store->deciding = true;
 
     for (struct member_record *next;
          left && (next = LIST_FRONT(&store->undecided, struct member_record, undecided_link));) {
@@ -124,6 +140,9 @@ size_t store_decide(struct store *store, size_t budget)
             !scheduler_run(&store->scheduler, root, &left))
             list_append(&store->undecided, &member_record_of(root)->undecided_link);
     }
+    packing_free(store->packing);
+    store->packing = NULL;
+    store->deciding = false;
     store_settle(store, store->now);
     return budget - left;
 }

@@ -16,7 +16,8 @@ struct record_class {
 };
 
 extern const struct record_class member_class, local_queue_class, namespace_class;
-extern const struct record_class flavor_class, node_class, pod_class, admission_check_class;
+extern const struct record_class job_class, flavor_class, node_class, pod_class,
+    admission_check_class;
 extern const struct record_class workload_class, priority_class_class, limit_range_class,
     runtime_class_class;
 
@@ -38,6 +39,7 @@ static inline bool same_spec(const struct object *a, const struct object *b)
 }
 
 /* node.c */
+bool node_is_usable(const struct object *node);
 bool node_is_down(const struct node_record *node);
 bool node_in_flavor(const struct store *store, const struct node_record *node, atom flavor);
 void node_add_pod(struct store *store, const struct pod_record *pod, int sign);
@@ -77,5 +79,14 @@ void workloads_settle(struct store *store);
 extern const struct scheduler_hooks store_scheduler_hooks;
 void workload_forget_eviction(struct workload_record *workload);
 void assumed_free(struct admission *assumed);
+
+/* node_fit.c */
+/* Why the nodes cannot hold the pods, as a new reference; or NULL. With `victims`, once they and
+ * all else that is leaving have gone. */
+atom nodes_misfit(struct store *store, const struct shape *shape, const struct admission *admission,
+                  const victim_vec *victims);
+void packing_add(const struct store *store, struct packing *packing,
+                 const struct workload_record *holder);
+void packing_free(struct packing *packing);
 
 #endif

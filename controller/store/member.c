@@ -117,13 +117,28 @@ static void update_queue(struct store *store, struct member_record *queue, const
         record_changed(store, &holder->record);
 }
 
+/* The annotation for node fit can change with no change of generation. */
+static void set_queue_spec(struct store *store, struct member_record *queue)
+{
+    const struct api_cluster_queue *spec = (const struct api_cluster_queue *)queue->record.object;
+    bool requires_fit = spec && spec->policy.requires_node_fit;
+
+    queue->queue.spec = spec;
+    if (requires_fit == list_is_linked(&queue->node_fit_link))
+        return;
+    list_remove(&queue->node_fit_link);
+    if (requires_fit)
+        list_append(&store->node_fit_queues, &queue->node_fit_link);
+    ledger_touch(&store->ledger, &queue->member);
+}
+
 static void update_member(struct store *store, struct record *record, const struct object *old)
 {
     struct member_record *member = (struct member_record *)record;
     const struct api_member *spec = (const struct api_member *)record->object;
 
     if (member->member.is_queue)
-        member->queue.spec = (const struct api_cluster_queue *)spec;
+        set_queue_spec(store, member);
     if (same_spec(record->object, old))
         return;
     set_quotas(store, &member->member, spec);
@@ -182,6 +197,13 @@ struct booking local_queue_booking(const struct local_queue_record *queue, struc
         if (slot_equal(booking->slot, slot))
             return *booking;
     return (struct booking){slot, 0, 0};
+}
+
+const struct api_admission_check *store_multikueue_check(const struct store *store, atom name)
+{
+    const struct api_admission_check *check =
+        store_object(store, KIND_ADMISSION_CHECK, cluster_key(name));
+    return check && string_equal(check->controller, MULTIKUEUE_CONTROLLER) ? check : NULL;
 }
 
 bool queue_names_check(const struct member_record *queue, atom check)

@@ -91,7 +91,8 @@ static void on_progress(void *feed_, const struct kube_response *failure)
     const struct mirror_options *options = &feed->mirror->options;
 
     string_replace(&feed->trouble, NULL);
-    if (failure && failure->status != 410) {
+    if (failure && failure->status != 410 &&
+        !(failure->status == 404 && kind_of(feed->kind)->optional)) {
         bool lasting;
         char *advice = advise(feed, failure, &lasting);
 
@@ -115,6 +116,7 @@ void mirror_follow(struct mirror *mirror, enum kind_id kind, const char *namespa
 
     char *path = kind_path(kind_of(kind), (struct key){namespace, NULL}, NULL);
     struct watch_options options = {.path = path,
+                                    .label_selector = kind_of(kind)->selector,
                                     .timeout = mirror->options.watch_timeout,
                                     .handler = &handler,
                                     .context = feed};

@@ -8,7 +8,7 @@ static const label_vec *labels_of(const struct object *node)
     return node ? &node->labels : &no_labels;
 }
 
-static bool is_usable(const struct object *object)
+bool node_is_usable(const struct object *object)
 {
     const struct api_node *node = (const struct api_node *)object;
     return node && node->ready && !node->unschedulable;
@@ -75,11 +75,12 @@ void node_add_pod(struct store *store, const struct pod_record *pod, int sign)
     struct node_record *node = pod->node;
     const struct api_node *object = (const struct api_node *)node->record.object;
 
+    store->nodes_changed = true;
     VEC_FOR_EACH (request, &pod->requests) {
         atom name = request->resource;
         wide amount = (wide)sign * request->amount, releasing = pod->deleted ? amount : 0;
 
-        if (is_usable(node->record.object)) {
+        if (node_is_usable(node->record.object)) {
             wide left =
                 resources_get(&object->allocatable, name) - resources_get(&node->used, name);
             wide idle = MAX(0, left - amount) - MAX(0, left);
@@ -97,7 +98,7 @@ void node_add_pod(struct store *store, const struct pod_record *pod, int sign)
 
 static void join_flavor(struct store *store, struct node_record *node, struct flavor_record *flavor)
 {
-    if (flavor->record.exists && is_usable(node->record.object) &&
+    if (flavor->record.exists && node_is_usable(node->record.object) &&
         flavor_matches(flavor->record.object, node->record.object)) {
         VEC_PUSH(&node->flavors, flavor);
         supply_add_node(&flavor->supply, node, node->record.object, 1);
@@ -122,9 +123,16 @@ static void recharge_pods(struct store *store, struct node_record *node)
         pod_recharge(store, pod);
 }
 
+static bool same_taints(const taint_vec *a, const taint_vec *b)
+{
+    return a->count == b->count &&
+           (!a->count || memcmp(a->items, b->items, a->count * sizeof *a->items) == 0);
+}
+
 static bool same_node(const struct api_node *a, const struct api_node *b)
 {
     return a && b && a->ready == b->ready && a->unschedulable == b->unschedulable &&
+           same_taints(&a->taints, &b->taints) &&
            resources_equal(&a->allocatable, &b->allocatable) &&
            labels_equal(&a->object.labels, &b->object.labels);
 }
@@ -136,12 +144,13 @@ static void update_node(struct store *store, struct record *record, const struct
     if (same_node((const struct api_node *)record->object, (const struct api_node *)old))
         return;
 
+    store->nodes_changed = true;
     while (node->flavors.count)
         leave_flavor(store, node, old, node->flavors.count - 1);
-    if (is_usable(old))
+    if (node_is_usable(old))
         supply_add_node(&store->all_nodes, node, old, -1);
 
-    if (is_usable(record->object))
+    if (node_is_usable(record->object))
         supply_add_node(&store->all_nodes, node, record->object, 1);
     TABLE_FOR_EACH (flavor, store, KIND_RESOURCE_FLAVOR, struct flavor_record)
         join_flavor(store, node, flavor);

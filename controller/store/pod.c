@@ -71,8 +71,15 @@ static void open_accounts(struct store *store, struct pod_record *pod)
 /* Enters the pod in the books, or with a `sign` of -1 takes it out. */
 static void post(struct store *store, const struct pod_record *pod, int sign)
 {
-    if (pod->state == POD_LIVE)
+    if (pod->state == POD_LIVE) {
+        struct workload_record *workload = pod->route->key.workload;
+
         node_add_pod(store, pod, sign);
+        pod->route->live_pods += (size_t)sign;
+        /* Its job may be waiting for the last pod to go. */
+        if (workload && !pod->route->live_pods)
+            record_changed(store, &workload->record);
+    }
     if (pod->state == POD_UNCOUNTED || !pod->route->member)
         return;
 

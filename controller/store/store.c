@@ -21,6 +21,8 @@ static const struct record_class *class_of(enum kind_id kind)
         [KIND_NODE] = &node_class,
         [KIND_POD] = &pod_class,
     };
+    if (KIND_BIT(kind) & JOB_KINDS)
+        return &job_class;
     return classes[kind] ? classes[kind] : &plain_class;
 }
 
@@ -231,6 +233,14 @@ static void recharge_member(struct member *member, void *store)
     routes_recharge(store, &member_record_of(member)->routes);
 }
 
+static void mark_undecided(struct store *store, const struct member *member)
+{
+    struct member_record *root = member_record_of(member_root(member));
+
+    if (root->member.tallies[TALLY_WORKLOADS_PENDING] && !list_is_linked(&root->undecided_link))
+        list_append(&store->undecided, &root->undecided_link);
+}
+
 void store_settle(struct store *store, int64_t now)
 {
     store->now = store->scheduler.now = now;
@@ -242,10 +252,13 @@ void store_settle(struct store *store, int64_t now)
         record_changed(store, &member_record_of(member)->record);
         list_append(&store->ripples, &member_record_of(member)->ripple_link);
 
-        struct member_record *root = member_record_of(member_root(member));
-        if (root->member.tallies[TALLY_WORKLOADS_PENDING] && !list_is_linked(&root->undecided_link))
-            list_append(&store->undecided, &root->undecided_link);
+        mark_undecided(store, member);
     }
+    if (store->nodes_changed)
+        LIST_FOR_EACH (queue, &store->node_fit_queues, struct member_record, node_fit_link)
+            if (!list_is_empty(&queue->queue.classes))
+                mark_undecided(store, &queue->member);
+    store->nodes_changed = false;
 }
 
 int64_t store_deadline(const struct store *store)
@@ -264,6 +277,7 @@ struct store *store_create(const struct store_options *options)
     deadlines_init(&store->workload_deadlines);
     list_init(&store->ripples);
     list_init(&store->undecided);
+    list_init(&store->node_fit_queues);
     store->scheduler = (struct scheduler){&store->ledger, options->fair_sharing,
                                           &store_scheduler_hooks, .context = store};
     return store;

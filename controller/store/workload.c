@@ -39,19 +39,11 @@ static void book(struct store *store, const struct workload_record *workload, in
     record_changed(store, &queue->record);
 }
 
-static const struct pod_set *find_pod_set(const struct shape *shape, atom name)
-{
-    VEC_FOR_EACH (pod_set, &shape->pod_sets)
-        if (pod_set->name == name)
-            return pod_set;
-    return NULL;
-}
-
 /* Pods that have finished for good give their part of the reservation back. */
 static void reserve_pod_set(struct store *store, struct workload_record *workload,
                             const struct pod_set_assignment *assigned)
 {
-    const struct pod_set *pod_set = find_pod_set(workload->core.shape, assigned->name);
+    const struct pod_set *pod_set = pod_sets_find(&workload->core.shape->pod_sets, assigned->name);
     int64_t needed = pod_set ? MAX(0, pod_set->count) : INT32_MAX;
     int64_t count = assigned->has_count ? assigned->count : pod_set ? pod_set->full_count : 0;
 
@@ -84,6 +76,7 @@ static void release(struct store *store, struct workload_record *workload)
 {
     struct member_record *queue = member_record_of(workload->core.queue->member);
 
+    store->nodes_changed = true;
     routes_discharge(store, &workload->routes);
     book(store, workload, -1);
     workload_release(&store->ledger, &workload->core);
@@ -161,6 +154,8 @@ static void set_order(struct store *store, struct workload_record *workload)
     workload->follows_class &= priority != spec->priority;
     if (priority != workload->core.priority || queued_at != workload->core.queued_at)
         dequeue(store, workload);
+    if (workload->admission && priority != workload->core.priority)
+        ledger_touch(&store->ledger, workload->core.queue->member); /* It may be a victim now. */
     workload->core.priority = priority;
     workload->core.queued_at = queued_at;
 }
@@ -178,7 +173,8 @@ void workload_unseat(struct store *store, struct workload_record *workload)
 static int64_t next_deadline(const struct store *store, const struct workload_record *workload)
 {
     const struct api_workload *spec = workload_spec(workload);
-    int64_t times[] = {spec->requeue_at, workload->not_before, workload_execution_deadline(spec)};
+    int64_t times[] = {spec->requeue_at, workload->not_before, workload_execution_deadline(spec),
+                       workload_start_deadline(spec, store->options.pods_ready_timeout)};
     int64_t next = NEVER;
 
     for (size_t i = 0; i < ARRAY_SIZE(times); i++)
@@ -289,6 +285,7 @@ static void update_workload(struct store *store, struct record *record, const st
     if (!is_same) {
         workload_forget_eviction(workload);
         workload->not_before = 0;
+        workload->complaint = 0;
         workload->follows_class = false;
     }
     link_local_queue(store, workload, spec);
@@ -304,6 +301,7 @@ static void init_workload(struct record *record)
 
     workload->core.key = record->key;
     list_init(&workload->routes);
+    list_init(&workload->jobs);
 }
 
 const struct record_class workload_class = {
@@ -317,7 +315,7 @@ static void init_priority_class(struct record *record)
     list_init(&((struct priority_record *)record)->workloads);
 }
 
-/* A new value of a WorkloadPriorityClass is passed on to the Workloads that wait. */
+/* A new value of a WorkloadPriorityClass is passed on to its Workloads. */
 static void update_priority_class(struct store *store, struct record *record,
                                   const struct object *old_)
 {
@@ -328,9 +326,14 @@ static void update_priority_class(struct store *store, struct record *record,
 
     LIST_FOR_EACH (workload, &((struct priority_record *)record)->workloads, struct workload_record,
                    priority_link) {
-        workload->follows_class |= passes_on && !workload->admission;
+        workload->follows_class |= passes_on;
         workload_place(store, workload);
     }
+    /* A job may have been waiting for this class to get its Workload. */
+    if (class && !old)
+        TABLE_FOR_EACH (workload, store, KIND_WORKLOAD, struct workload_record)
+            if (workload->complaint)
+                record_changed(store, &workload->record);
 }
 
 const struct record_class priority_class_class = {

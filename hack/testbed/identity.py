@@ -8,7 +8,8 @@ from testbed.control_plane import ControlPlane
 from testbed.waiting import eventually
 
 NAMESPACE = chart.NAMESPACE
-IDENTITY_KINDS = {"ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"}
+IDENTITY_KINDS = {"ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding",
+                  "MutatingWebhookConfiguration"}
 
 
 def service_account(mode: str = "enforce") -> str:

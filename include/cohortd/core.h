@@ -48,7 +48,7 @@ struct api_pod {
     atom phase;
     atom queue_name, local_queue_name; /* The two labels that name a LocalQueue. */
     atom workload, pod_set;            /* The Workload that it belongs to, and its place there. */
-    atom group, managed;
+    atom group, managed, prebuilt;
     struct pod_resources resources; /* With any resize in progress already taken in. */
     allotment_vec container_status, init_container_status;
     struct allotment whole_status;

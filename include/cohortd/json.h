@@ -21,11 +21,19 @@ cJSON *json_get(const cJSON *object, const char *name);
 const char *json_get_string(const cJSON *object, const char *name);
 int64_t json_get_int(const cJSON *object, const char *name, int64_t fallback);
 
+/* Follows a dotted path, such as "spec.template". */
+cJSON *json_at(const cJSON *object, const char *path);
+
+/* The item of an array whose "name" is `name`. */
+cJSON *json_find_named(const cJSON *array, const char *name);
+
 /* The member called `name`, which is made an empty object if it is not an object. */
 cJSON *json_ensure_object(cJSON *object, const char *name);
 
 /* Adds `value`, in place of any member of that name. */
 void json_set(cJSON *object, const char *name, cJSON *value);
+
+void json_set_at(cJSON *object, const char *path, cJSON *value);
 
 /* Adds nothing if `text` is NULL. */
 void json_add_string(cJSON *object, const char *name, const char *text);
@@ -38,5 +46,11 @@ cJSON *json_append_object(cJSON *array, const char *name);
 
 /* Equal for equal values, whatever the order of an object's members. */
 uint64_t json_digest(const cJSON *json);
+
+/* The merge patch that turns one object into the other. */
+cJSON *json_merge_diff(const cJSON *before, const cJSON *after);
+
+/* Whether the two are equal, apart from members that only `whole` has. */
+bool json_contains(const cJSON *whole, const cJSON *part);
 
 #endif

@@ -48,7 +48,7 @@ struct queue_policy {
     enum flavor_search when_can_borrow, when_can_preempt;
     enum flavor_preference preference;
     enum preemption_policy within_queue, reclaim, borrow;
-    bool has_borrow_threshold;
+    bool has_borrow_threshold, requires_node_fit;
     int64_t borrow_threshold;
 };
 
@@ -66,6 +66,7 @@ struct api_cluster_queue {
     atom_vec check_names; /* The older spelling, which is folded into `checks`. */
     atom admission_mode;
     bool has_concurrent_admission;
+    atom node_fit; /* The annotation, which finish turns into policy.requires_node_fit. */
 };
 
 struct api_local_queue {

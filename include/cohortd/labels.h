@@ -51,6 +51,8 @@ struct taint {
 
 struct toleration {
     atom key, operator, value, effect;
+    bool has_seconds;
+    int64_t seconds;
 };
 
 typedef VEC(struct taint) taint_vec;

@@ -55,19 +55,30 @@ enum kind_id {
     KIND_NODE,
     KIND_POD,
     KIND_SECRET, /* This kind and those after it are followed only where they are needed. */
+    KIND_JOB,
+    KIND_JOB_SET,
+    KIND_QUEUED_POD, /* A second, fuller view of the pods that wait behind our gate or once did. */
+    KIND_STATEFUL_SET,
+    KIND_DEPLOYMENT,
     KIND_COUNT,
 };
 
 /* A set of kinds. */
 #define KIND_BIT(id) (UINT32_C(1) << (id))
 
+#define JOB_KINDS (KIND_BIT(KIND_COUNT) - KIND_BIT(KIND_JOB))
+
 struct kind {
     const char *name, *plural, *api_version;
+    const char *selector; /* If only objects with some label are of interest. */
     bool namespaced;
+    bool optional; /* Its CRD need not be installed. */
     size_t size;
     const struct field *fields;
     /* Optional: applies defaults and checks what the fields alone cannot. Returns an error. */
     char *(*finish)(struct object *object);
+    /* Optional: frees what `finish` added. */
+    void (*destroy)(struct object *object);
 };
 
 const struct kind *kind_of(enum kind_id id) NEVER_NULL;
@@ -78,6 +89,23 @@ char *kind_path(const struct kind *kind, struct key key, const char *subresource
 /* Always gives an object: look at its `error`, and at whether it has a name. */
 struct object *object_decode(const struct kind *kind, struct span json) NEVER_NULL;
 void object_free(const struct kind *kind, struct object *object);
+
+/* Sets the finalizers in a merge patch to those of the object, with or without one. */
+void object_patch_finalizer(cJSON *patch, const struct object *object, const char *finalizer,
+                            bool present);
+
+struct owner {
+    atom api_version, kind, name, uid;
+    bool is_controller;
+};
+
+typedef VEC(struct owner) owner_vec;
+
+/* NULL if none of them is the controller. */
+const struct owner *owners_controller(const owner_vec *owners);
+
+/* One of JOB_KINDS, or KIND_COUNT. */
+enum kind_id owner_kind(const struct owner *owner);
 
 /* "namespace/name" or "name". */
 char *key_format(struct key key) NEVER_NULL;

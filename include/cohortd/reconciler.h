@@ -18,6 +18,7 @@ struct reconciler_options {
     const char *namespace, *namespace_label, *kubeconfig_dir;
     const char *identity; /* Of this process, in Events. */
     int64_t watch_timeout;
+    int64_t pods_ready_timeout, pods_ready_backoff, pods_ready_retries;
     int64_t write_rate, write_burst;
     /* Neither may free the reconciler. */
     void (*synced)(void *context);
@@ -35,7 +36,8 @@ struct reconciler {
     struct timer *timer;
 
     bool started; /* Every watch has been current at some time. */
-    bool all_current, leading, must_catch_up, stopping;
+    bool leading, must_catch_up, stopping, awaits_webhook;
+    uint32_t current_kinds;
     enum {
         TOLD_NOTHING,
         TOLD_PASSING_FAULT,

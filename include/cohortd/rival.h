@@ -7,7 +7,8 @@
 
 struct rival_options {
     int64_t watch_timeout;
-    void (*clear)(void *context); /* Once, when the first look has found nothing. */
+    const char *kueue_namespace, *own_namespace; /* Where Kueue's Lease counts. */
+    void (*clear)(void *context);                /* Once, when the first look has found nothing. */
     void (*found)(void *context, const char *advice);
     void *context;
 };

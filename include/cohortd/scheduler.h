@@ -155,6 +155,9 @@ struct scheduler_hooks {
     const struct api_flavor *(*flavor)(void *context, atom name);
     /* Why the queue admits nothing, as a new reference; or NULL. */
     atom (*inactive)(void *context, const struct queue *queue);
+    /* For a queue that requires it: why the nodes cannot hold what is proposed, as a new
+     * reference; or NULL. */
+    atom (*misfit)(void *context, const struct workload *workload, const struct proposal *proposal);
     /* Must dequeue the workload and have it hold what was proposed. */
     void (*admit)(void *context, struct workload *workload, const struct proposal *proposal);
     /* Must mark the victim as evicted. */

@@ -13,7 +13,7 @@ struct http_reply {
     struct buf body;
 };
 
-/* A table ends with a zeroed entry. A GET route also answers HEAD. */
+/* A table ends with a zeroed entry. A GET route also answers HEAD, and the path "*" is any. */
 struct http_route {
     const char *method, *path;
     void (*handle)(void *context, struct span body, struct http_reply *reply);
@@ -24,6 +24,7 @@ struct server_options {
     const struct http_route *routes;
     size_t max_body;
     void *context;
+    const char *certificate, *key; /* In PEM, for TLS; or NULL. Read only during the call. */
 };
 
 struct server;
@@ -31,6 +32,10 @@ struct server;
 char *server_start(uv_loop_t *loop, const struct server_options *options,
                    struct server **server) MUST_USE;
 void server_free(struct server *server);
+
+/* Drops the open connections, and keeps listening. After an error the server can only be freed. */
+char *server_set_certificate(struct server *server, const char *certificate,
+                             const char *key) MUST_USE;
 
 /* The port that it listens on, which is news if 0 was asked for. */
 int server_port(const struct server *server);

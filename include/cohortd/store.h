@@ -8,6 +8,7 @@
 #ifndef COHORTD_STORE_H
 #define COHORTD_STORE_H
 
+#include "cohortd/job.h"
 #include "cohortd/scheduler.h"
 
 struct record {
@@ -65,7 +66,7 @@ struct member_record {
     struct member member;
     struct list routes;
     struct list local_queues;
-    struct list ripple_link, undecided_link;
+    struct list ripple_link, undecided_link, node_fit_link;
     struct queue queue; /* Of a ClusterQueue. */
 };
 
@@ -109,7 +110,7 @@ struct workload_record {
     struct local_queue_record *local_queue;
     struct priority_record *priority_class;
     struct member_record *pending_in; /* Where it is counted as pending. */
-    struct list local_queue_link, priority_link, shape_link, routes;
+    struct list local_queue_link, priority_link, shape_link, routes, jobs;
     struct deadline deadline;
     const struct admission *admission; /* What it holds: its object's, or `assumed`; or NULL. */
 
@@ -120,6 +121,15 @@ struct workload_record {
     bool in_doubt;      /* A write of `assumed` got no clear answer, and may still take effect. */
     bool follows_class; /* Its priority class has a new value. */
     bool pending;
+    uint32_t complaint; /* A digest of what its job was last told about not getting a Workload. */
+};
+
+/* Any of JOB_KINDS. */
+struct job_record {
+    struct record record;
+    struct workload_record *workload; /* NULL if it is not queued by itself. */
+    struct job_record *parent;
+    struct list workload_link, sibling, children;
 };
 
 /* What decides who is charged for a pod. Pods that agree on it share one route. */
@@ -134,6 +144,7 @@ struct route {
     struct member_record *member; /* NULL if the pods count only on their nodes. */
     bool through_workload;        /* Its Workload holds quota, and takes in the pods' requests. */
     struct list pods;
+    size_t live_pods;
     struct route_link {
         struct list link;
         struct route *route;
@@ -162,6 +173,8 @@ struct pod_record {
 struct store_options {
     const char *namespace_label;
     bool fair_sharing;
+    const char *own_namespace;  /* Jobs there, and in kube-system, are left alone. May be NULL. */
+    int64_t pods_ready_timeout; /* 0 for none. */
     /* Optional. Told once of each object that is malformed or invalid. */
     void (*malformed)(void *context, enum kind_id kind, const struct object *object);
     /* Optional. Told of each victim that is chosen. */
@@ -182,6 +195,10 @@ struct store {
     struct list ripples; /* A member of each tree in which something has changed. */
 
     struct list undecided; /* A member of each tree that the scheduler should look at. */
+    struct list node_fit_queues;
+    bool nodes_changed; /* In what they have idle, since the store last settled. */
+    bool deciding;      /* While so, `packing` can be kept from one Workload to the next. */
+    struct packing *packing;
     atom pods_resource;
     int64_t now;
 };
@@ -257,6 +274,18 @@ struct verdict store_breach(const struct member *member);
 /* All zero for a slot in which it holds nothing. */
 struct booking local_queue_booking(const struct local_queue_record *queue, struct slot slot);
 
+/* Whether the jobs in a namespace are left alone. */
+bool store_exempts(const struct store *store, const char *namespace);
+
+/* Whether the job's owner is queued, which covers the job too. */
+bool store_queues_owner(const struct store *store, const struct api_job *job);
+
+/* Those that name the Workload and count. With a `pod_set`, those that may be in that one. */
+size_t workload_live_pods(const struct workload_record *workload, atom pod_set);
+
+/* The AdmissionCheck of that name if it is one of MultiKueue's; else NULL. */
+const struct api_admission_check *store_multikueue_check(const struct store *store, atom name);
+
 bool queue_names_check(const struct member_record *queue, atom check);
 bool queue_selects(const struct member_record *queue, const struct namespace_record *namespace);
 
@@ -268,6 +297,11 @@ static inline struct member_record *member_record_of(const struct member *member
 static inline const struct api_workload *workload_spec(const struct workload_record *workload)
 {
     return (const struct api_workload *)workload->record.object;
+}
+
+static inline const struct api_job *job_spec(const struct job_record *job)
+{
+    return (const struct api_job *)job->record.object;
 }
 
 /* NULL for a Workload that has finished or does not exist. */

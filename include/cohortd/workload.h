@@ -25,6 +25,8 @@ const struct taint *placement_untolerated(const struct placement *placement,
 /* Constraints on labels that the flavor does not have are left for the scheduler. */
 bool placement_selects_flavor(const struct placement *placement, const struct api_flavor *flavor);
 
+bool placement_selects_node(const struct placement *placement, const struct object *node);
+
 struct pod_set {
     atom name;
     bool has_count;
@@ -42,6 +44,7 @@ typedef VEC(struct pod_set) pod_set_vec;
 /* From the `pod_sets` and `reclaimable` of a Workload. Counts leave out the reclaimable pods. */
 char *pod_sets_decode(const char *json, const char *reclaimable, pod_set_vec *pod_sets) MUST_USE;
 void pod_sets_free(pod_set_vec *pod_sets);
+const struct pod_set *pod_sets_find(const pod_set_vec *pod_sets, atom name);
 
 /* Quantities. */
 struct limit_rule {
@@ -115,6 +118,9 @@ struct api_workload {
     atom pod_sets, reclaimable;
     atom priority_class, priority_class_kind, priority_class_source;
     atom gated_by;
+    owner_vec owners;
+    atom job_uid, is_group,
+        origin; /* The marks of one that was made for a job, or copied from a manager. */
     int64_t priority, max_execution_seconds;
     bool has_priority, has_active, active, has_preemption_gates;
 
@@ -142,7 +148,11 @@ int64_t workload_queued_at(const struct api_workload *workload);
 /* When an admitted Workload's execution time runs out, or INT64_MAX. */
 int64_t workload_execution_deadline(const struct api_workload *workload);
 
+/* When an admitted Workload whose pods have never all been ready runs out of time, or INT64_MAX. */
+int64_t workload_start_deadline(const struct api_workload *workload, int64_t timeout);
+
 /* The name that Kueue gives to the Workload of a job. */
-char *workload_name_for(const struct kind *kind, const struct object *job) NEVER_NULL;
+char *workload_name_for(const char *api_version, const char *kind, const char *name,
+                        const char *uid) NEVER_NULL;
 
 #endif

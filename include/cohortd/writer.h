@@ -27,8 +27,21 @@ struct write {
     char *path, *body;
     int64_t spacing;    /* The least time since the object's last write, if this is figures. */
     VEC(char *) events; /* Events as JSON, to be posted if the write succeeds. */
-    int kind, flags;    /* For the class's own use. */
+    unsigned failures;  /* Of the writes just before it. The writer fills this in. */
+    int kind, flags;    /* For the class's own use, like `memo`. */
+    uint32_t memo;
 };
+
+/* Whether the server has just begun to refuse an object's writes, for a cause that will last. */
+static inline bool write_is_first_rejection(const struct write *write,
+                                            const struct kube_response *response)
+{
+    return !write->failures &&
+           (response->status == 400 || response->status == 403 || response->status == 422);
+}
+
+/* Where the Events of a namespace are posted. */
+char *event_path(const char *namespace) NEVER_NULL;
 
 struct write_class {
     const char *name;
@@ -76,6 +89,9 @@ void writer_wake(struct writer *writer);
 
 /* Cancels the writes in flight, which may still take effect, and forgets all that wait. */
 void writer_clear(struct writer *writer);
+
+/* Whether a write to the object is in flight. */
+bool writer_is_busy(const struct writer *writer, const struct write_class *class, struct key key);
 
 /* Whether no write is in flight, and none that went unanswered can still take effect. */
 bool writer_is_quiet(const struct writer *writer);

@@ -21,6 +21,9 @@ def kueues_lease(**fields):
     return kueue_like.lease(namespace="default", **fields)
 
 
+IN_DEFAULT = "--kueue-namespace=default"
+
+
 def test_audit_writes_status_and_nothing_else(api, plane, controller_kubeconfig, start_controller):
     create_company(api)
     earlier = len(plane.writes(identity.user("audit")))
@@ -74,7 +77,7 @@ def test_beside_kueue_only_shadow_runs_and_it_only_reads(private_plane, controll
 
 def test_a_live_kueue_lease_is_refused_before_any_write(api, start_controller, controller_writes):
     api.create_all(objects.cohort("team"), kueues_lease(seconds=3600))
-    controller = start_controller("--leader-elect", wait=False)
+    controller = start_controller("--leader-elect", IN_DEFAULT, wait=False)
     assert controller.wait_exit() == 1
     assert f"Kueue is running: it holds the Lease default/{kueue_like.LEASE}" in controller.log()
     assert controller_writes() == []
@@ -83,7 +86,7 @@ def test_a_live_kueue_lease_is_refused_before_any_write(api, start_controller, c
 @pytest.mark.parametrize("left", [{"age": 3600}, {"holder": ""}], ids=["expired", "released"])
 def test_a_lease_that_kueue_left_behind_is_ignored_until_kueue_comes_back(api, start_controller, left):
     api.create_all(objects.cohort("team", {"default": {"cpu": 1}}), kueues_lease(**left))
-    controller = start_controller("--leader-elect")
+    controller = start_controller("--leader-elect", IN_DEFAULT)
     eventually(lambda: figures(api, "team", "nominal"), ("1",))
 
     # Its clock is far behind, so only the change gives it away.
@@ -94,12 +97,18 @@ def test_a_lease_that_kueue_left_behind_is_ignored_until_kueue_comes_back(api, s
 
 def test_a_second_expired_lease_is_not_taken_for_a_renewal_of_the_first(api, start_controller):
     api.create(kueues_lease(age=3600))
-    controller = start_controller()
+    controller = start_controller(IN_DEFAULT)
     api.create(kueue_like.lease(namespace=identity.NAMESPACE, age=7200))
     # Events of one watch come in order, so the refusal names the first Lease that was thought to be live.
     api.patch("Lease", kueue_like.LEASE, {"spec": kueues_lease(seconds=3600)["spec"]})
     assert controller.wait_exit() == 1
     assert "Lease default/" in controller.wait_for_log("Kueue is running")
+
+
+def test_a_tenant_cannot_stop_cohortd_with_a_lease(api, start_controller):
+    api.create_all(objects.cohort("team", {"default": {"cpu": 1}}), kueues_lease(seconds=3600))
+    start_controller()
+    eventually(lambda: figures(api, "team", "nominal"), ("1",))
 
 
 def test_without_the_right_to_look_for_kueue_it_warns_and_runs(api, plane, controller_kubeconfig, start_controller):

@@ -32,6 +32,11 @@ labels:
 {{- ternary (min 1 .Values.replicas) (int .Values.replicas) (eq .Values.mode "shadow") -}}
 {{- end }}
 
+{{/* Not empty if the webhook is served. */}}
+{{- define "cohortd.webhook" -}}
+{{- if and .Values.webhook.enabled (eq .Values.mode "enforce") }}true{{ end -}}
+{{- end }}
+
 {{- define "cohortd.kinds" -}}
 - admissionchecks
 - clusterqueues

@@ -31,7 +31,7 @@ rules:
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
-# To notice a running Kueue, in whichever namespace.
+# To notice a running Kueue, in the namespace that --kueue-namespace names.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [c1f6bfd2.kueue.x-k8s.io]
@@ -45,6 +45,34 @@ rules:
 - apiGroups: [kueue.x-k8s.io]
   resources: [admissionchecks, clusterqueues, resourceflavors, workloads]
   verbs: [patch]
+# To queue, start and stop jobs.
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads]
+  verbs: [create, delete]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [get, list, watch, patch]
+- apiGroups: [batch]
+  resources: [jobs/status]
+  verbs: [patch]
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets]
+  verbs: [get, list, watch, patch]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [patch, delete]
+- apiGroups: [""]
+  resources: [pods/status]
+  verbs: [patch]
+- apiGroups: [apps]
+  resources: [deployments, statefulsets]
+  verbs: [list, watch]
+{{- end }}
+{{- if include "cohortd.webhook" . }}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [cohortd]
+  verbs: [get, update]
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

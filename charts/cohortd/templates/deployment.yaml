@@ -37,6 +37,17 @@ spec:
         - --fair-sharing
         {{- end }}
         - --http=:{{ .Values.httpPort }}
+        {{- if include "cohortd.webhook" . }}
+        - --webhook=:{{ .Values.webhook.port }}
+        - --webhook-service={{ include "cohortd.name" . }}
+        {{- end }}
+        {{- with .Values.podsReady }}
+        {{- if .timeout }}
+        - --pods-ready-timeout={{ .timeout }}
+        - --pods-ready-backoff={{ .backoff }}
+        - --pods-ready-retries={{ .retries }}
+        {{- end }}
+        {{- end }}
         - --namespace-label={{ .Values.namespaceLabel }}
         - --log-level={{ .Values.logging.level }}
         - --log-format={{ .Values.logging.format }}
@@ -50,6 +61,10 @@ spec:
         ports:
         - name: http
           containerPort: {{ .Values.httpPort }}
+        {{- if include "cohortd.webhook" . }}
+        - name: webhook
+          containerPort: {{ .Values.webhook.port }}
+        {{- end }}
         livenessProbe:
           httpGet: {path: /healthz, port: http}
           periodSeconds: 10

@@ -8,6 +8,16 @@ rules:
 - apiGroups: [""]
   resources: [secrets]
   verbs: [get, list, watch]
+{{- if include "cohortd.webhook" . }}
+# The webhook's certificates.
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [cohortd-webhook]
+  verbs: [update]
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
+{{- end }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [cohortd]

@@ -9,3 +9,8 @@ spec:
   - name: http
     port: {{ .Values.httpPort }}
     targetPort: http
+  {{- if include "cohortd.webhook" . }}
+  - name: webhook
+    port: 443
+    targetPort: webhook
+  {{- end }}

@@ -1,0 +1,287 @@
+/* One round, repeated: learn our user name, read or renew the Secret, serve its certificate, and
+ * check the registration. A failure anywhere starts the round again. */
+#include "cohortd/webhook.h"
+
+#include <curl/curl.h>
+
+#include "admission_review.h"
+#include "cohortd/clock.h"
+#include "cohortd/log.h"
+#include "cohortd/timer.h"
+#include "keyring.h"
+#include "registration.h"
+
+#define SECRET_NAME "cohortd-webhook"
+#define CONFIGURATION_NAME "cohortd"
+#define CONFIGURATIONS "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
+#define ROUND_INTERVAL (10 * SECOND)
+#define REQUEST_TIMEOUT (10 * SECOND)
+#define REVIEW_MAX_BYTES (8 << 20) /* Two objects of the largest size. */
+
+struct webhook {
+    struct kube_client *client;
+    struct reconciler *reconciler;
+    struct webhook_options options;
+    char *host, *secrets, *user;
+    struct http_route routes[2];
+    struct server *server;
+    char *served; /* The certificate that `server` has. */
+    struct keyring keyring;
+    struct timer *timer;
+    struct kube_request *request;
+    unsigned failures;
+    bool registered;
+};
+
+typedef void handler(void *webhook, const struct kube_response *response);
+
+/* Takes over `body`. */
+static void ask(struct webhook *webhook, const char *method, const char *collection,
+                const char *name, cJSON *body, handler *done)
+{
+    char *path = xasprintf("%s%s%s", collection, name ? "/" : "", or_empty(name)),
+         *text = body ? json_finish(body) : NULL;
+
+    webhook->request = kube_send(webhook->client,
+                                 &(struct kube_call){method, path, text, .timeout = REQUEST_TIMEOUT,
+                                                     .done = done, .context = webhook});
+    free(path);
+    free(text);
+}
+
+/* Creates the object, or replaces `existing`, with one member set. Takes over both trees. */
+static void store_member(struct webhook *webhook, const char *collection, const char *name,
+                         cJSON *existing, const char *member, cJSON *value, handler *done)
+{
+    cJSON *object = existing ? existing : cJSON_CreateObject();
+
+    json_set(json_ensure_object(object, "metadata"), "name", cJSON_CreateString(name));
+    json_set(object, member, value);
+    ask(webhook, existing ? "PUT" : "POST", collection, existing ? name : NULL, object, done);
+}
+
+/* `error` may be NULL for a wait that is no fault. */
+static void retry(struct webhook *webhook, const char *step, const char *error)
+{
+    if (++webhook->failures == 4 && error)
+        LOG_ERROR("cannot set up the webhook; retrying", "step", step, "error", error);
+    timer_start(webhook->timer, backoff_delay(webhook->failures, 100, error ? 5 * SECOND : SECOND));
+}
+
+static void end_round(struct webhook *webhook)
+{
+    webhook->failures = 0;
+    timer_start(webhook->timer, MIN(ROUND_INTERVAL, webhook->options.rotation / 4));
+}
+
+static void note_registered(struct webhook *webhook)
+{
+    if (!webhook->registered)
+        LOG_INFO("webhook registered");
+    webhook->registered = true;
+    end_round(webhook);
+}
+
+static void on_registered(void *webhook_, const struct kube_response *response)
+{
+    struct webhook *webhook = webhook_;
+
+    webhook->request = NULL;
+    if (response->error)
+        retry(webhook, "writing MutatingWebhookConfiguration " CONFIGURATION_NAME, response->error);
+    else
+        note_registered(webhook);
+}
+
+static void on_configuration(void *webhook_, const struct kube_response *response)
+{
+    struct webhook *webhook = webhook_;
+
+    webhook->request = NULL;
+    if (response->error && response->status != 404) {
+        retry(webhook, "reading MutatingWebhookConfiguration " CONFIGURATION_NAME, response->error);
+        return;
+    }
+
+    char *bundle = keyring_bundle(&webhook->keyring);
+    struct registration registration = {webhook->options.url, webhook->options.service,
+                                        webhook->reconciler->options.namespace, webhook->user,
+                                        bundle};
+    cJSON *wanted = registration_to_json(&registration),
+          *existing = response->error ? NULL : json_parse(response->body);
+
+    free(bundle);
+    if (json_contains(json_get(existing, "webhooks"), wanted)) {
+        cJSON_Delete(wanted);
+        cJSON_Delete(existing);
+        note_registered(webhook);
+    } else {
+        store_member(webhook, CONFIGURATIONS, CONFIGURATION_NAME, existing, "webhooks", wanted,
+                     on_registered);
+    }
+}
+
+static bool serve(struct webhook *webhook)
+{
+    const struct key_pair *pair = &webhook->keyring.current;
+    struct server_options options = {webhook->options.address, webhook->routes,
+                                     REVIEW_MAX_BYTES,         webhook->reconciler->store,
+                                     pair->certificate,        pair->key};
+
+    if (string_equal(webhook->served, pair->certificate))
+        return true;
+
+    char *error = webhook->server
+                      ? server_set_certificate(webhook->server, pair->certificate, pair->key)
+                      : server_start(webhook->reconciler->loop, &options, &webhook->server);
+    if (error) {
+        error = error_wrap(error, "--webhook %s", webhook->options.address);
+        webhook->options.failed(webhook->options.context, error);
+        free(error);
+        return false;
+    }
+    string_replace(&webhook->served, xstrdup(pair->certificate));
+    webhook->reconciler->awaits_webhook = false;
+    LOG_INFO("serving the webhook", "address", webhook->options.address);
+    return true;
+}
+
+static bool is_writer(const struct webhook *webhook)
+{
+    return webhook->reconciler->leading && !webhook->reconciler->stopping;
+}
+
+static void use_keyring(struct webhook *webhook)
+{
+    if (!key_pair_made(&webhook->keyring.current, webhook->host, clock_now()))
+        retry(webhook, NULL, NULL); /* The leader has yet to make one. */
+    else if (!serve(webhook))
+        return;
+    else if (is_writer(webhook))
+        ask(webhook, NULL, CONFIGURATIONS, CONFIGURATION_NAME, NULL, on_configuration);
+    else
+        end_round(webhook);
+}
+
+static void on_secret_written(void *webhook_, const struct kube_response *response)
+{
+    struct webhook *webhook = webhook_;
+
+    webhook->request = NULL;
+    if (response->error)
+        retry(webhook, "writing Secret " SECRET_NAME " (does the namespace exist?)",
+              response->error);
+    else
+        use_keyring(webhook);
+}
+
+static void on_secret(void *webhook_, const struct kube_response *response)
+{
+    struct webhook *webhook = webhook_;
+    cJSON *secret = response->error ? NULL : json_parse(response->body);
+    char *error = response->status == 404 ? NULL : xstrdup(response->error);
+    bool changed = false;
+
+    webhook->request = NULL;
+    keyring_read(&webhook->keyring, secret);
+    if (!error && is_writer(webhook))
+        error = keyring_renew(&webhook->keyring, webhook->host, clock_now(),
+                              webhook->options.rotation, &changed);
+    if (changed && !error) {
+        store_member(webhook, webhook->secrets, SECRET_NAME, secret, "data",
+                     keyring_to_json(&webhook->keyring), on_secret_written);
+        return;
+    }
+    if (error)
+        retry(webhook, "reading Secret " SECRET_NAME, error);
+    else
+        use_keyring(webhook);
+    cJSON_Delete(secret);
+    free(error);
+}
+
+static void on_identity(void *webhook_, const struct kube_response *response)
+{
+    struct webhook *webhook = webhook_;
+    cJSON *review = response->error ? NULL : json_parse(response->body);
+
+    webhook->request = NULL;
+    webhook->user = xstrdup(json_get_string(json_at(review, "status.userInfo"), "username"));
+    cJSON_Delete(review);
+    if (webhook->user)
+        timer_start(webhook->timer, 0);
+    else
+        retry(webhook, "SelfSubjectReview, which needs Kubernetes 1.28",
+              response->error ? response->error : "no user name");
+}
+
+static void begin_round(void *webhook_)
+{
+    struct webhook *webhook = webhook_;
+
+    if (webhook->user)
+        ask(webhook, NULL, webhook->secrets, SECRET_NAME, NULL, on_secret);
+    else
+        ask(webhook, "POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", NULL,
+            cJSON_CreateObject(), on_identity);
+}
+
+void webhook_refresh(struct webhook *webhook)
+{
+    if (webhook) {
+        kube_cancel(webhook->request);
+        webhook->request = NULL;
+        webhook->failures = 0;
+        timer_start(webhook->timer, 0);
+    }
+}
+
+static char *host_of(const char *text)
+{
+    CURLU *url = curl_url();
+    char *host = NULL, *bare = NULL;
+
+    if (starts_with(text, "https://") && curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK &&
+        curl_url_get(url, CURLUPART_HOST, &host, 0) == CURLUE_OK)
+        bare = xstrndup(host + (host[0] == '['), strcspn(host + (host[0] == '['), "]"));
+    curl_free(host);
+    curl_url_cleanup(url);
+    return bare;
+}
+
+char *webhook_start(struct kube_client *client, struct reconciler *reconciler,
+                    const struct webhook_options *options, struct webhook **result)
+{
+    const char *namespace = reconciler->options.namespace;
+    char *host =
+        options->url ? host_of(options->url) : xasprintf("%s.%s.svc", options->service, namespace);
+    if (!host)
+        return xstrdup("--webhook-url must be an https:// URL");
+
+    struct webhook *webhook = *result = xcalloc(1, sizeof *webhook);
+    webhook->client = client;
+    webhook->reconciler = reconciler;
+    webhook->options = *options;
+    webhook->host = host;
+    webhook->secrets = kind_path(kind_of(KIND_SECRET), (struct key){namespace, NULL}, NULL);
+    /* Any path will do, since --webhook-url may have one of its own. */
+    webhook->routes[0] = (struct http_route){"POST", "*", answer_admission_review};
+    webhook->timer = timer_new(reconciler->loop, begin_round, webhook);
+    reconciler->awaits_webhook = true;
+    return NULL;
+}
+
+void webhook_free(struct webhook *webhook)
+{
+    if (!webhook)
+        return;
+    kube_cancel(webhook->request);
+    timer_free(webhook->timer);
+    server_free(webhook->server);
+    keyring_destroy(&webhook->keyring);
+    free(webhook->served);
+    free(webhook->host);
+    free(webhook->secrets);
+    free(webhook->user);
+    free(webhook);
+}
