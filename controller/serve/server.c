@@ -14,14 +14,23 @@
 #define REQUEST_TIME (5 * SECOND)
 #define REPLY_TIME (30 * SECOND)
 #define IDLE_TIME (30 * SECOND)
+/* The API server hangs up after 90 s, and does not repeat a call that crosses our hanging up. */
+#define TLS_IDLE_TIME (120 * SECOND)
+
+/* libmicrohttpd takes a certificate only when it starts, so there is one of these for each. */
+struct daemon {
+    struct MHD_Daemon *http;
+    uv_poll_t poll;
+    struct timer *timer;
+};
 
 struct server {
     struct server_options options;
-    struct MHD_Daemon *daemon;
+    struct daemon *current;
+    struct daemon *retired; /* Answers on the connections that it has, and accepts no more. */
     uv_loop_t *loop;
-    uv_poll_t *poll;
     int fd;
-    struct timer *timer;
+    int64_t idle_time;
     struct list connections; /* The one that has been in its present phase longest is first. */
     size_t connection_count;
     int port;
@@ -87,6 +96,14 @@ static void *on_request_line(void *server UNUSED, const char *target UNUSED,
     return NULL;
 }
 
+static bool is_retired(struct MHD_Connection *http)
+{
+    const struct daemon *retired = connection_of(http)->server->retired;
+
+    return retired &&
+           retired->http == MHD_get_connection_info(http, MHD_CONNECTION_INFO_DAEMON)->daemon;
+}
+
 static enum MHD_Result send_reply(struct MHD_Connection *http, struct http_reply *reply)
 {
     size_t size = reply->body.size;
@@ -96,6 +113,8 @@ static enum MHD_Result send_reply(struct MHD_Connection *http, struct http_reply
     MHD_add_response_header(response, "Content-Type",
                             reply->content_type ? reply->content_type
                                                 : "text/plain; charset=utf-8");
+    if (is_retired(http))
+        MHD_add_response_header(response, "Connection", "close");
     enum MHD_Result result =
         MHD_queue_response(http, reply->status ? (unsigned)reply->status : MHD_HTTP_OK, response);
     MHD_destroy_response(response);
@@ -154,23 +173,23 @@ static enum MHD_Result on_request(void *server_, struct MHD_Connection *http, co
     return send_reply(http, &reply);
 }
 
-static void on_completed(void *server UNUSED, struct MHD_Connection *http, void **request UNUSED,
+static void on_completed(void *server, struct MHD_Connection *http, void **request UNUSED,
                          enum MHD_RequestTerminationCode code UNUSED)
 {
-    allow(connection_of(http), IDLE_TIME);
+    allow(connection_of(http), ((struct server *)server)->idle_time);
 }
 
-static void run(void *server_)
+static void run(void *daemon_)
 {
-    struct server *server = server_;
+    struct daemon *daemon = daemon_;
     MHD_UNSIGNED_LONG_LONG delay;
 
-    MHD_run(server->daemon);
+    MHD_run(daemon->http);
     /* At least 1: libuv would run a timer of 0 again without looking at any socket. */
-    if (MHD_get_timeout(server->daemon, &delay) == MHD_YES)
-        timer_start(server->timer, MAX((int64_t)delay, 1));
+    if (MHD_get_timeout(daemon->http, &delay) == MHD_YES)
+        timer_start(daemon->timer, MAX((int64_t)delay, 1));
     else
-        timer_stop(server->timer);
+        timer_stop(daemon->timer);
 }
 
 static void on_readable(uv_poll_t *poll, int status UNUSED, int events UNUSED)
@@ -180,21 +199,28 @@ static void on_readable(uv_poll_t *poll, int status UNUSED, int events UNUSED)
 
 static void on_closed(uv_handle_t *poll)
 {
-    free(poll);
+    free(poll->data);
 }
 
-static void stop_daemon(struct server *server)
+static void daemon_free(struct daemon *daemon)
 {
-    if (server->daemon) {
-        uv_close((uv_handle_t *)server->poll, on_closed);
-        MHD_stop_daemon(server->daemon);
-        timer_stop(server->timer);
-        server->daemon = NULL;
+    if (daemon) {
+        uv_close((uv_handle_t *)&daemon->poll, on_closed);
+        MHD_stop_daemon(daemon->http);
+        timer_free(daemon->timer);
     }
 }
 
-/* libmicrohttpd takes a certificate only when it starts. It gets a copy of the listener, which it
- * closes, so that the port stays open in between. */
+static void retire_daemon(struct server *server)
+{
+    daemon_free(server->retired);
+    server->retired = server->current;
+    server->current = NULL;
+    if (server->retired)
+        close(MHD_quiesce_daemon(server->retired->http));
+}
+
+/* Each daemon gets a copy of the listener, so that the port stays open in between. */
 char *server_set_certificate(struct server *server, const char *certificate, const char *key)
 {
     struct MHD_OptionItem tls[] = {
@@ -204,9 +230,10 @@ char *server_set_certificate(struct server *server, const char *certificate, con
         {MHD_OPTION_END, 0, NULL},
     };
 
-    stop_daemon(server);
+    retire_daemon(server);
+    server->idle_time = certificate ? TLS_IDLE_TIME : IDLE_TIME;
     // clang-format off
-    server->daemon = MHD_start_daemon(MHD_USE_EPOLL | (certificate ? MHD_USE_TLS : 0), 0,
+    struct MHD_Daemon *http = MHD_start_daemon(MHD_USE_EPOLL | (certificate ? MHD_USE_TLS : 0), 0,
         NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, fcntl(server->fd, F_DUPFD_CLOEXEC, 0),
         MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CONNECTIONS,
@@ -217,14 +244,16 @@ char *server_set_certificate(struct server *server, const char *certificate, con
         MHD_OPTION_ARRAY, certificate ? tls : &tls[ARRAY_SIZE(tls) - 1],
         MHD_OPTION_END);
     // clang-format on
-    if (!server->daemon)
+    if (!http)
         return xstrdup("libmicrohttpd cannot start");
 
-    server->poll = xmalloc(sizeof *server->poll);
-    uv_poll_init(server->loop, server->poll,
-                 MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
-    server->poll->data = server;
-    uv_poll_start(server->poll, UV_READABLE, on_readable);
+    struct daemon *daemon = server->current = xcalloc(1, sizeof *daemon);
+    daemon->http = http;
+    daemon->timer = timer_new(server->loop, run, daemon);
+    uv_poll_init(server->loop, &daemon->poll,
+                 MHD_get_daemon_info(http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    daemon->poll.data = daemon;
+    uv_poll_start(&daemon->poll, UV_READABLE, on_readable);
     return NULL;
 }
 
@@ -237,7 +266,6 @@ char *server_start(uv_loop_t *loop, const struct server_options *options, struct
 
     struct server *server = xmalloc(sizeof *server);
     *server = (struct server){.options = *options, .loop = loop, .fd = fd, .port = port};
-    server->timer = timer_new(loop, run, server);
     list_init(&server->connections);
     error = server_set_certificate(server, options->certificate, options->key);
     if (error)
@@ -250,9 +278,9 @@ char *server_start(uv_loop_t *loop, const struct server_options *options, struct
 void server_free(struct server *server)
 {
     if (server) {
-        stop_daemon(server);
+        daemon_free(server->retired);
+        daemon_free(server->current);
         close(server->fd);
-        timer_free(server->timer);
         free(server);
     }
 }
