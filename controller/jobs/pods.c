@@ -16,14 +16,15 @@ struct census {
     bool has_fatal_failure;
 };
 
+/* One that exits with 0 because it is being deleted has not done its work. */
 static bool has_succeeded(const struct api_job *pod)
 {
-    return string_equal(pod->phase, "Succeeded");
+    return string_equal(pod->phase, "Succeeded") && !pod->object.deleted;
 }
 
 static bool has_ended(const struct api_job *pod)
 {
-    return has_succeeded(pod) || string_equal(pod->phase, "Failed");
+    return string_equal(pod->phase, "Succeeded") || string_equal(pod->phase, "Failed");
 }
 
 static bool is_active(const struct job_record *record)

@@ -2,6 +2,7 @@
 #include "internal.h"
 
 #define GROUP_NAME_PREFIX_MAX 40
+#define OBJECT_NAME_MAX 253
 
 /* An object under review, decoded. */
 struct subject {
@@ -141,16 +142,30 @@ static bool joins_admitted_workload(const struct subject *subject)
     return owners_controller(&subject->job->owners) && workload && lead_job(workload);
 }
 
+static bool is_object_name(const char *name)
+{
+    if (strlen(name) > OBJECT_NAME_MAX)
+        return false;
+    for (;; name++) {
+        size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-");
+
+        if (!size || name[0] == '-' || name[size - 1] == '-')
+            return false;
+        name += size;
+        if (*name != '.')
+            return !*name;
+    }
+}
+
 static char *check_group(const struct api_job *pod)
 {
     if (!pod->group)
         return pod->group_size && !pod->serving
                    ? xstrdup("a pod with " GROUP_SIZE_ANNOTATION " needs the label " GROUP_LABEL)
                    : NULL;
-    if (pod->group[strspn(pod->group, "abcdefghijklmnopqrstuvwxyz0123456789-.")])
-        return xstrdup(
-            GROUP_LABEL
-            " names a Workload, so it may have only lower-case letters, digits, - and .");
+    if (!is_object_name(pod->group))
+        return xstrdup(GROUP_LABEL " names a Workload, so it must be a DNS name: lower-case "
+                                   "letters and digits, with - or . between them");
     if (!parse_count(pod->group_size) && !pod->serving)
         return xstrdup("a pod in a group needs the annotation " GROUP_SIZE_ANNOTATION
                        ", with a whole number above 0");

@@ -103,7 +103,8 @@ static bool plan_update(const struct reconciler *reconciler, const struct worklo
 
     if (!report->pod_sets ||
         !(job_report_differs(report, workload) || has_other_class(job, workload) ||
-          job->gated_by != workload->gated_by))
+          job->gated_by != workload->gated_by ||
+          parse_count(job->max_execution) != workload->max_execution_seconds))
         return false;
 
     char *problem;
@@ -118,11 +119,35 @@ static bool plan_update(const struct reconciler *reconciler, const struct worklo
     cJSON_AddItemToObject(patch, "spec", spec);
     if (!json_get(spec, "priorityClassRef"))
         cJSON_AddNullToObject(spec, "priorityClassRef");
+    if (!job->max_execution)
+        cJSON_AddNullToObject(spec, "maximumExecutionTimeSeconds");
     json_set(json_ensure_object(json_ensure_object(patch, "metadata"), "annotations"),
              GATED_BY_ANNOTATION,
              job->gated_by ? cJSON_CreateString(job->gated_by) : cJSON_CreateNull());
     cJSON_Delete(wanted);
     job_event(reconciler, write, report->lead, "UpdatedWorkload", record->record.key.name);
+    return patch_plan(write, KIND_WORKLOAD, &workload->object, NULL, patch);
+}
+
+/* Otherwise a prebuilt Workload would hold its quota after its job had gone. */
+static bool plan_adoption(const struct reconciler *reconciler, const struct api_workload *workload,
+                          const struct job_report *report, struct write *write)
+{
+    if (workload->owners.count || workload->origin || report->is_group ||
+        report->lead->record.object->deleted || job_report_differs(report, workload))
+        return false;
+
+    char *problem;
+    cJSON *wanted = job_make_workload(reconciler->store, report, &problem);
+    free(problem);
+    if (!wanted)
+        return false;
+
+    cJSON *patch = cJSON_CreateObject(), *metadata = cJSON_AddObjectToObject(patch, "metadata");
+    json_set(metadata, "ownerReferences",
+             cJSON_Duplicate(json_at(wanted, "metadata.ownerReferences"), true));
+    json_set(metadata, "labels", cJSON_Duplicate(json_at(wanted, "metadata.labels"), true));
+    cJSON_Delete(wanted);
     return patch_plan(write, KIND_WORKLOAD, &workload->object, NULL, patch);
 }
 
@@ -153,8 +178,11 @@ bool owned_plan_object(const struct reconciler *reconciler, const struct workloa
     if (is_over && (workload->job_uid || workload->is_group || report->lead) &&
         atoms_contain(&workload->object.finalizers, IN_USE_FINALIZER))
         return plan_release(workload, write);
-    if (workload->object.deleted || record->assumed || !is_ours(reconciler, workload) ||
-        (report->lead && job_spec(report->lead)->prebuilt))
+    if (workload->object.deleted || record->assumed)
+        return false;
+    if (report->lead && job_spec(report->lead)->prebuilt)
+        return !is_over && plan_adoption(reconciler, workload, report, write);
+    if (!is_ours(reconciler, workload))
         return false;
     if (is_obsolete(record, report)) {
         if (report->lead)
