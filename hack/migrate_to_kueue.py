@@ -2,7 +2,7 @@
 """Makes a cluster that runs cohortd ready for Kueue. No CRD or object is deleted.
 
 It checks that no field would be lost, stops cohortd, writes a backup, rewrites every object to the v1beta2 spellings,
-and replaces the CRDs in place with Kueue's. See docs/migration.md.
+replaces the CRDs in place with Kueue's, and switches cohortd's webhook off. See docs/migration.md.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from migration import command, crds, rewrite
+from migration import command, crds, rewrite, webhook
 from migration.cluster import Cluster, Conflict, MigrationError, NotFound, Object
 from migration.controller import Controller
 
@@ -85,6 +85,8 @@ def move(cluster: Cluster, args: argparse.Namespace) -> None:
     for _, wanted in swaps:
         print(f"Writing the CRD {wanted['metadata']['name']}")
         crds.put(cluster, wanted)
+    # Last, so that new work is refused, rather than run with no queue, for as long as possible.
+    webhook.empty(cluster)
     print("Done. Install Kueue now, and then uninstall cohortd.")
 
 

@@ -1,4 +1,4 @@
-"""What the two commands share: flags, the backup, and how they end."""
+"""What the commands share: flags, the backup, and how they end."""
 
 import argparse
 import json
@@ -13,7 +13,8 @@ from migration.cluster import Cluster, MigrationError, Object
 OUR_CRDS = Path(__file__).resolve().parents[2] / "crds"
 
 
-def make_parser(description: Optional[str], namespace: str, deployment: str) -> argparse.ArgumentParser:
+def make_parser(description: Optional[str], namespace: str, deployment: str, *,
+                backs_up: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kubeconfig", metavar="FILE", help="as for kubectl")
     parser.add_argument("--context", metavar="NAME", help="as for kubectl")
@@ -23,8 +24,9 @@ def make_parser(description: Optional[str], namespace: str, deployment: str) -> 
                         help="its Deployment (default: %(default)s)")
     parser.add_argument("--timeout", metavar="SECONDS", type=float, default=120,
                         help="how long to wait for it to stop (default: %(default)s)")
-    parser.add_argument("--backup-dir", metavar="DIR", type=Path, default=Path("."),
-                        help="where to write the backup (default: here)")
+    if backs_up:
+        parser.add_argument("--backup-dir", metavar="DIR", type=Path, default=Path("."),
+                            help="where to write the backup (default: here)")
     parser.add_argument("--dry-run", action="store_true", help="make the checks, and change nothing")
     return parser
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from testbed import chart, eventually, kinds, kueue_like, objects
+from testbed import chart, eventually, kinds, kueue_like, objects, webhook
 from testbed.figures import figures
 from testbed.objects import manifest
 from testbed.paths import ROOT, tool
@@ -127,7 +127,8 @@ def test_there_and_back_again(private_plane, start_controller, migrate, tmp_path
     assert everything(api) == original
     assert names(api, WEBHOOKS) == {"policy-engine"} and VISIBILITY not in names(api, API_SERVICES)
 
-    controller = start_controller(plane=plane)
+    controller = start_controller(*webhook.flags(), plane=plane)
+    webhook.wait_until_called(api)
     eventually(lambda: figures(api, "team", "nominal"), ("8",))
     eventually(lambda: api.condition("ClusterQueue", "queue", "WithinLimits"))
     controller.stop()
@@ -141,6 +142,7 @@ def test_there_and_back_again(private_plane, start_controller, migrate, tmp_path
 
     assert "Rewriting" in migrate("to", plane, f"--crds={backup}")
     assert cohortd_replicas() == 0 and crds(api) == kueues_crds
+    eventually(lambda: webhook.probe(api), "untouched")
     eventually(lambda: "status" not in api.get("ResourceFlavor", "default"), what="Kueue's schema to take effect")
     after = everything(api)
     for kind, _, new in RESPELLINGS:

@@ -1,0 +1,141 @@
+#!/usr/bin/env python3
+"""Stops cohortd and releases everything that it holds. No job, CRD or object of Kueue's kinds is deleted.
+
+It deletes the webhook configuration, and takes cohortd's finalizers and scheduling gates off. Gated pods then start,
+whatever their quota. See docs/install.md.
+"""
+
+import argparse
+import contextlib
+import copy
+import functools
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Callable, NamedTuple
+
+from migration import command, crds, webhook
+from migration.cluster import Cluster, Conflict, MigrationError, NotFound, Object
+from migration.controller import Controller
+
+LEASE = "cohortd"
+KUEUE_API = f"/apis/{crds.GROUP}/{crds.VERSION}"
+QUEUE_LABEL = f"{crds.GROUP}/queue-name"
+MANAGED_LABEL = f"{crds.GROUP}/managed"
+GATE = f"{crds.GROUP}/admission"
+MULTIKUEUE = f"{crds.GROUP}/multikueue"
+FINALIZERS = {f"{crds.GROUP}/resource-in-use", f"{crds.GROUP}/managed"}  # the second is inherited from Kueue
+WRITERS = 8
+
+
+class Release(NamedTuple):
+    api: str
+    plural: str
+    edit: Callable[[Object], None]
+    selector: str = ""
+
+
+def drop_finalizers(obj: Object) -> None:
+    if "finalizers" in obj["metadata"]:
+        obj["metadata"]["finalizers"] = [name for name in obj["metadata"]["finalizers"] if name not in FINALIZERS]
+
+
+def release_pod(pod: Object) -> None:
+    drop_finalizers(pod)
+    if "schedulingGates" in pod["spec"]:
+        pod["spec"]["schedulingGates"] = [gate for gate in pod["spec"]["schedulingGates"] if gate["name"] != GATE]
+
+
+def unsuspend(deactivated: set[str], job: Object) -> None:
+    """Not a job that was stopped on purpose, that only MultiKueue may run, or that its JobSet starts."""
+    has_job_set = any(owner["kind"] == "JobSet" for owner in job["metadata"].get("ownerReferences", []))
+    if (job["spec"].get("suspend") and job["metadata"]["uid"] not in deactivated and not has_job_set
+            and job["spec"].get("managedBy") != MULTIKUEUE):
+        job["spec"]["suspend"] = False
+
+
+def list_all(cluster: Cluster, api: str, plural: str, selector: str = "") -> list[Object]:
+    try:
+        return cluster.items(f"{api}/{plural}", labelSelector=selector)
+    except NotFound:  # it has no CRD
+        return []
+
+
+def plan(cluster: Cluster, unsuspends: bool) -> list[Release]:
+    releases = [Release(KUEUE_API, plural, drop_finalizers)
+                for plural in ("workloads", "clusterqueues", "resourceflavors", "admissionchecks")]
+    releases.append(Release("/api/v1", "pods", release_pod, MANAGED_LABEL))
+    if unsuspends:
+        deactivated = {owner["uid"] for workload in list_all(cluster, KUEUE_API, "workloads")
+                       if workload["spec"].get("active") is False
+                       for owner in workload["metadata"].get("ownerReferences", [])}
+        edit = functools.partial(unsuspend, deactivated)
+        releases += [Release("/apis/batch/v1", "jobs", edit, QUEUE_LABEL),
+                     Release("/apis/jobset.x-k8s.io/v1alpha2", "jobsets", edit, QUEUE_LABEL)]
+    return releases
+
+
+def find_held(cluster: Cluster, release: Release) -> list[Object]:
+    """The objects that need a change, with that change made."""
+    held = []
+    for obj in list_all(cluster, release.api, release.plural, release.selector):
+        before = copy.deepcopy(obj)
+        release.edit(obj)
+        if obj != before:
+            held.append(obj)
+    return held
+
+
+def write(cluster: Cluster, release: Release, obj: Object) -> None:
+    metadata = obj["metadata"]
+    scope = f"namespaces/{metadata['namespace']}/" if "namespace" in metadata else ""
+    try:
+        with contextlib.suppress(Conflict, NotFound):  # the next pass looks at it again
+            cluster.replace(f"{release.api}/{scope}{release.plural}/{metadata['name']}", obj)
+    except MigrationError as error:
+        # An API server goes on calling a deleted webhook for a moment.
+        if 'failed calling webhook "queue.cohortd.io"' not in str(error):
+            raise
+
+
+def release_all(cluster: Cluster, release: Release, timeout: float) -> None:
+    """Ends only once it has read every object and found nothing left to do."""
+    held = find_held(cluster, release)
+    deadline = None
+    while held:
+        print(f"Releasing {len(held)} {release.plural}")
+        with ThreadPoolExecutor(WRITERS) as pool:
+            list(pool.map(functools.partial(write, cluster, release), held))
+        deadline = deadline or time.monotonic() + timeout
+        held = find_held(cluster, release)
+        if held and time.monotonic() >= deadline:
+            raise MigrationError(f"something keeps holding the {release.plural}. Does cohortd still run somewhere?")
+
+
+def uninstall(cluster: Cluster, args: argparse.Namespace) -> None:
+    workloads = crds.find(cluster, f"workloads.{crds.GROUP}")
+    if workloads and not crds.is_cohortds(workloads):
+        raise MigrationError("the CRDs are Kueue's, and so are the finalizers and gates. There is nothing to release")
+    cohortd = Controller(cluster, args.namespace, args.deployment, LEASE)
+    cohortd.require_stoppable()
+    if args.dry_run:
+        counts = [f"{len(find_held(cluster, release))} {release.plural}" for release in plan(cluster, args.unsuspend)]
+        print(f"These would be released: {', '.join(counts)}.")
+        return
+
+    cohortd.scale_down()
+    cohortd.wait_until_stopped(args.timeout)
+    webhook.delete(cluster)
+    for release in plan(cluster, args.unsuspend):
+        release_all(cluster, release, args.timeout)
+    print("Done. Now remove cohortd itself, with helm uninstall or kubectl delete.")
+
+
+def main() -> int:
+    parser = command.make_parser(__doc__, "cohortd-system", "cohortd", backs_up=False)
+    parser.add_argument("--unsuspend", action="store_true", help="also start the Jobs and JobSets that wait in a queue")
+    return command.run(parser, uninstall)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
