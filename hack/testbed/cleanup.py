@@ -1,10 +1,14 @@
 """Empties a control plane, which is far quicker than starting another."""
 
+import contextlib
+
 from testbed import identity, kinds
-from testbed.client import Client
+from testbed.client import Client, NotFound
+from testbed.waiting import eventually
 
 KEPT_NAMESPACES = {"default", "kube-system", "kube-public", "kube-node-lease", identity.NAMESPACE}
 EMPTIED_KINDS = [*kinds.KUEUE_KINDS, "Pod", "Node", "Secret", "Event"]
+POD_MAKERS = ["CronJob", "Job", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"]
 
 
 def reset(client: Client) -> None:
@@ -21,13 +25,24 @@ def reset(client: Client) -> None:
             client.patch("Namespace", name, {"metadata": {"labels": added}})
 
 
-def _delete_every(client: Client, kind: str) -> None:
+def reset_with_controllers(client: Client) -> None:
+    """As reset, for a plane whose kube-controller-manager may be making pods. Namespaces are left as they are."""
+    def sweep() -> int:
+        return sum(_delete_every(client, kind) for kind in [*POD_MAKERS, *EMPTIED_KINDS] if kind != "Event")
+
+    eventually(sweep, 0, timeout=60, what="the control plane to be empty")
+    _delete_every(client, "Event")
+
+
+def _delete_every(client: Client, kind: str) -> int:
     found = [obj["metadata"] for obj in client.list(kind)]
     for metadata in found:
         if metadata.get("finalizers"):
-            client.patch(kind, metadata["name"], {"metadata": {"finalizers": None}}, metadata.get("namespace"))
+            with contextlib.suppress(NotFound):
+                client.patch(kind, metadata["name"], {"metadata": {"finalizers": None}}, metadata.get("namespace"))
     for namespace in {metadata.get("namespace") for metadata in found}:
         client.delete_all(kind, namespace)
+    return len(found)
 
 
 def _delete_namespace(client: Client, name: str) -> None:

@@ -94,7 +94,8 @@ class Client:
         return self.request("DELETE", kinds.path(kind, name, namespace), {"gracePeriodSeconds": grace_seconds})
 
     def delete_all(self, kind: str, namespace: Optional[str] = None) -> None:
-        self.request("DELETE", kinds.path(kind, namespace=namespace), {"gracePeriodSeconds": 0})
+        self.request("DELETE", kinds.path(kind, namespace=namespace),
+                     {"gracePeriodSeconds": 0, "propagationPolicy": "Background"})
 
     def watch(self, kind: str, namespace: Optional[str] = None, *, resource_version: str = "", timeout: int = 30,
               **query: str) -> Generator[Object, None, None]:

@@ -231,7 +231,8 @@ class ControlPlane:
                     f"--initial-advertise-peer-urls={peers}", f"--initial-cluster=default={peers}", *self._etcd_flags)
 
     def _start_components(self) -> None:
-        common = [f"--kubeconfig={self.admin_kubeconfig}", "--secure-port=0", "--leader-elect=false"]
+        common = [f"--kubeconfig={self.admin_kubeconfig}", "--secure-port=0", "--leader-elect=false",
+                  "--kube-api-qps=500", "--kube-api-burst=1000"]
         if self._controller_manager:
             # With no kubelet, the node lifecycle controller would mark every node as lost.
             self._spawn("kube-controller-manager", *common, "--controllers=*,-node-lifecycle-controller",

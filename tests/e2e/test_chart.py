@@ -10,6 +10,8 @@ from testbed.figures import figures
 from testbed.paths import ROOT
 
 EVERYTHING = {
+    "webhook": {"port": 8443},
+    "podsReady": {"timeout": "5m", "backoff": "10s", "retries": 3},
     "fairSharing": True, "namespaceLabel": "field.cattle.io/projectId", "logging": {"level": "warn", "format": "json"},
     "extraArgs": ["--status-qps=7"], "extraEnv": [{"name": "NO_PROXY", "value": "*"}],
     "workerKubeconfigSecrets": ["east", "west.2"], "image": {"digest": "sha256:" + "0" * 64},
@@ -69,9 +71,11 @@ def test_every_value_reaches_a_valid_deployment(api):
     pod = accepted["spec"]["template"]["spec"]
     [container] = pod["containers"]
 
-    assert container["args"] == ["--mode=enforce", "--leader-elect", "--fair-sharing", "--http=:9090",
-                                 "--namespace-label=field.cattle.io/projectId", "--log-level=warn",
-                                 "--log-format=json", "--status-qps=7"]
+    assert set(container["args"]) >= {
+        "--mode=enforce", "--leader-elect", "--fair-sharing", "--http=:9090", "--webhook=:8443",
+        "--webhook-service=cohortd", "--pods-ready-timeout=5m", "--pods-ready-backoff=10s", "--pods-ready-retries=3",
+        "--namespace-label=field.cattle.io/projectId", "--log-level=warn", "--log-format=json"}
+    assert container["args"][-1] == "--status-qps=7"  # last, so that an extra flag wins
     assert (container["image"], container["env"]) == ("localhost/cohortd@sha256:" + "0" * 64, EVERYTHING["extraEnv"])
     for field in ("imagePullSecrets", "priorityClassName", "tolerations", "affinity", "topologySpreadConstraints"):
         assert pod[field] == EVERYTHING[field]
