@@ -30,6 +30,9 @@ metadata:
   name: analytics-reports
 spec:
   cohortName: analytics
+  # It takes back what it has lent, by preempting the borrowers.
+  preemption:
+    reclaimWithinCohort: Any
   namespaceSelector:
     matchLabels:
       kubernetes.io/metadata.name: analytics

@@ -9,8 +9,9 @@ import sys
 import time
 from typing import Iterator, Optional
 
-from testbed import Client, Controller, ControlPlane, eventually, identity, objects, paths
+from testbed import Client, Controller, ControlPlane, eventually, identity, jobs, objects, paths, webhook
 from testbed.background import Background
+from testbed.kubelet import Kubelet
 
 EXAMPLES = paths.ROOT / "examples"
 UP_DIR = paths.cache_dir() / "up"
@@ -19,15 +20,19 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextlib.contextmanager
-def example_cluster(plane: ControlPlane) -> Iterator[Controller]:
+def example_cluster() -> Iterator[tuple[ControlPlane, Controller, Kubelet]]:
     paths.cohortd()  # if it is not built, say so before the slow part
-    print("Starting etcd and kube-apiserver on loopback, then: kubectl apply -f crds/")
-    with plane:
+    print("Starting a Kubernetes control plane on loopback, then: kubectl apply -f crds/")
+    with ControlPlane(controller_manager=True, scheduler=True, audit_log=False) as plane, \
+            Kubelet(plane.client) as kubelet:
         print("Loading examples/: a company with three teams, on two CPU nodes and three GPU nodes")
         plane.kubectl("apply", "-f", str(EXAMPLES), "-f", str(EXAMPLES / "fake-nodes"))
         print("Starting cohortd")
-        with Controller(identity.controller_kubeconfig(plane), log_path=plane.dir / "cohortd.log") as controller:
-            yield controller.wait_ready()
+        with Controller(identity.controller_kubeconfig(plane), *webhook.flags(),
+                        log_path=plane.dir / "cohortd.log") as controller:
+            controller.wait_ready()
+            webhook.wait_until_called(plane.client)
+            yield plane, controller, kubelet
 
 
 def run_pod(api: Client, team: str, name: str, node: str, *, cpu: int, gpus: int = 0,
@@ -50,9 +55,48 @@ def show_cohorts(plane: ControlPlane, controller: Controller, **expected: tuple[
     print(f"\n$ kubectl get cohorts\n{plane.kubectl('get', 'cohorts')}", end="")
 
 
+def submit(plane: ControlPlane, job: str) -> None:
+    print(f"$ kubectl create -f examples/jobs/{job}.yaml")
+    plane.kubectl("create", "-f", str(EXAMPLES / "jobs" / f"{job}.yaml"))
+
+
+def show_jobs(plane: ControlPlane, **running_pods: int) -> None:
+    """Prints the table once each Job has that many pods ready."""
+    def ready() -> dict[str, int]:
+        return {name: plane.client.status("Job", name, "analytics")["ready"] for name in running_pods}
+
+    eventually(ready, running_pods, timeout=jobs.TIMEOUT, what="the Jobs' pods")
+    columns = "NAME:.metadata.name,SUSPENDED:.spec.suspend,READY:.status.ready,SUCCEEDED:.status.succeeded"
+    table = plane.kubectl("get", "jobs", "-n", "analytics", "-o", f"custom-columns={columns}")
+    print(f"\n{table}", end="")
+
+
+def demo_jobs(plane: ControlPlane, controller: Controller, kubelet: Kubelet) -> None:
+    api = plane.client
+
+    print("\n4. Analytics queues two real Jobs of 64 CPUs. One borrows all that is idle, and the other waits.")
+    submit(plane, "backfill")
+    jobs.expect_workloads(api, backfill="Admitted")
+    submit(plane, "reindex")
+    why = jobs.expect_event(api, "Job", "reindex", "WaitingForQuota")
+    show_jobs(plane, backfill=8, reindex=0)
+    print(f"\nreindex waits: {why}")
+    show_cohorts(plane, controller, company=("OK", "128/128"), analytics=("Borrowing", "76/48"))
+
+    print("\n5. A lender returns: the reports queue wants its 16 CPUs, so backfill is preempted.")
+    submit(plane, "quarterly")
+    show_jobs(plane, backfill=0, reindex=0, quarterly=2)
+    print(f"\nbackfill was stopped: {jobs.expect_event(api, 'Job', 'backfill', 'Stopped')}")
+    show_cohorts(plane, controller, company=("OK", "80/128"), analytics=("OK", "28/48"))
+
+    print("\n6. The report finishes, and backfill resumes.")
+    for pod in jobs.pod_names(api, "quarterly"):
+        kubelet.finish(pod, "analytics")
+    show_jobs(plane, backfill=8, reindex=0, quarterly=0)
+
+
 def demo() -> None:
-    plane = ControlPlane()
-    with example_cluster(plane) as controller:
+    with example_cluster() as (plane, controller, kubelet):
         api = plane.client
 
         print("\n1. Each team runs within its own quota.")
@@ -74,13 +118,13 @@ def demo() -> None:
                      serving=("Lending", "8/32"))
         broken = api.condition("Cohort", "research", "WithinLimits")
         print(f"\nresearch has WithinLimits={broken['status']}, {broken['reason']}: {broken['message']}")
+        demo_jobs(plane, controller, kubelet)
     print("\nAll stopped and removed. `make up` keeps such a cluster for you to try things in.")
 
 
 def serve() -> None:
-    plane = ControlPlane(controller_manager=True, scheduler=True, audit_log=False)
     try:
-        with example_cluster(plane) as controller:
+        with example_cluster() as (plane, controller, _):
             print(f"The logs of cohortd and the control plane are in {plane.dir}")
             UP_KUBECONFIG.symlink_to(plane.admin_kubeconfig)
             while True:
@@ -104,10 +148,11 @@ def up() -> None:
     if not background.is_running():
         raise RuntimeError(f"the cluster did not start:\n{background.log_path.read_text()}")
     print(background.log_path.read_text() if server else "The cluster is up already.\n", end="")
-    print("It has no kubelet, so pods are scheduled but never run. `make down` removes it. To use it:\n")
+    print("Its pods show as Running, but run nothing and never finish. `make down` removes it. To use it:\n")
     print(f"export KUBECONFIG={shlex.quote(str(UP_KUBECONFIG))}")
     print(f"export KUBECACHEDIR={shlex.quote(str(UP_KUBECONFIG.resolve().with_name('kubectl-cache')))}")
     print(f"{shlex.quote(paths.tool('kubectl'))} get cohorts")
+    print(f"{shlex.quote(paths.tool('kubectl'))} create -f {shlex.quote(str(EXAMPLES / 'jobs'))}")
 
 
 def down() -> None:
@@ -126,7 +171,7 @@ def unwind(number: int, _frame: object) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="{demo,up,down}")
-    commands.add_parser("demo", help="show a team borrow and break a limit, then clean up").set_defaults(run=demo)
+    commands.add_parser("demo", help="show teams borrow and Jobs queue, then clean up").set_defaults(run=demo)
     commands.add_parser("up", help="start such a cluster and leave it running").set_defaults(run=up)
     commands.add_parser("down", help="remove the cluster that up started").set_defaults(run=down)
     commands.add_parser("serve").set_defaults(run=serve)  # what `up` leaves running

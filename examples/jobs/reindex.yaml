@@ -1,0 +1,20 @@
+# As large as backfill. It waits if the company has no 64 CPUs to spare.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: reindex
+  namespace: analytics
+  labels:
+    kueue.x-k8s.io/queue-name: etl
+spec:
+  parallelism: 8
+  completions: 8
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+      - name: main
+        image: busybox
+        command: [sleep, "600"]
+        resources:
+          requests: {cpu: 8, memory: 8Gi}
