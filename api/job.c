@@ -67,9 +67,11 @@ static const struct field template_metadata_fields[] = {
 
 static const struct field deployment_fields[] = {{JOB_METADATA_FIELD}, {0}};
 
+/* Of its spec as JSON, only the update strategy is kept. */
 static const struct field stateful_set_fields[] = {
     {JOB_METADATA_FIELD},
     {FIELD_NESTED("spec", {FIELD("replicas", INT, struct api_job, replicas)},
+                  {FIELD("updateStrategy", JSON, struct api_job, spec)},
                   {FIELD_NESTED("template",
                                 {"metadata", FIELD_OBJECT, .fields = template_metadata_fields})})},
     {0},

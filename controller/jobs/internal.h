@@ -48,6 +48,8 @@ struct job_step suspendable_step(const struct store *store, const struct job_rec
 /* ---- Pods ---- */
 
 struct job_report pods_report(const struct workload_record *workload);
+/* Whether it is a gated pod from a template that its StatefulSet no longer uses. */
+bool pod_is_superseded(const struct job_record *record);
 struct job_step pod_step(const struct store *store, const struct job_record *pod);
 
 /* ---- Both ---- */

@@ -70,7 +70,8 @@ bool job_may_need_step(const struct job_record *job)
 
     if (job->record.kind != KIND_QUEUED_POD)
         return adapter_for(job->record.kind) != NULL;
-    return spec->object.finalizers.count || spec->gated == !why_not_running(job->workload);
+    return spec->object.finalizers.count || spec->gated == !why_not_running(job->workload) ||
+           pod_is_superseded(job);
 }
 
 cJSON *add_pod_set(cJSON *pod_sets, const char *name, int64_t count, const cJSON *metadata,

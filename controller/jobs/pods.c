@@ -291,6 +291,22 @@ static bool matches_workload(const struct job_record *record)
     return !differs;
 }
 
+bool pod_is_superseded(const struct job_record *record)
+{
+    const struct api_job *pod = job_spec(record),
+                         *set = record->parent ? job_spec(record->parent) : NULL;
+
+    if (!pod->gated || !is_serving(pod) || !set || !set->workload || set->workload == pod->group)
+        return false;
+
+    /* With any other strategy the pod might come back as it was, over and over. */
+    cJSON *strategy = json_parse(span_of(or_empty(set->spec)));
+    bool is_replaced = record->parent->record.kind == KIND_STATEFUL_SET &&
+                       json_get_int(json_get(strategy, "rollingUpdate"), "partition", 1) == 0;
+    cJSON_Delete(strategy);
+    return is_replaced;
+}
+
 struct job_step pod_step(const struct store *store, const struct job_record *record)
 {
     const struct api_job *pod = job_spec(record);
@@ -301,6 +317,10 @@ struct job_step pod_step(const struct store *store, const struct job_record *rec
         return drop_finalizer(pod);
     if (!is_active(record))
         return (struct job_step){0};
+    /* A StatefulSet waits for a pod to be ready before it replaces it, which may be never. */
+    if (pod_is_superseded(record))
+        return (struct job_step){JOB_DELETE, NULL, "Superseded",
+                                 xstrdup("Its StatefulSet has a new queue or new needs")};
     /* Deleting cannot be undone, so it takes a Workload that says so, not just a missing one. */
     if (!pod->gated)
         return why && workload->core.shape && is_of_this_run(pod, workload) ? stop(pod, why)

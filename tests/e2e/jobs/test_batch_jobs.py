@@ -203,3 +203,61 @@ def test_a_prebuilt_workload_that_is_too_small_starts_nothing(api, cohortd):
     api.create(labelled(job("train", 2), prebuilt_workload_name="mine"))
     eventually(lambda: api.reason("Workload", "mine", "Finished"), ("True", "OutOfSync"))
     assert api.get("Job", "train")["metadata"]["generation"] == 1
+
+
+def test_a_job_resumes_on_another_flavor_without_the_first_ones_nodes(api, cohortd, take_all_quota):
+    api.create(job("train", 2, pod_spec={"nodeSelector": {"disk": "any"}}))
+    api.patch("Node", "node", {"metadata": {"labels": {"disk": "any"}}})
+    expect_pods(api, train="Running Running")
+    take_all_quota()
+    expect_pods(api, train="", urgent="Running")
+    api.create_all(objects.node("spot", {"cpu": 8}, labels={"spot": "yes", "disk": "any"}),
+                   objects.resource_flavor("spot", {"spot": "yes"}))
+    queues.set_quotas(api, "main", {"default": {"cpu": 2}, "spot": {"cpu": 2}})
+    expect_pods(api, train="Running Running")
+    assert [found["spec"]["nodeSelector"] for found in jobs.pods(api, "train")] == [{"disk": "any", "spot": "yes"}] * 2
+
+
+@pytest.mark.parametrize("kind, stop, resume", [
+    ("Workload", {"active": False}, {"active": True}),
+    ("ClusterQueue", {"stopPolicy": "HoldAndDrain"}, {"stopPolicy": "None"}),
+    ("LocalQueue", {"stopPolicy": "HoldAndDrain"}, {"stopPolicy": "None"}),
+], ids=["deactivated", "cluster-queue-drained", "local-queue-drained"])
+def test_a_job_that_an_admin_stops_can_be_resumed(api, cohortd, kind, stop, resume):
+    api.create(job("train"))
+    expect_pods(api, train="Running")
+    name = jobs.workload(api, "train")["metadata"]["name"] if kind == "Workload" else "main"
+    api.patch(kind, name, {"spec": stop})
+    eventually(lambda: "admission" not in jobs.workload(api, "train")["status"], timeout=jobs.TIMEOUT)
+    expect_pods(api, train="")
+    api.patch(kind, name, {"spec": resume})
+    expect_pods(api, train="Running")
+
+
+def test_a_job_of_no_pods_can_grow_later(api, cohortd):
+    api.create(job("train", 0, completions=2))
+    expect_workloads(api, train="Admitted")
+    api.patch("Job", "train", {"spec": {"parallelism": 2}})
+    expect_pods(api, train="Running Running")
+    expect_used(api, 2)
+
+
+def test_the_longest_names_run(api, cohortd):
+    api.create_all(job("j" * 63), pod("p" * 240 + "." + "p" * 12))
+    expect_pods(api, jjj="Running", ppp="Running")
+
+
+def test_a_copy_of_a_running_job_is_queued_afresh(api, cohortd):
+    original = job("train", 2)
+    api.create(original)
+    expect_pods(api, train="Running Running")
+    started = api.get("Job", "train")["spec"]["template"]
+    started["metadata"]["labels"] = {key: value for key, value in started["metadata"]["labels"].items()
+                                     if key.startswith(PREFIX)}
+    api.create(job("copy", 2, template=started))
+    expect_workloads(api, copy="WaitingForQuota")
+    jobs.delete(api, "Job", "train")
+    expect_pods(api, copy="Running Running")
+    assert {found["metadata"]["annotations"][PREFIX + "workload"] for found in jobs.pods(api, "copy")} == {
+        jobs.workload(api, "copy")["metadata"]["name"]}
+    expect_used(api, 2)

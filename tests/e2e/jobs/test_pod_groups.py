@@ -59,3 +59,9 @@ def test_pods_that_disagree_on_the_size_are_told(api, cohortd):
     api.create_all(group_pod("gang", 1, 2), group_pod("gang", 2, 3))
     assert "pod-group-total-count" in expect_event(api, "Pod", "gang-1", "Misconfigured")
     expect_pods(api, gang="Gated Gated")
+
+
+def test_a_group_with_too_many_shapes_is_told(api, cohortd):
+    api.create_many(group_pod("gang", n, 19, cpu=n) for n in range(19))
+    eventually(lambda: any(event["reason"] == "FailedCreateWorkload" and "18" in event["note"]
+                           for event in api.list("Event")))

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from testbed import eventually, jobs, workloads
-from testbed.job_objects import job
+from testbed.job_objects import job, replicated
 from testbed.jobs import expect_pods, expect_used
 
 
@@ -44,3 +44,13 @@ def test_pods_ready_follows_the_pods(api, scene, serve, kubelet):
     eventually(lambda: api.reason("Workload", name, "PodsReady"), ("False", "WaitForStart"))
     kubelet.release()
     eventually(lambda: api.reason("Workload", name, "PodsReady"), ("True", "Started"), timeout=jobs.TIMEOUT)
+
+
+def test_a_service_that_was_not_ready_in_time_gets_another_try(api, scene, serve, kubelet):
+    serve("--pods-ready-timeout=2s", "--pods-ready-backoff=1s", "--pods-ready-retries=100")
+    kubelet.hold_back("web")
+    api.create(replicated("StatefulSet", "web", 2))
+    assert "not all ready" in jobs.expect_event(api, "Pod", "web-0", "Stopped")
+    kubelet.release()
+    expect_pods(api, web="Running Running")
+    eventually(lambda: workloads.holds(jobs.workload(api, "web"), "PodsReady"), timeout=jobs.TIMEOUT)

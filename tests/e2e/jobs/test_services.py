@@ -2,8 +2,8 @@
 
 import pytest
 
-from testbed import eventually, jobs, objects, queues
-from testbed.job_objects import replicated
+from testbed import eventually, jobs, objects, queues, workloads
+from testbed.job_objects import replicated, template
 from testbed.jobs import expect_event, expect_pods, expect_used, expect_workloads
 
 TWO_RUN = "Running Running"
@@ -89,3 +89,39 @@ def test_the_pods_of_a_daemon_set_are_charged_but_never_gated(api, cohortd, take
     old = jobs.pod_names(api, "agent")
     api.delete("Pod", old[0])
     eventually(lambda: jobs.pod_names(api, "agent") not in ([], old), timeout=jobs.TIMEOUT, what="a new pod")
+
+
+def test_a_stateful_set_that_is_made_again_larger_is_admitted_at_its_new_size(api, cohortd):
+    api.create(replicated("StatefulSet", "web", 1))
+    expect_pods(api, web="Running")
+    jobs.delete(api, "StatefulSet", "web")
+    jobs.expect_nothing_left(api)
+    api.create(replicated("StatefulSet", "web", 3))
+    expect_workloads(api, web="ExceedsMaxQuota")
+    api.patch("StatefulSet", "web", {"spec": {"replicas": 2}})
+    expect_pods(api, web=TWO_RUN)
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_a_service_whose_queue_was_misspelled_starts_once_that_is_corrected(api, cohortd, kind):
+    api.create(replicated(kind, "web", 2, queue="typo"))
+    eventually(lambda: "Misconfigured" in workloads.states(api).values(), timeout=jobs.TIMEOUT)
+    api.patch(kind, "web", {"metadata": {"labels": {objects.QUEUE_LABEL: "main"}}})
+    expect_pods(api, web=TWO_RUN)
+
+
+def test_a_stateful_set_that_asked_for_too_much_starts_once_that_is_corrected(api, cohortd):
+    api.create(replicated("StatefulSet", "web", 2, template=template({"cpu": 5}, {"app": "web"})))
+    expect_workloads(api, web="ExceedsMaxQuota")
+    roll_out(api, "StatefulSet")
+    expect_rolled_out(api)
+    expect_workloads(api, web="Admitted")
+
+
+def test_a_waiting_pod_below_a_partition_is_left_alone(api, cohortd, controller_writes):
+    api.create(replicated("StatefulSet", "web", 3, updateStrategy={"rollingUpdate": {"partition": 1}}))
+    expect_workloads(api, web="ExceedsMaxQuota")
+    roll_out(api, "StatefulSet", cpu=2)
+    eventually(lambda: api.status("StatefulSet", "web")["observedGeneration"], 2)
+    workloads.catch_up(api)
+    assert [write for write in controller_writes() if write.resource == "pods"] == []
