@@ -2,10 +2,15 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <yaml.h>
 
 #include "cohortd/buf.h"
 #include "cohortd/map.h"
+#include "cohortd/scan.h"
+
+/* From here up, cJSON prints an integer with an exponent, and drops digits. */
+#define FIRST_INEXACT INT64_C(1000000000000000)
 
 struct anchor {
     struct map_entry entry;
@@ -63,6 +68,28 @@ static bool is_one_of(const char *text, const char *const *words)
     return *words != NULL;
 }
 
+/* cJSON keeps `valueint` only for old callers, and copies it along with the node. */
+void yaml_set_line(cJSON *node, size_t line)
+{
+    if (node)
+        node->valueint = (int)MIN(line, INT32_MAX);
+}
+
+int yaml_line(const cJSON *node)
+{
+    return node ? node->valueint : 0;
+}
+
+static cJSON *create_integer(int64_t value)
+{
+    char digits[24];
+
+    if (value > -FIRST_INEXACT && value < FIRST_INEXACT)
+        return cJSON_CreateNumber((double)value);
+    snprintf(digits, sizeof digits, "%" PRId64, value);
+    return cJSON_CreateRaw(digits);
+}
+
 static cJSON *resolve_number(const char *text)
 {
     char digits[64], *end;
@@ -80,7 +107,7 @@ static cJSON *resolve_number(const char *text)
     errno = 0;
     long long integer = strtoll(start, &end, base);
     if (!errno && !*end && end != start)
-        return cJSON_CreateNumber((double)integer);
+        return create_integer(integer);
 
     double real = strtod(digits, &end);
     bool decimal = strspn(digits, "+-.0123456789eE") == size;
@@ -168,6 +195,7 @@ static void read_pair(struct reader *reader, cJSON *object)
         cJSON_Delete(value);
     } else if (key && value) {
         char *name = cJSON_IsString(key) ? xstrdup(key->valuestring) : json_print(key);
+        yaml_set_line(value, (size_t)yaml_line(key));
         set_member(reader, object, name, value);
         free(name);
     }
@@ -237,7 +265,7 @@ static cJSON *read_node(struct reader *reader)
         return read_alias(reader);
 
     char *anchor = xstrdup(anchor_of(&reader->event));
-    size_t bytes_before = reader->bytes;
+    size_t bytes_before = reader->bytes, line = reader->event.start_mark.line + 1;
     int deepest_before = reader->deepest;
     cJSON *node = NULL;
 
@@ -248,6 +276,7 @@ static cJSON *read_node(struct reader *reader)
                : type == YAML_SEQUENCE_START_EVENT ? read_sequence(reader)
                                                    : read_mapping(reader);
         reader->depth--;
+        yaml_set_line(node, line);
     }
     if (anchor && !reader->error)
         define_anchor(reader, anchor, node, reader->bytes - bytes_before);
@@ -313,20 +342,93 @@ static void drop_repeated_keys(cJSON *json)
     }
 }
 
+/* How far into a JSON text the lines have been counted. */
+struct cursor {
+    const char *at;
+    size_t line;
+};
+
+static size_t line_at(struct cursor *cursor, const char *at)
+{
+    for (; cursor->at < at; cursor->at++)
+        cursor->line += *cursor->at == '\n';
+    return cursor->line;
+}
+
+static void restore_digits(cJSON *number, struct span text)
+{
+    char *digits = xstrndup(text.data, text.size), *end;
+
+    errno = 0;
+    long long value = strtoll(digits, &end, 10);
+    if (errno || *end || (value > -FIRST_INEXACT && value < FIRST_INEXACT)) {
+        free(digits);
+        return;
+    }
+    number->type = cJSON_Raw;
+    number->valuestring = digits;
+}
+
+/* Walks a tree beside its text, to give it what cJSON has dropped. False if it is too deep. */
+static bool annotate(cJSON *json, struct span text, struct cursor *cursor, int depth)
+{
+    struct scanner scanner;
+    struct span name, value;
+    bool is_object = cJSON_IsObject(json);
+
+    yaml_set_line(json, line_at(cursor, text.data));
+    if (cJSON_IsNumber(json))
+        restore_digits(json, text);
+    if (depth > YAML_MAX_DEPTH)
+        return false;
+    if (!json->child || !scan_open(&scanner, text, is_object ? '{' : '['))
+        return true;
+    for (cJSON *child = json->child; child; child = child->next) {
+        if (!(is_object ? scan_next_member(&scanner, &name, &value)
+                        : scan_next_item(&scanner, &value)))
+            break;
+        if (!annotate(child, value, cursor, depth + 1))
+            return false;
+    }
+    return true;
+}
+
+static const char *skip_space(const char *at, const char *end)
+{
+    while (at < end && isspace((unsigned char)*at))
+        at++;
+    return at;
+}
+
+/* Whether the text is nothing but JSON objects, one after another. */
+static bool read_json_stream(struct span text, cJSON *documents)
+{
+    const char *at = text.data, *end = at + text.size, *rest;
+    struct cursor cursor = {at, 1};
+
+    if (text.size >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
+        at += 3;
+    for (; (at = skip_space(at, end)) < end && *at == '{'; at = rest) {
+        cJSON *json = cJSON_ParseWithLengthOpts(at, (size_t)(end - at), &rest, false);
+
+        if (!cJSON_AddItemToArray(documents, json) ||
+            !annotate(json, (struct span){at, (size_t)(rest - at)}, &cursor, 1))
+            return false;
+        drop_repeated_keys(json);
+    }
+    return at == end;
+}
+
 char *yaml_read(struct span text, cJSON **documents)
 {
     /* libyaml refuses some JSON, such as surrogate pairs, so cJSON has the first try. */
-    cJSON *json = json_parse(text);
-    char *error = NULL;
-
     *documents = cJSON_CreateArray();
-    if (cJSON_IsObject(json)) {
-        drop_repeated_keys(json);
-        cJSON_AddItemToArray(*documents, json);
-    } else {
-        cJSON_Delete(json);
-        error = read_documents(text, *documents);
-    }
+    if (read_json_stream(text, *documents))
+        return NULL;
+    cJSON_Delete(*documents);
+    *documents = cJSON_CreateArray();
+
+    char *error = read_documents(text, *documents);
     if (error) {
         cJSON_Delete(*documents);
         *documents = NULL;
