@@ -46,14 +46,38 @@ static char *parse_choice(const char *const *choices, const char *text, int *ind
     return buf_take(&expected);
 }
 
+static char *parse_switch(const char *text, bool *on)
+{
+    *on = !text || strcmp(text, "true") == 0;
+    return *on || strcmp(text, "false") == 0 ? NULL : xstrdup("must be true or false");
+}
+
+static char *parse_toggle(const char *text, enum toggle *toggle)
+{
+    bool on;
+    char *error = parse_switch(text, &on);
+
+    *toggle = on ? TOGGLE_ON : TOGGLE_OFF;
+    return error;
+}
+
+bool flag_takes_value(const struct flag *flag)
+{
+    return flag->type != FLAG_SWITCH && flag->type != FLAG_TOGGLE;
+}
+
 static char *parse_value(const struct flag *flag, const char *text, void *out)
 {
     const char *end;
 
     switch (flag->type) {
     case FLAG_SWITCH:
-        *(bool *)out = !text || strcmp(text, "true") == 0;
-        return *(bool *)out || strcmp(text, "false") == 0 ? NULL : xstrdup("must be true or false");
+        return parse_switch(text, out);
+    case FLAG_TOGGLE:
+        return parse_toggle(text, out);
+    case FLAG_WORDS:
+        VEC_PUSH((word_vec *)out, text);
+        return *text ? NULL : xstrdup("must not be empty");
     case FLAG_TEXT:
         *(const char **)out = text;
         return *text ? NULL : xstrdup("must not be empty");
@@ -111,12 +135,12 @@ char *flags_parse(const struct flag *flags, int argc, char **argv, void *out, in
 
     buf_puts(&letters, ":");
     for (const struct flag *flag = flags; flag->name; flag++) {
-        int argument = flag->type == FLAG_SWITCH ? optional_argument : required_argument;
+        int argument = flag_takes_value(flag) ? required_argument : optional_argument;
 
         VEC_PUSH(&options, (struct option){flag->name, argument, NULL,
                                            FIRST_LONG_OPTION + (int)(flag - flags)});
         if (flag->letter)
-            buf_printf(&letters, "%c%s", flag->letter, flag->type == FLAG_SWITCH ? "" : ":");
+            buf_printf(&letters, "%c%s", flag->letter, flag_takes_value(flag) ? ":" : "");
         if (flag->fallback && !error)
             error = set_flag(flag, flag->fallback, out);
     }
@@ -128,6 +152,9 @@ char *flags_parse(const struct flag *flags, int argc, char **argv, void *out, in
         const struct flag *flag = find_flag(flags, code);
         char letter[] = {'-', (char)optopt, '\0'};
 
+        /* kubectl reads -o=json as -o json. */
+        if (flag && code < FIRST_LONG_OPTION && optarg && *optarg == '=')
+            optarg++;
         if (flag)
             error = set_flag(flag, optarg, out);
         else if (code == ':')

@@ -4,7 +4,10 @@
 
 #include <stdio.h>
 
-#include "cohortd/util.h"
+#include "cohortd/vec.h"
+
+/* Points into `argv`. */
+typedef VEC(const char *) word_vec;
 
 /* Each with the C type that it fills. */
 enum flag_type {
@@ -13,7 +16,11 @@ enum flag_type {
     FLAG_COUNT,    /* int64_t, above 0 */
     FLAG_DURATION, /* int64_t milliseconds, at least a second: 90s, 15m, 1h30m */
     FLAG_CHOICE,   /* an enum: the index in `choices` */
+    FLAG_WORDS,    /* word_vec, one for each time it is given; the caller frees it */
+    FLAG_TOGGLE,   /* enum toggle: a switch whose absence can be told from =false */
 };
+
+enum toggle { TOGGLE_UNSET, TOGGLE_OFF, TOGGLE_ON };
 
 /* A table ends with a zeroed entry. */
 struct flag {
@@ -32,6 +39,7 @@ struct flag {
 char *flags_parse(const struct flag *flags, int argc, char **argv, void *out,
                   int *first_operand) MUST_USE;
 
+bool flag_takes_value(const struct flag *flag);
 void flags_print_help(const struct flag *flags, FILE *stream);
 
 #endif
