@@ -8,7 +8,7 @@ WORKDIR /src
 COPY hack/deps.sh hack/
 RUN hack/deps.sh build image
 COPY . .
-RUN make -j"$(nproc)" CFLAGS=-O2 CPPFLAGS=-D_FORTIFY_SOURCE=2 LDFLAGS=-s \
+RUN make -j"$(nproc)" build/cohortd CFLAGS=-O2 CPPFLAGS=-D_FORTIFY_SOURCE=2 LDFLAGS=-s \
     && hack/image_root.sh /image build/cohortd
 
 # No shell and no package manager: only the program, its libraries and the CA certificates.

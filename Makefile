@@ -7,7 +7,8 @@ PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 60
 
 VERSION := $(shell sed -n 's/.*COHORTD_VERSION "\(.*\)"/\1/p' include/cohortd/version.h)
-PROGRAMS := cohortd
+PROGRAMS := cohortd kubectl-cohort
+COMPLETION_HOOK := kubectl_complete-cohort
 PACKAGES := libuv libcurl libcjson yaml-0.1 libcrypto libmicrohttpd
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat-security -Wvla
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -21,6 +22,7 @@ LIBS = $(shell pkg-config --libs $(PACKAGES)) -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY_SOURCES := $(wildcard api/*.c controller/*/*.c)
+PLUGIN_OBJECTS = $(call objects,$(wildcard cli/*/*.c)) $(BUILD)/obj/crds.o
 TEST_SUPPORT := $(wildcard tests/support/*.c)
 UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c tests/quota/*.c))
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
@@ -44,7 +46,7 @@ MAKE_FUZZING = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=
 	fuzz run-fuzzers lint format generate clean
 .SECONDARY:
 
-all: $(addprefix $(BUILD)/,$(PROGRAMS)) ## Build the programs into build/
+all: $(addprefix $(BUILD)/,$(PROGRAMS) $(COMPLETION_HOOK)) ## Build the programs into build/
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
@@ -74,6 +76,29 @@ $(BUILD)/libcohortd.a: $(call objects,$(LIBRARY_SOURCES))
 $(BUILD)/cohortd: $(call objects,$(wildcard controller/*.c)) $(BUILD)/libcohortd.a
 	$(LINK) $^ $(LIBS) -o $@
 
+# `kubectl cohort check` validates against the CRDs themselves, as an array of bytes.
+$(BUILD)/crds.c: $(wildcard crds/*.yaml)
+	@mkdir -p $(@D)
+	{ echo '#include <stddef.h>'; echo 'const unsigned char embedded_crds[] = {'; \
+	  for crd in $^; do echo ---; cat $$crd; done | od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'; \
+	  echo '};'; echo 'const size_t embedded_crds_size = sizeof embedded_crds;'; } >$@.new
+	mv $@.new $@
+
+$(BUILD)/obj/crds.o: $(BUILD)/crds.c | $(BUILD)/libraries-found
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+$(BUILD)/libplugin.a: $(PLUGIN_OBJECTS)
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/kubectl-cohort: $(call objects,$(wildcard cli/*.c)) $(BUILD)/libplugin.a $(BUILD)/libcohortd.a
+	$(LINK) $^ $(LIBS) -o $@
+
+# kubectl completes a plugin's words by running this name, which the plugin answers to.
+$(BUILD)/$(COMPLETION_HOOK): | $(BUILD)/kubectl-cohort
+	ln -sf kubectl-cohort $@
+
 $(BUILD)/tests/unit/%: $(call objects,tests/unit/%.c $(TEST_SUPPORT)) $(BUILD)/libcohortd.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBS) -lcmocka -o $@
@@ -83,18 +108,19 @@ $(BUILD)/tests/quota/%: $(call objects,tests/quota/%.c $(wildcard controller/quo
 	@mkdir -p $(@D)
 	$(LINK) $^ -lm -lcmocka -o $@
 
-$(BUILD)/tests/fuzz/%: $(call objects,tests/fuzz/%.c) $(BUILD)/libcohortd.a
+$(BUILD)/tests/fuzz/%: $(call objects,tests/fuzz/%.c) $(BUILD)/libplugin.a $(BUILD)/libcohortd.a
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 install: all ## Install the programs and the CRDs under PREFIX, staged in DESTDIR
 	install -d "$(BINDIR)" "$(DATADIR)/crds"
 	install -m 755 $(addprefix $(BUILD)/,$(PROGRAMS)) "$(BINDIR)"
+	ln -sf kubectl-cohort "$(BINDIR)/$(COMPLETION_HOOK)"
 	install -m 644 crds/*.yaml "$(DATADIR)/crds"
 	install -m 644 LICENSE "$(DATADIR)"
 
 uninstall: ## Remove what `make install` put there
-	$(RM) $(foreach program,$(PROGRAMS),"$(BINDIR)/$(program)")
+	$(RM) $(foreach program,$(PROGRAMS) $(COMPLETION_HOOK),"$(BINDIR)/$(program)")
 	$(RM) -r "$(DATADIR)"
 
 dist: ## Pack the source as build/cohortd-VERSION.tar.gz

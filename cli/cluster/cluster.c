@@ -1,0 +1,264 @@
+#include "cluster.h"
+
+#include <strings.h>
+
+#include "../output/terminal.h"
+#include "cohortd/clock.h"
+#include "fetch.h"
+
+/* Newest first. An older Kueue serves only the later ones, and the decoder reads them all. */
+static const char *const kueue_versions[] = {KUEUE_API_VERSION, KUEUE_GROUP "/v1beta1",
+                                             KUEUE_GROUP "/v1alpha1"};
+
+char *cluster_open(const struct options *options, struct cluster **result)
+{
+    struct kube_config *config;
+    char *error = kube_config_load(options->kubeconfig, options->context, &config);
+    if (error)
+        return error;
+
+    struct cluster *cluster = *result = xcalloc(1, sizeof *cluster);
+    cluster->options = options;
+    cluster->namespace = xstrdup(options->namespace  ? options->namespace
+                                 : config->namespace ? config->namespace
+                                                     : "default");
+    uv_loop_init(&cluster->loop);
+    cluster->client = kube_client_create(&cluster->loop, config);
+    cluster->store = store_create(
+        &(struct store_options){or_empty(options->namespace_label), .fair_sharing = false});
+    store_settle(cluster->store, clock_now());
+    return NULL;
+}
+
+void cluster_warn_if_partial(struct cluster *cluster)
+{
+    if (cluster_is_partial(cluster) && !cluster->quiet)
+        tell("Warning: the totals are partial, because you may not list all %s",
+             cluster->withheld.data);
+    cluster->quiet = true;
+}
+
+void cluster_close(struct cluster *cluster)
+{
+    if (!cluster)
+        return;
+    cluster_warn_if_partial(cluster);
+    kube_client_free(cluster->client);
+    uv_run(&cluster->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&cluster->loop);
+    store_free(cluster->store);
+    atoms_free(&cluster->namespaces);
+    buf_free(&cluster->withheld);
+    free(cluster->namespace);
+    free(cluster);
+}
+
+const char *cluster_scope(const struct cluster *cluster, bool has_wide_filter)
+{
+    const struct options *options = cluster->options;
+    return options->all_namespaces || (has_wide_filter && !options->namespace) ? NULL
+                                                                               : cluster->namespace;
+}
+
+/* Gets the object that `key` names, or with no name visits the collection. */
+static struct outcome fetch(struct cluster *cluster, const struct listing *listing, struct key key,
+                            cJSON **object)
+{
+    struct kind kind = *listing->kind;
+    size_t versions = starts_with(kind.api_version, KUEUE_GROUP) ? ARRAY_SIZE(kueue_versions) : 1;
+    struct outcome outcome = {404, NULL};
+
+    key.namespace = kind.namespaced ? key.namespace : NULL;
+    for (size_t i = 0; i < versions && outcome.status == 404; i++) {
+        kind.api_version = i ? kueue_versions[i] : kind.api_version;
+        char *path = kind_path(&kind, key, NULL);
+
+        free(outcome.error);
+        outcome =
+            key.name ? fetch_object(cluster, path, object) : fetch_list(cluster, path, listing);
+        cluster->has_old_api |= i && !outcome.error;
+        free(path);
+    }
+    return outcome;
+}
+
+char *cluster_get(struct cluster *cluster, const struct kind *kind, const char *namespace,
+                  const char *name, cJSON **object)
+{
+    struct outcome outcome =
+        fetch(cluster, &(struct listing){.kind = kind}, (struct key){namespace, name}, object);
+
+    if (outcome.status == 404)
+        string_replace(&outcome.error, NULL);
+    return error_wrap(outcome.error, "cannot get %s %s", kind->name, name);
+}
+
+static void note_namespace(void *namespaces, struct span json)
+{
+    struct object *namespace = object_decode(kind_of(KIND_NAMESPACE), json);
+
+    if (namespace->key.name)
+        VEC_PUSH((atom_vec *)namespaces, atom_ref(namespace->key.name));
+    object_free(kind_of(KIND_NAMESPACE), namespace);
+}
+
+/* All that the user can name: those that they may list, else the one that they work in. */
+static const atom_vec *known_namespaces(struct cluster *cluster)
+{
+    struct listing listing = {kind_of(KIND_NAMESPACE), .visit = note_namespace,
+                              .context = &cluster->namespaces};
+
+    if (!cluster->namespaces.count)
+        free(fetch(cluster, &listing, (struct key){0}, NULL).error);
+    if (!cluster->namespaces.count)
+        VEC_PUSH(&cluster->namespaces, atom_intern(cluster->namespace));
+    return &cluster->namespaces;
+}
+
+static char *list_each_namespace(struct cluster *cluster, struct listing *listing)
+{
+    const atom_vec *namespaces = known_namespaces(cluster);
+
+    VEC_FOR_EACH (namespace, namespaces) {
+        struct outcome outcome = fetch(cluster, listing, (struct key){*namespace, NULL}, NULL);
+
+        listing->found |= !outcome.error;
+        if (outcome.error && outcome.status != 403 && outcome.status != 404)
+            return outcome.error;
+        free(outcome.error);
+    }
+    return NULL;
+}
+
+/* Someone who may not list namespaces can often still get their own, and its labels matter. */
+static void visit_own_namespace(struct cluster *cluster, const struct listing *listing)
+{
+    cJSON *namespace = NULL;
+
+    free(cluster_get(cluster, listing->kind, NULL, cluster->namespace, &namespace));
+    if (namespace) {
+        char *json = json_finish(namespace);
+        listing->visit(listing->context, span_of(json));
+        free(json);
+    }
+}
+
+/* Makes do with what the user may read. Takes over `denial`. */
+static char *list_what_is_allowed(struct cluster *cluster, struct listing *listing, char *denial)
+{
+    const struct kind *kind = listing->kind;
+    char *error =
+        kind->namespaced && !listing->namespace ? list_each_namespace(cluster, listing) : NULL;
+
+    if (kind == kind_of(KIND_NAMESPACE))
+        visit_own_namespace(cluster, listing);
+    if (!error && listing->required && !listing->found)
+        return denial;
+    if (!listing->optional && !strstr(buf_text(&cluster->withheld), kind->plural)) {
+        buf_separate(&cluster->withheld, ", ");
+        buf_puts(&cluster->withheld, kind->plural);
+    }
+    free(denial);
+    return error;
+}
+
+char *cluster_list(struct cluster *cluster, struct listing *listing)
+{
+    struct outcome outcome = fetch(cluster, listing, (struct key){listing->namespace, NULL}, NULL);
+
+    listing->found = !outcome.error;
+    if (outcome.status == 403)
+        outcome.error = list_what_is_allowed(cluster, listing, outcome.error);
+    if (listing->optional || (outcome.status == 404 && !listing->required))
+        string_replace(&outcome.error, NULL);
+    return error_wrap(outcome.error, "cannot list %s at %s", listing->kind->plural,
+                      kube_client_server(cluster->client));
+}
+
+/* ---- The store ---- */
+
+struct loading {
+    struct store *store;
+    enum kind_id kind;
+};
+
+static void put_object(void *loading_, struct span json)
+{
+    const struct loading *loading = loading_;
+    store_put(loading->store, loading->kind, json);
+}
+
+char *cluster_load(struct cluster *cluster, uint32_t kinds, const char *namespace)
+{
+    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++) {
+        if (!(kinds & KIND_BIT(kind)))
+            continue;
+
+        struct listing listing = {kind_of(kind),
+                                  namespace,
+                                  kind_of(kind)->selector,
+                                  kind == KIND_POD ? UNFINISHED_PODS : NULL,
+                                  put_object,
+                                  .context = &(struct loading){cluster->store, kind}};
+        store_begin_list(cluster->store, kind);
+        char *error = cluster_list(cluster, &listing);
+        if (error)
+            return error;
+        store_end_list(cluster->store, kind);
+        store_settle(cluster->store, clock_now());
+        cluster->served |= listing.found ? KIND_BIT(kind) : 0;
+    }
+    return NULL;
+}
+
+static bool reports_shares(const struct store *store, enum kind_id kind)
+{
+    TABLE_FOR_EACH (record, store, kind, struct record)
+        if (record->object)
+            VEC_FOR_EACH (member, &record->object->status)
+                if (string_equal(member->name, "fairSharing"))
+                    return true;
+    return false;
+}
+
+char *cluster_load_quotas(struct cluster *cluster)
+{
+    const uint32_t members = KIND_BIT(KIND_COHORT) | KIND_BIT(KIND_CLUSTER_QUEUE);
+    struct store *store = cluster->store;
+    enum toggle fair = cluster->options->fair_sharing;
+    char *error = cluster_load(cluster, members, NULL);
+
+    if (error)
+        return error;
+    if (!(cluster->served & members))
+        return xstrdup(cluster_is_partial(cluster)
+                           ? "permission denied: this needs list on cohorts or clusterqueues"
+                           : "the cluster does not serve " KUEUE_GROUP
+                             ": install cohortd's CRDs, or Kueue");
+    store->scheduler.fair_sharing = store->options.fair_sharing =
+        fair ? fair == TOGGLE_ON
+             : reports_shares(store, KIND_COHORT) || reports_shares(store, KIND_CLUSTER_QUEUE);
+    return cluster_load(cluster, SCHEDULING_KINDS & ~members, NULL);
+}
+
+static bool word_is(struct span word, const char *name)
+{
+    return strlen(name) == word.size && strncasecmp(word.data, name, word.size) == 0;
+}
+
+enum kind_id kind_from_word(struct span word)
+{
+    static const char *const short_names[KIND_COUNT] = {[KIND_WORKLOAD] = "wl",
+                                                        [KIND_POD] = "po",
+                                                        [KIND_STATEFUL_SET] = "sts",
+                                                        [KIND_DEPLOYMENT] = "deploy"};
+    const char *dot = memchr(word.data, '.', word.size);
+    enum kind_id kind = 0;
+
+    word.size = dot ? (size_t)(dot - word.data) : word.size;
+    while (kind < KIND_COUNT && !word_is(word, kind_of(kind)->name) &&
+           !word_is(word, kind_of(kind)->plural) &&
+           !(short_names[kind] && word_is(word, short_names[kind])))
+        kind++;
+    return kind;
+}

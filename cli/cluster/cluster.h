@@ -1,0 +1,78 @@
+/* Reads a cluster, one request at a time. It sends nothing but GET.
+ *
+ * Lists are streamed, an object at a time. A kind that is not served is empty. What the user may
+ * not read is left out, and closing the cluster says so. */
+#ifndef COHORTD_CLI_CLUSTER_H
+#define COHORTD_CLI_CLUSTER_H
+
+#include "../options.h"
+#include "cohortd/client.h"
+#include "cohortd/store.h"
+
+struct cluster {
+    const struct options *options;
+    uv_loop_t loop;
+    struct kube_client *client;
+    struct store *store;
+    char *namespace; /* From -n, else the context's, else "default". */
+    bool quiet;
+
+    struct buf withheld; /* The plurals that could not be read in full. */
+    uint32_t served;     /* The KIND_BITs that cluster_load() found. */
+    bool has_old_api;    /* Some Kueue kind is not served in v1beta2. */
+    atom_vec namespaces; /* Where to look when a list across all of them is denied. */
+};
+
+struct listing {
+    const struct kind *kind;
+    const char *namespace; /* NULL for all. Ignored for a cluster-scoped kind. */
+    const char *labels, *fields;
+    void (*visit)(void *context, struct span object);
+    void *context;
+    bool required; /* Being able to read none of it is an error. */
+    bool optional; /* Being unable to read it, for any reason, is not worth a word. */
+    bool found;    /* Set if any of it could be read. */
+};
+
+#define UNFINISHED_PODS "status.phase!=Succeeded,status.phase!=Failed"
+
+/* What decides who is charged for a pod, and what the scheduler needs as well. */
+#define CHARGING_KINDS                                                                     \
+    (KIND_BIT(KIND_COHORT) | KIND_BIT(KIND_CLUSTER_QUEUE) | KIND_BIT(KIND_LOCAL_QUEUE) |   \
+     KIND_BIT(KIND_RESOURCE_FLAVOR) | KIND_BIT(KIND_WORKLOAD) | KIND_BIT(KIND_NAMESPACE) | \
+     KIND_BIT(KIND_NODE))
+#define SCHEDULING_KINDS                                             \
+    (KIND_BIT(KIND_SECRET) - 1 - KIND_BIT(KIND_MULTIKUEUE_CLUSTER) - \
+     KIND_BIT(KIND_MULTIKUEUE_CONFIG))
+
+char *cluster_open(const struct options *options, struct cluster **cluster) MUST_USE;
+void cluster_close(struct cluster *cluster);
+
+char *cluster_list(struct cluster *cluster, struct listing *listing) MUST_USE;
+
+/* Leaves *object NULL if there is none. */
+char *cluster_get(struct cluster *cluster, const struct kind *kind, const char *namespace,
+                  const char *name, cJSON **object) MUST_USE;
+
+/* Lists a set of KIND_BITs into the store, in place of what it had of them, and settles it. */
+char *cluster_load(struct cluster *cluster, uint32_t kinds, const char *namespace) MUST_USE;
+
+/* Loads all that the scheduler reads. Fails if the cluster has no quota API. */
+char *cluster_load_quotas(struct cluster *cluster) MUST_USE;
+
+/* The namespace that a list is for, or NULL for all. A filter that reaches across namespaces
+ * means all, unless -n is given. */
+const char *cluster_scope(const struct cluster *cluster, bool has_wide_filter);
+
+static inline bool cluster_is_partial(const struct cluster *cluster)
+{
+    return cluster->withheld.size > 0;
+}
+
+/* Says so once, and from then on nothing more. */
+void cluster_warn_if_partial(struct cluster *cluster);
+
+/* The kind that "job", "Jobs" or "jobs.batch" stands for, or KIND_COUNT. */
+enum kind_id kind_from_word(struct span word);
+
+#endif

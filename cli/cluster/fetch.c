@@ -1,0 +1,134 @@
+#include "fetch.h"
+
+#include "../output/terminal.h"
+#include "cohortd/clock.h"
+#include "cohortd/framer.h"
+#include "cohortd/timer.h"
+
+#define PAGE_SIZE 500
+#define MAX_ATTEMPTS 4
+#define PROGRESS_AFTER SECOND
+
+struct exchange {
+    const struct listing *listing; /* NULL for a single object. */
+    struct framer framer;
+    size_t visited;
+    bool done;
+    int64_t retry_after;
+    struct outcome outcome;
+    cJSON *answer; /* Of a list, all but its items. */
+};
+
+static bool on_item(void *exchange_, struct span item, bool whole)
+{
+    struct exchange *exchange = exchange_;
+
+    exchange->visited++;
+    if (whole)
+        exchange->listing->visit(exchange->listing->context, item);
+    else
+        tell("Warning: skipped one of the %s, which is larger than 16 MiB",
+             exchange->listing->kind->plural);
+    return true;
+}
+
+static bool on_data(void *exchange, struct span data)
+{
+    return framer_feed(&((struct exchange *)exchange)->framer, data);
+}
+
+static void on_done(void *exchange_, const struct kube_response *response)
+{
+    struct exchange *exchange = exchange_;
+
+    exchange->done = true;
+    exchange->retry_after = response->retry_after;
+    exchange->outcome = (struct outcome){response->status, xstrdup(response->error)};
+    if (response->error)
+        return;
+    exchange->answer =
+        json_parse(exchange->listing ? buf_span(&exchange->framer.envelope) : response->body);
+    if (!json_get(exchange->answer, exchange->listing ? "items" : "metadata"))
+        exchange->outcome.error = xstrdup("the answer is not that of a Kubernetes API server");
+}
+
+/* Only a 429 is tried again: it has surely visited nothing, and the server has asked for it. */
+static void get(struct cluster *cluster, const char *path, struct exchange *exchange)
+{
+    struct kube_call call = {.path = path,
+                             .silence = cluster->options->request_timeout,
+                             .receive = exchange->listing ? on_data : NULL,
+                             .done = on_done,
+                             .context = exchange};
+
+    for (unsigned attempt = 1;; attempt++) {
+        exchange->done = false;
+        uv_update_time(&cluster->loop);
+        kube_send(cluster->client, &call);
+        while (!exchange->done)
+            uv_run(&cluster->loop, UV_RUN_ONCE);
+        if (exchange->outcome.status != 429 || attempt == MAX_ATTEMPTS)
+            return;
+        string_replace(&exchange->outcome.error, NULL);
+        uv_sleep((unsigned)MAX(exchange->retry_after, backoff_delay(attempt, 200, 2 * SECOND)));
+    }
+}
+
+struct outcome fetch_object(struct cluster *cluster, const char *path, cJSON **object)
+{
+    struct exchange exchange = {0};
+
+    get(cluster, path, &exchange);
+    if (exchange.outcome.error)
+        cJSON_Delete(exchange.answer);
+    *object = exchange.outcome.error ? NULL : exchange.answer;
+    return exchange.outcome;
+}
+
+static void add_parameter(struct buf *url, const char *name, const char *value)
+{
+    if (value) {
+        buf_printf(url, "&%s=", name);
+        buf_put_url_escaped(url, value);
+    }
+}
+
+/* Replaces *token with that of the next page, or with NULL. */
+static void fetch_page(struct cluster *cluster, const char *path, struct exchange *exchange,
+                       char **token)
+{
+    struct buf url = {0};
+
+    buf_printf(&url, "%s?limit=%d", path, PAGE_SIZE);
+    add_parameter(&url, "labelSelector", exchange->listing->labels);
+    add_parameter(&url, "fieldSelector", exchange->listing->fields);
+    add_parameter(&url, "continue", *token);
+    get(cluster, url.data, exchange);
+
+    const char *next = cJSON_GetStringValue(json_at(exchange->answer, "metadata.continue"));
+    string_replace(token, next && *next && !exchange->outcome.error ? xstrdup(next) : NULL);
+    cJSON_Delete(exchange->answer);
+    exchange->answer = NULL;
+    framer_reset(&exchange->framer);
+    buf_free(&url);
+}
+
+struct outcome fetch_list(struct cluster *cluster, const char *path, const struct listing *listing)
+{
+    struct exchange exchange = {
+        listing, {FRAMING_LIST, OBJECT_MAX_BYTES, on_item, .context = &exchange}, .done = false};
+    int64_t started = clock_now();
+    bool may_show = !cluster->quiet && is_terminal(stderr), shown = false;
+    char *token = NULL;
+
+    do {
+        fetch_page(cluster, path, &exchange, &token);
+        if (token && may_show && clock_now() - started >= PROGRESS_AFTER) {
+            fprintf(stderr, "\rReading %s: %zu", listing->kind->plural, exchange.visited);
+            shown = true;
+        }
+    } while (token);
+    if (shown)
+        fputs("\r\033[K", stderr);
+    return exchange.outcome;
+}

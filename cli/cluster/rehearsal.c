@@ -1,0 +1,121 @@
+#include "rehearsal.h"
+
+#include "../json_walk.h"
+#include "cohortd/clock.h"
+#include "cohortd/jobs.h"
+
+struct record *rehearse_put(struct store *store, enum kind_id kind, cJSON *object)
+{
+    if (!json_at(object, "metadata.uid")) {
+        /* One millisecond each keeps their order, and makes the time unique enough for a UID. */
+        store_settle(store, store->now + 1);
+        struct time_text now = time_format_micro(store->now);
+        json_set_at(object, "metadata.uid", cJSON_CreateString(now.text));
+        json_set_at(object, "metadata.creationTimestamp", cJSON_CreateString(now.text));
+    }
+
+    char *json = json_print(object);
+    store_put(store, kind, span_of(json));
+    store_settle(store, store->now);
+    free(json);
+
+    atom namespace =
+        kind_of(kind)->namespaced ? atom_find(text_at(object, "metadata.namespace")) : NULL;
+    return store_find(store, kind,
+                      (struct key){namespace, atom_find(text_at(object, "metadata.name"))});
+}
+
+char *rehearse_workload(struct store *store, const struct workload_record *workload)
+{
+    if (workload->record.exists)
+        return NULL;
+
+    struct job_report report = jobs_report(workload);
+    char *problem = xstrdup(report.problem);
+    cJSON *object =
+        !problem && report.pod_sets ? job_make_workload(store, &report, &problem) : NULL;
+
+    if (object) {
+        json_set_at(object, "metadata.namespace",
+                    cJSON_CreateString(workload->record.key.namespace));
+        rehearse_put(store, KIND_WORKLOAD, object);
+    } else if (!problem) {
+        problem =
+            xstrdup(report.outcome ? "It has finished"
+                                   : "It waits for a Workload or for pods that do not exist yet");
+    }
+    cJSON_Delete(object);
+    job_report_destroy(&report);
+    return problem;
+}
+
+void rehearse_decisions(struct store *store)
+{
+    store_settle(store, store->now);
+    while (store_is_undecided(store))
+        store_decide(store, SIZE_MAX);
+}
+
+static void delete_key(struct store *store, enum kind_id kind, struct key key)
+{
+    cJSON *object = cJSON_CreateObject();
+
+    json_set_at(object, "metadata.name", cJSON_CreateString(key.name));
+    json_set_at(object, "metadata.namespace", cJSON_CreateString(key.namespace));
+
+    char *json = json_finish(object);
+    store_delete(store, kind, span_of(json));
+    free(json);
+}
+
+void rehearse_departure(struct store *store, const struct workload_record *workload)
+{
+    VEC(struct key) pods = {0};
+
+    /* In two steps, since a route goes with its last pod. */
+    LIST_FOR_EACH (link, &workload->routes, struct route_link, link)
+        LIST_FOR_EACH (pod, &link->route->pods, struct pod_record, route_link)
+            VEC_PUSH(&pods, pod->record.key);
+    VEC_FOR_EACH (pod, &pods)
+        delete_key(store, KIND_POD, *pod);
+    vec_free(&pods);
+    delete_key(store, KIND_WORKLOAD, workload->record.key);
+}
+
+struct finding workload_standing(const struct store *store, const struct workload_record *workload)
+{
+    const struct api_workload *spec = workload_spec(workload);
+    const struct wait *wait = scheduler_wait(&workload->core);
+
+    if (workload_is_finished(spec))
+        return finding_make(
+            TRUTH_FALSE, "Finished", "%s",
+            or_empty(conditions_find(&spec->object.conditions, "Finished")->message));
+    if (!spec->active)
+        return finding_make(TRUTH_FALSE, "Deactivated",
+                            "spec.active is false; set it to true to queue it again");
+    if (spec->object.deleted)
+        return finding_make(TRUTH_FALSE, "Terminating", "It is being deleted");
+    if (wait)
+        return (struct finding){TRUTH_FALSE, wait->reason, wait_message(wait)};
+
+    struct finding hindrance = workload_hindrance(store, workload);
+    return hindrance.reason
+               ? hindrance
+               : finding_make(TRUTH_FALSE, "PendingEvaluation", "Others in its queue go first");
+}
+
+char *holdings_format(const struct workload *workload)
+{
+    struct buf text = {0};
+
+    VEC_FOR_EACH (holding, &workload->holdings) {
+        struct slot slot = holding->account->key.cell->own.slot;
+
+        buf_separate(&text, ", ");
+        buf_printf(&text, "%s %s in %s", slot.resource,
+                   amount_format(slot.resource, MAX(holding->reserved, holding->live)).text,
+                   slot.flavor);
+    }
+    return buf_take(&text);
+}

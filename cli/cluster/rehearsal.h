@@ -1,0 +1,25 @@
+/* Does to a store, in memory, what the API server and the controller would do to the cluster. */
+#ifndef COHORTD_CLI_REHEARSAL_H
+#define COHORTD_CLI_REHEARSAL_H
+
+#include "cohortd/findings.h"
+
+/* Puts an object in the store. A new one gets a UID, and is younger than all before it. */
+struct record *rehearse_put(struct store *store, enum kind_id kind, cJSON *object);
+
+/* Gives a job its Workload, if it has none yet. Returns why it cannot have one. */
+char *rehearse_workload(struct store *store, const struct workload_record *workload) MUST_USE;
+
+/* Runs the scheduler until it has no more to do. Victims stay, marked as evicted. */
+void rehearse_decisions(struct store *store);
+
+/* Takes a Workload and its pods away. */
+void rehearse_departure(struct store *store, const struct workload_record *workload);
+
+/* Why a Workload that holds no quota does not, after rehearse_decisions(). */
+struct finding workload_standing(const struct store *store, const struct workload_record *workload);
+
+/* Such as "cpu 4 in general, nvidia.com/gpu 2 in a100". */
+char *holdings_format(const struct workload *workload) NEVER_NULL;
+
+#endif

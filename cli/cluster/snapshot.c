@@ -1,0 +1,171 @@
+#include "snapshot.h"
+
+#include "cohortd/findings.h"
+
+static const char *const condition_types[] = {"Active", "WithinLimits", "Backed"};
+#define CONDITION_COUNT ARRAY_SIZE(condition_types)
+
+/* `available` is left out: it moves in every member of a tree whenever anything does. */
+static const enum figure compared[] = {FIGURE_NOMINAL, FIGURE_USED, FIGURE_BORROWED, FIGURE_LENT};
+
+struct reading {
+    struct slot slot;
+    wide figures[ARRAY_SIZE(compared)];
+};
+
+struct portrait {
+    struct map_entry entry;
+    struct portrait_key {
+        const char *kind;
+        atom name;
+    } key;
+    struct finding conditions[CONDITION_COUNT];
+    VEC(struct reading) readings;
+};
+
+cJSON *change_create(const char *change, const char *kind, struct key key, const char *format, ...)
+{
+    cJSON *item = item_create(key.name, key.namespace);
+    va_list args;
+
+    va_start(args, format);
+    char *detail = xvasprintf(format, args);
+    va_end(args);
+    json_add_string(item, "kind", kind);
+    json_add_string(item, "change", change);
+    json_add_string(item, "detail", detail);
+    free(detail);
+    return item;
+}
+
+static struct portrait *portray(const struct store *store, const struct member *member)
+{
+    struct portrait *portrait = xcalloc(1, sizeof *portrait);
+
+    portrait->key = (struct portrait_key){kind_of(member_record_of(member)->record.kind)->name,
+                                          atom_ref(member->name)};
+    portrait->conditions[0] = member_active(store, member);
+    portrait->conditions[1] = member_within_limits(member);
+    portrait->conditions[2] = member_backed(store, member);
+    VEC_FOR_EACH (cell, &member->cells) {
+        struct reading *reading = VEC_ADD(&portrait->readings);
+
+        reading->slot =
+            (struct slot){atom_ref((*cell)->own.slot.flavor), atom_ref((*cell)->own.slot.resource)};
+        for (size_t i = 0; i < ARRAY_SIZE(compared); i++)
+            reading->figures[i] = cell_figure(store, *cell, compared[i]);
+    }
+    return portrait;
+}
+
+void snapshot_take(const struct store *store, struct map *snapshot)
+{
+    for (enum kind_id kind = KIND_COHORT; kind <= KIND_CLUSTER_QUEUE; kind++) {
+        TABLE_FOR_EACH (record, store, kind, struct member_record) {
+            struct portrait *portrait = portray(store, &record->member);
+            map_insert(snapshot, &portrait->entry, &portrait->key, sizeof portrait->key);
+        }
+    }
+}
+
+static void snapshot_free(struct map *snapshot)
+{
+    MAP_FOR_EACH (portrait, snapshot, struct portrait) {
+        map_remove(snapshot, &portrait->entry);
+        for (size_t i = 0; i < CONDITION_COUNT; i++)
+            free(portrait->conditions[i].message);
+        VEC_FOR_EACH (reading, &portrait->readings) {
+            atom_unref(reading->slot.flavor);
+            atom_unref(reading->slot.resource);
+        }
+        vec_free(&portrait->readings);
+        atom_unref(portrait->key.name);
+        free(portrait);
+    }
+}
+
+/* All zero, with no slot, if there is none. */
+static struct reading reading_in(const struct portrait *portrait, struct slot slot)
+{
+    VEC_FOR_EACH (reading, &portrait->readings)
+        if (slot_equal(reading->slot, slot))
+            return *reading;
+    return (struct reading){0};
+}
+
+static void compare_slot(const struct portrait *before, const struct portrait *after,
+                         struct slot slot, struct report *report)
+{
+    struct reading old = reading_in(before, slot), new = reading_in(after, slot);
+    struct buf text = {0};
+
+    for (size_t i = 0; i < ARRAY_SIZE(compared); i++) {
+        if (old.figures[i] == new.figures[i])
+            continue;
+        buf_separate(&text, ", ");
+        buf_printf(&text, "%s %s -> %s", figure_names[compared[i]],
+                   amount_format(slot.resource, old.figures[i]).text,
+                   amount_format(slot.resource, new.figures[i]).text);
+    }
+    if (!text.size)
+        return;
+
+    cJSON *item = change_create("figures", after->key.kind, cluster_key(after->key.name),
+                                "%s in %s: %s", slot.resource, slot.flavor, text.data);
+    json_add_string(item, "flavor", slot.flavor);
+    json_add_string(item, "resource", slot.resource);
+    for (size_t i = 0; i < ARRAY_SIZE(compared); i++) {
+        json_add_int(json_ensure_object(item, "before"), figure_names[compared[i]],
+                     amount_clamp(old.figures[i]));
+        json_add_int(json_ensure_object(item, "after"), figure_names[compared[i]],
+                     amount_clamp(new.figures[i]));
+    }
+    report_add(report, item);
+    buf_free(&text);
+}
+
+static void compare_condition(struct finding old, const struct portrait *after, size_t index,
+                              struct report *report)
+{
+    struct finding new = after->conditions[index];
+    bool holds = new.status == TRUTH_TRUE;
+
+    if (old.reason ? string_equal(old.reason, new.reason) : holds)
+        return;
+
+    cJSON *item =
+        change_create(holds ? "mends" : "breaks", after->key.kind, cluster_key(after->key.name),
+                      "%s: %s", holds ? old.reason : new.reason, new.message);
+    json_add_string(item, "condition", condition_types[index]);
+    json_add_string(item, "reason", new.reason);
+    report_add(report, item);
+}
+
+static void compare_member(const struct portrait *before, const struct portrait *after,
+                           struct report *report)
+{
+    VEC_FOR_EACH (reading, &after->readings)
+        compare_slot(before, after, reading->slot, report);
+    VEC_FOR_EACH (reading, &before->readings)
+        if (!reading_in(after, reading->slot).slot.flavor)
+            compare_slot(before, after, reading->slot, report);
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        if (after->conditions[i].reason)
+            compare_condition(before->conditions[i], after, i, report);
+}
+
+void snapshot_compare(const struct store *store, struct map *snapshot, struct report *report)
+{
+    struct map now = {0};
+
+    snapshot_take(store, &now);
+    MAP_FOR_EACH (after, &now, struct portrait) {
+        const struct portrait *before = map_find(snapshot, &after->key, sizeof after->key);
+        compare_member(before ? before : &(struct portrait){.key = after->key}, after, report);
+    }
+    MAP_FOR_EACH (before, snapshot, struct portrait)
+        if (!map_find(&now, &before->key, sizeof before->key))
+            compare_member(before, &(struct portrait){.key = before->key}, report);
+    snapshot_free(&now);
+    snapshot_free(snapshot);
+}

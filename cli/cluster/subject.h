@@ -1,0 +1,12 @@
+/* Finds the Workload behind what a user names. */
+#ifndef COHORTD_CLI_SUBJECT_H
+#define COHORTD_CLI_SUBJECT_H
+
+#include "cluster.h"
+
+/* In the cluster's namespace, after cluster_load_quotas(). A job that has no Workload yet is given
+ * one in the store. */
+char *subject_find(struct cluster *cluster, struct span kind, const char *name,
+                   struct workload_record **workload) MUST_USE;
+
+#endif

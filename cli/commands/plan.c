@@ -1,0 +1,337 @@
+/* `plan`: applies manifests to a copy of the cluster, and reports what the scheduler then does.
+ * Quotas go in first and together; then the work, in the order of the files. */
+#include <inttypes.h>
+
+#include "../cluster/rehearsal.h"
+#include "../cluster/snapshot.h"
+#include "../command.h"
+#include "../json_walk.h"
+#include "../manifest/manifest.h"
+#include "../output/terminal.h"
+
+#define WORK_KINDS (JOB_KINDS | KIND_BIT(KIND_WORKLOAD) | KIND_BIT(KIND_POD))
+#define MAX_REPLICAS 10000
+
+static const struct column columns[] = {
+    {"CHANGE", .path = "change"},
+    {"KIND", .path = "kind"},
+    {"NAMESPACE", "namespace", .presence = SHOWN_IF_USED},
+    {"NAME", .path = "name"},
+    {"DETAIL", .path = "detail"},
+    {0},
+};
+
+struct plan {
+    struct cluster *cluster;
+    struct store *store;
+    VEC(struct key) submitted; /* The Workloads that the files bring. */
+    struct report report;
+};
+
+/* ---- Outcomes ---- */
+
+/* The name of a planned job's Workload depends on a UID that it has yet to get, so it goes by the
+ * name of the job. */
+static void report_outcome(struct plan *plan, const struct workload_record *workload,
+                           const char *change, struct finding finding)
+{
+    const struct job_record *job = LIST_FRONT(&workload->jobs, struct job_record, workload_link);
+    const struct record *subject = job ? &job->record : &workload->record;
+    cJSON *item = change_create(change, kind_of(subject->kind)->name, subject->key, "%s: %s",
+                                finding.reason, finding.message);
+
+    if (workload->admission)
+        cJSON_AddItemToObject(item, "admission", admission_to_json(workload->admission));
+    report_add(&plan->report, item);
+    free(finding.message);
+}
+
+static bool is_draining(const struct workload_record *workload)
+{
+    const struct api_cluster_queue *queue = workload->core.queue->spec;
+    const struct api_local_queue *local =
+        workload->local_queue ? (const struct api_local_queue *)workload->local_queue->record.object
+                              : NULL;
+
+    return (queue && queue->stop == STOP_HOLD_AND_DRAIN) ||
+           (local && local->stop == STOP_HOLD_AND_DRAIN) || !workload_spec(workload)->active;
+}
+
+/* Returns whether any Workload left. One that was on its way out already is not the plan's doing.
+ */
+static bool see_off_leavers(struct plan *plan)
+{
+    VEC(const struct workload_record *) leavers = {0};
+
+    TABLE_FOR_EACH (workload, plan->store, KIND_WORKLOAD, struct workload_record)
+        if (workload->admission && (workload->core.evicted || is_draining(workload)))
+            VEC_PUSH(&leavers, workload);
+    VEC_FOR_EACH (leaver, &leavers) {
+        const struct workload_record *workload = *leaver;
+        char *held = holdings_format(&workload->core);
+
+        if (workload->eviction)
+            report_outcome(plan, workload, "preempt",
+                           finding_make(TRUTH_TRUE, workload->eviction->reason, "loses %s", held));
+        else if (!workload->core.evicted)
+            report_outcome(plan, workload, "evict",
+                           finding_make(TRUTH_TRUE, "Stopped", "loses %s", held));
+        rehearse_departure(plan->store, workload);
+        free(held);
+    }
+
+    bool any = leavers.count > 0;
+    vec_free(&leavers);
+    return any;
+}
+
+static void decide(struct plan *plan)
+{
+    do
+        rehearse_decisions(plan->store);
+    while (see_off_leavers(plan));
+}
+
+static void report_admissions(struct plan *plan)
+{
+    TABLE_FOR_EACH (workload, plan->store, KIND_WORKLOAD, struct workload_record) {
+        if (!workload->assumed)
+            continue;
+
+        const struct queue *queue = workload->core.queue;
+        char *held = holdings_format(&workload->core);
+        report_outcome(
+            plan, workload, "admit",
+            finding_make(TRUTH_TRUE, queue->member->name, "gets %s%s", *held ? held : "in",
+                         queue->spec->checks.count ? ", and then waits for any admission checks"
+                                                   : ""));
+        free(held);
+    }
+    VEC_FOR_EACH (key, &plan->submitted) {
+        const struct workload_record *workload = store_find(plan->store, KIND_WORKLOAD, *key);
+
+        if (workload && workload->record.exists && !workload->admission)
+            report_outcome(plan, workload, "wait", workload_standing(plan->store, workload));
+    }
+}
+
+/* ---- Applying ---- */
+
+static void submit(struct plan *plan, const struct record *record)
+{
+    const struct workload_record *workload = record->kind == KIND_WORKLOAD
+                                                 ? (const struct workload_record *)record
+                                                 : ((const struct job_record *)record)->workload;
+    char *problem = workload ? rehearse_workload(plan->store, workload)
+                             : xstrdup("Jobs in its namespace, or with its owner, are left alone");
+
+    if (problem)
+        report_add(&plan->report,
+                   change_create(workload ? "wait" : "skip", kind_of(record->kind)->name,
+                                 record->key, "%s", problem));
+    else
+        VEC_PUSH(&plan->submitted, key_ref(workload->record.key));
+    free(problem);
+    decide(plan);
+}
+
+/* As the webhook leaves a pod that names a queue. */
+static const struct record *put_gated_pod(struct store *store, cJSON *pod)
+{
+    cJSON *gates = cJSON_CreateArray();
+
+    json_append_object(gates, ADMISSION_GATE);
+    json_set_at(pod, "spec.schedulingGates", gates);
+    return rehearse_put(store, KIND_QUEUED_POD, pod);
+}
+
+static void set_entry(cJSON *object, const char *map, const char *key, const char *value)
+{
+    json_set(json_ensure_object(json_ensure_object(object, "metadata"), map), key,
+             cJSON_CreateString(value));
+}
+
+static cJSON *make_replica(const cJSON *owner, int64_t index)
+{
+    cJSON *pod = cJSON_CreateObject();
+    char *name = xasprintf("%s-%" PRId64, text_at(owner, "metadata.name"), index);
+
+    json_set_at(pod, "metadata.name", cJSON_CreateString(name));
+    json_set_at(pod, "metadata.namespace",
+                cJSON_CreateString(text_at(owner, "metadata.namespace")));
+    json_set_at(pod, "metadata.labels", cJSON_Duplicate(json_at(owner, "metadata.labels"), true));
+    json_set(pod, "spec", cJSON_Duplicate(json_at(owner, "spec.template.spec"), true));
+    free(name);
+    return pod;
+}
+
+/* The pods of a Deployment are queued one by one, and those of a StatefulSet as a group. */
+static void submit_replicas(struct plan *plan, const cJSON *owner, bool as_group)
+{
+    int64_t replicas = MIN(json_get_int(json_get(owner, "spec"), "replicas", 1), MAX_REPLICAS);
+    char *size = xasprintf("%" PRId64, replicas),
+         *group = xasprintf("statefulset-%s", text_at(owner, "metadata.name"));
+
+    for (int64_t i = 0; i < replicas; i++) {
+        cJSON *pod = make_replica(owner, i);
+
+        if (as_group) {
+            set_entry(pod, "labels", GROUP_LABEL, group);
+            set_entry(pod, "annotations", GROUP_SIZE_ANNOTATION, size);
+        }
+
+        const struct record *record = put_gated_pod(plan->store, pod);
+        if (record && (!as_group || i + 1 == replicas))
+            submit(plan, record);
+        cJSON_Delete(pod);
+    }
+    free(group);
+    free(size);
+}
+
+/* The manifest's spec stands in for the live one. The rest stays, with its labels added. */
+static void overlay(cJSON *live, const cJSON *object)
+{
+    JSON_FOR_EACH (label, object, "metadata.labels")
+        set_entry(live, "labels", or_empty(label->string), or_empty(label->valuestring));
+    JSON_FOR_EACH (annotation, object, "metadata.annotations")
+        set_entry(live, "annotations", or_empty(annotation->string),
+                  or_empty(annotation->valuestring));
+    for (const cJSON *member = object->child; member; member = member->next)
+        if (strcmp(member->string, "metadata") != 0 && strcmp(member->string, "status") != 0 &&
+            strcmp(member->string, "apiVersion") != 0)
+            json_set(live, member->string, cJSON_Duplicate(member, true));
+    if (!json_get(object, "spec") && starts_with(text_at(object, "apiVersion"), KUEUE_GROUP))
+        cJSON_DeleteItemFromObjectCaseSensitive(live, "spec");
+}
+
+/* Returns whether that changes anything. */
+static bool update(cJSON *live, const cJSON *object)
+{
+    cJSON *metadata = json_get(live, "metadata");
+    uint64_t before = json_digest(live);
+
+    overlay(live, object);
+    if (json_digest(live) == before)
+        return false;
+
+    /* The store looks at a spec again only if its generation has moved. */
+    json_set(metadata, "generation",
+             cJSON_CreateNumber((double)json_get_int(metadata, "generation", 0) + 1));
+    return true;
+}
+
+static void put(struct plan *plan, enum kind_id kind, cJSON *object)
+{
+    if (kind == KIND_DEPLOYMENT || kind == KIND_STATEFUL_SET) {
+        submit_replicas(plan, object, kind == KIND_STATEFUL_SET);
+        return;
+    }
+    if (kind == KIND_NAMESPACE)
+        set_entry(object, "labels", "kubernetes.io/metadata.name",
+                  text_at(object, "metadata.name"));
+
+    const struct record *record = kind == KIND_POD ? put_gated_pod(plan->store, object)
+                                                   : rehearse_put(plan->store, kind, object);
+    if (record && KIND_BIT(kind) & WORK_KINDS)
+        submit(plan, record);
+}
+
+/* Why the object can make no difference that could be worked out here; or NULL. */
+static const char *reason_to_skip(enum kind_id kind, const cJSON *object, bool exists)
+{
+    if (kind == KIND_COUNT || kind == KIND_SECRET)
+        return "Quota does not depend on this kind";
+    if (!(KIND_BIT(kind) & WORK_KINDS) || kind == KIND_WORKLOAD)
+        return NULL;
+    if (!json_get(json_at(object, "metadata.labels"), QUEUE_LABEL))
+        return "It has no label " QUEUE_LABEL ", so it would not wait for quota";
+    return exists ? "It exists already, and only new jobs are planned" : NULL;
+}
+
+static char *apply(struct plan *plan, const struct manifest *manifest)
+{
+    char *text = manifest_text(manifest, plan->cluster->namespace), *error = NULL;
+    cJSON *object = json_parse(span_of(text)), *live = NULL;
+    const struct kind *kind = manifest->kind == KIND_COUNT ? NULL : kind_of(manifest->kind);
+    struct key key = {kind && kind->namespaced ? text_at(object, "metadata.namespace") : NULL,
+                      text_at(object, "metadata.name")};
+
+    if (!reason_to_skip(manifest->kind, object, false))
+        error = *key.name
+                    ? cluster_get(plan->cluster, kind, key.namespace, key.name, &live)
+                    : xasprintf("%s: a %s has no name", manifest->file, text_at(object, "kind"));
+
+    const char *excuse = reason_to_skip(manifest->kind, object, live);
+    const char *change = excuse                 ? "skip"
+                         : !live                ? "create"
+                         : update(live, object) ? "update"
+                                                : "keep";
+
+    report_add(&plan->report,
+               change_create(change, text_at(object, "kind"), key, "%s", or_empty(excuse)));
+    if (!error && !excuse)
+        put(plan, manifest->kind, live ? live : object);
+    cJSON_Delete(live);
+    cJSON_Delete(object);
+    free(text);
+    return error;
+}
+
+static char *apply_all(struct plan *plan, const struct manifest_set *set, bool work)
+{
+    VEC_FOR_EACH (manifest, &set->manifests) {
+        bool is_work = KIND_BIT(manifest->kind) & WORK_KINDS;
+        char *error = is_work == work ? apply(plan, manifest) : NULL;
+
+        if (error)
+            return error;
+    }
+    decide(plan);
+    return NULL;
+}
+
+static char *make_plan(struct plan *plan, const struct manifest_set *set)
+{
+    struct map before = {0};
+
+    snapshot_take(plan->store, &before);
+    char *error = apply_all(plan, set, false);
+    if (!error)
+        error = apply_all(plan, set, true);
+    report_admissions(plan);
+    snapshot_compare(plan->store, &before, &plan->report);
+
+    VEC_FOR_EACH (key, &plan->submitted)
+        key_unref(*key);
+    vec_free(&plan->submitted);
+    plan->report.partial = cluster_is_partial(plan->cluster);
+    return report_finish(&plan->report, error);
+}
+
+static char *run(const struct options *options, struct cluster *cluster)
+{
+    struct plan plan = {
+        cluster, cluster->store,
+        .report = {options, columns, .keeps_order = true, .nothing = "Nothing would change."}};
+    struct manifest_set set = {0};
+
+    manifests_read(&set, &options->files, options->recursive);
+    manifests_check_schemas(&set);
+    manifests_tell_problems(&set);
+
+    char *error =
+        set.errors ? xstrdup("these manifests could not be applied") : cluster_load_quotas(cluster);
+    if (!error)
+        error = make_plan(&plan, &set);
+    manifests_destroy(&set);
+    return error;
+}
+
+const struct command plan_command = {
+    .name = "plan",
+    .summary = "What applying these quotas or jobs would do. Nothing is written",
+    .flags = FLAGS_CLUSTER | FLAGS_NAMESPACE | FLAGS_FILES | FLAGS_OUTPUT | FLAGS_LEDGER |
+             FLAGS_SCHEDULER,
+    .run = run,
+};

@@ -1,0 +1,155 @@
+/* `why`: an explanation, laid out for people. */
+#include <inttypes.h>
+
+#include "../cluster/explanation.h"
+#include "../cluster/subject.h"
+#include "../command.h"
+#include "../json_walk.h"
+#include "../output/emit.h"
+#include "../output/table.h"
+
+static int64_t integer_at(const cJSON *object, const char *name)
+{
+    const cJSON *value = json_get(object, name);
+    return cJSON_IsRaw(value) ? strtoll(value->valuestring, NULL, 10) : 0;
+}
+
+static void print_table(struct table *table)
+{
+    struct buf out = {0};
+
+    table_finish(table, &out);
+    print_buf(&out);
+}
+
+static void print_place(const cJSON *item)
+{
+    int64_t position = integer_at(item, "position");
+
+    print_line("It is number %" PRId64 " of %" PRId64 " in ClusterQueue %s, with priority %" PRId64
+               "%s%s.",
+               position, integer_at(item, "waiting"), text_at(item, "clusterQueue"),
+               integer_at(item, "priority"), position > 1 ? "; the first is " : "",
+               position > 1 ? text_at(item, "firstInQueue") : "");
+}
+
+static void print_flavors(const cJSON *item)
+{
+    static const char *const headings[] = {"FLAVOR", "RESOURCE", "ASKS", "AVAILABLE", "VERDICT"};
+    struct table table = {.width = ARRAY_SIZE(headings)};
+
+    for (size_t i = 0; i < table.width; i++)
+        table_add(&table, COLOUR_NONE, "%s", headings[i]);
+    JSON_FOR_EACH (flavor, item, "flavors") {
+        const char *resource = text_at(flavor, "resource"), *verdict = text_at(flavor, "verdict");
+
+        table_add(&table, COLOUR_NONE, "%s", text_at(flavor, "name"));
+        table_add(&table, COLOUR_NONE, "%s", resource);
+        table_add(&table, COLOUR_NONE, "%s",
+                  amount_format(resource, integer_at(flavor, "requested")).text);
+        table_add(&table, COLOUR_NONE, "%s",
+                  amount_format(resource, integer_at(flavor, "available")).text);
+        table_add(&table, strcmp(verdict, "fits") == 0 ? COLOUR_GREEN : COLOUR_RED, "%s", verdict);
+    }
+    puts("");
+    print_table(&table);
+}
+
+static void print_holders(const cJSON *obstacle)
+{
+    struct table table = {.width = 3};
+
+    puts("  Held by:");
+    JSON_FOR_EACH (holder, obstacle, "holders") {
+        table_add(&table, COLOUR_NONE, "    %s",
+                  amount_format(text_at(obstacle, "resource"), integer_at(holder, "amount")).text);
+        if (json_get(holder, "name"))
+            table_add(&table, COLOUR_NONE, "Workload %s/%s, priority %" PRId64,
+                      text_at(holder, "namespace"), text_at(holder, "name"),
+                      integer_at(holder, "priority"));
+        else
+            table_add(&table, COLOUR_NONE, "pods in namespace %s", text_at(holder, "namespace"));
+        table_add(&table, COLOUR_NONE, "in %s", text_at(holder, "member"));
+    }
+    print_table(&table);
+    if (integer_at(obstacle, "moreHolders"))
+        printf("    and %" PRId64 " more\n", integer_at(obstacle, "moreHolders"));
+}
+
+static void print_list(const char *heading, const cJSON *object, const char *name)
+{
+    if (first_at(object, name))
+        puts(heading);
+    JSON_FOR_EACH (line, object, name)
+        print_line("    %s", line->valuestring);
+}
+
+static void print_explanation(const cJSON *item)
+{
+    const char *reason = text_at(item, "reason");
+
+    print_line("Workload %s/%s: %s%s%s%s", text_at(item, "namespace"), text_at(item, "name"),
+               text_at(item, "state"), *reason ? " (" : "", reason, *reason ? ")" : "");
+    if (!first_at(item, "obstacles") && *text_at(item, "message"))
+        print_line("%s", text_at(item, "message"));
+    if (json_get(item, "position"))
+        print_place(item);
+    if (first_at(item, "flavors"))
+        print_flavors(item);
+    JSON_FOR_EACH (obstacle, item, "obstacles") {
+        puts("");
+        print_line("%s", text_at(obstacle, "message"));
+        if (first_at(obstacle, "holders"))
+            print_holders(obstacle);
+        print_list("  To get past this, do one of:", obstacle, "remedies");
+    }
+    print_list("\nBeing evicted from its tree:", item, "leaving");
+}
+
+static void print_document(cJSON *item, const struct cluster *cluster)
+{
+    cJSON *document = cJSON_CreateObject();
+    struct buf out = {0};
+
+    cJSON_AddItemReferenceToArray(cJSON_AddArrayToObject(document, "items"), item);
+    if (cluster_is_partial(cluster))
+        cJSON_AddTrueToObject(document, "partial");
+    emit_document(&out, document, cluster->options->output);
+    print_buf(&out);
+}
+
+static char *run(const struct options *options, struct cluster *cluster)
+{
+    const char *first = options->operands[0], *slash = strchr(first, '/');
+    const char *name = slash ? slash + 1 : options->operands[1];
+    struct workload_record *workload = NULL;
+
+    if (!name || !*name || (slash && options->operands[1]))
+        return xstrdup("why takes KIND/NAME, such as job/train or workload/job-train-1a2b3");
+
+    char *error = cluster_load_quotas(cluster);
+    if (!error)
+        error = subject_find(cluster, (struct span){first, strcspn(first, "/.")}, name, &workload);
+    if (error)
+        return error;
+
+    cJSON *item = explain_workload(cluster->store, workload);
+    if (output_is_table(options))
+        print_explanation(item);
+    else
+        print_document(item, cluster);
+    cJSON_Delete(item);
+    return NULL;
+}
+
+const struct command why_command = {
+    .name = "why",
+    .operands = "KIND/NAME",
+    .summary = "Why a job waits, who holds the quota, and what would let it in",
+    .min_operands = 1,
+    .max_operands = 2,
+    .flags = FLAGS_CLUSTER | FLAGS_NAMESPACE | FLAGS_OUTPUT | FLAGS_LEDGER | FLAGS_SCHEDULER,
+    .run = run,
+    .first_operands = (const char *const[]){"job/", "jobset/", "pod/", "deployment/",
+                                            "statefulset/", "workload/", NULL},
+};

@@ -1,0 +1,290 @@
+/* `workloads`: whatever owns pods, as one list. Pods are counted first, by owner, and the counts of
+ * ReplicaSets are handed up to their Deployments, so that every list can be streamed. */
+#include "../cluster/template.h"
+#include "../command.h"
+#include "../json_walk.h"
+#include "../output/report.h"
+#include "cohortd/scan.h"
+
+#define PROJECT_KEY "field.cattle.io/projectId"
+
+static const struct column columns[] = {
+    {"NAMESPACE", "namespace", .presence = SHOWN_ACROSS_NAMESPACES},
+    {"NAME", .path = "name"},
+    {"KIND", .path = "kind"},
+    {"SCALE", .path = "scale"},
+    {"PODS", .path = "pods"},
+    {"READY", .path = "readyPods"},
+    {"STATE", .path = "state"},
+    {"QUEUE", "queue", .presence = SHOWN_IF_USED},
+    {"COHORT", "cohort", .presence = SHOWN_IF_USED},
+    {"CPU-REQ", .path = "resources.cpu.request"},
+    {"MEM-REQ", .path = "resources.memory.request"},
+    {"GPU", "resources.nvidiaGPU.request", .presence = SHOWN_IF_USED},
+    {"CPU-LIM", "resources.cpu.limit", .presence = SHOWN_IF_WIDE},
+    {"MEM-LIM", "resources.memory.limit", .presence = SHOWN_IF_WIDE},
+    {"NODE-SELECTOR", "scheduling.node.requireAll", .presence = SHOWN_IF_WIDE},
+    {"TOLERATES", "scheduling.tolerate", .presence = SHOWN_IF_WIDE},
+    {"PRIORITY-CLASS", "scheduling.priorityClassName", .presence = SHOWN_IF_WIDE},
+    {0},
+};
+
+#define OWNER_KIND(kind, many, version)               \
+    {                                                 \
+        (kind), (many), (version), .namespaced = true \
+    }
+
+static const struct owner_type {
+    struct kind kind;
+    const char *scale; /* The path of how many pods it wants. */
+} owner_types[] = {
+    {OWNER_KIND("ReplicaSet", "replicasets", "apps/v1"), "spec.replicas"},
+    {OWNER_KIND("Deployment", "deployments", "apps/v1"), "spec.replicas"},
+    {OWNER_KIND("StatefulSet", "statefulsets", "apps/v1"), "spec.replicas"},
+    {OWNER_KIND("DaemonSet", "daemonsets", "apps/v1"), "status.desiredNumberScheduled"},
+    {OWNER_KIND("ReplicationController", "replicationcontrollers", "v1"), "spec.replicas"},
+    {OWNER_KIND("Job", "jobs", "batch/v1"), "spec.parallelism"},
+};
+
+static const struct kind *const replica_sets = &owner_types[0].kind;
+
+/* The unfinished pods of one owner. */
+struct brood {
+    struct map_entry entry;
+    int64_t pods, ready, gated;
+    char uid[];
+};
+
+struct survey {
+    struct store *store;
+    struct map broods;
+    const char *project;
+    atom_vec project_namespaces;
+    const struct owner_type *type; /* Of the list that is being read. */
+    struct report report;
+};
+
+static struct brood *brood_of(struct survey *survey, const char *uid)
+{
+    size_t size = strlen(uid);
+    struct brood *brood = map_find(&survey->broods, uid, size);
+
+    if (!brood) {
+        brood = xcalloc(1, sizeof *brood + size + 1);
+        memcpy(brood->uid, uid, size + 1);
+        map_insert(&survey->broods, &brood->entry, brood->uid, size);
+    }
+    return brood;
+}
+
+static const cJSON *controller_among(const cJSON *owners)
+{
+    const cJSON *owner;
+
+    cJSON_ArrayForEach (owner, owners)
+        if (cJSON_IsTrue(json_get(owner, "controller")))
+            return owner;
+    return NULL;
+}
+
+static bool any_holds(const cJSON *conditions, const char *type)
+{
+    const cJSON *condition;
+
+    cJSON_ArrayForEach (condition, conditions)
+        if (string_equal(text_at(condition, "type"), type))
+            return string_equal(text_at(condition, "status"), "True");
+    return false;
+}
+
+static cJSON *parse_part(struct span json, const char *outer, const char *inner)
+{
+    struct span part = scan_member(scan_member(json, outer), inner);
+    return part.size ? json_parse(part) : NULL;
+}
+
+static void count_pod(void *survey, struct span json)
+{
+    cJSON *owners = parse_part(json, "metadata", "ownerReferences");
+    cJSON *conditions = parse_part(json, "status", "conditions");
+    cJSON *gates = parse_part(json, "spec", "schedulingGates");
+    struct brood *brood = brood_of(survey, text_at(controller_among(owners), "uid"));
+
+    brood->pods++;
+    brood->ready += any_holds(conditions, "Ready");
+    brood->gated += json_find_named(gates, ADMISSION_GATE) != NULL;
+    cJSON_Delete(owners);
+    cJSON_Delete(conditions);
+    cJSON_Delete(gates);
+}
+
+/* The Deployment that controls an object, or NULL. */
+static const cJSON *deployment_above(const cJSON *metadata)
+{
+    const cJSON *owner = controller_among(json_get(metadata, "ownerReferences"));
+    return string_equal(text_at(owner, "kind"), "Deployment") ? owner : NULL;
+}
+
+static void hand_up(void *survey, struct span json)
+{
+    cJSON *metadata = json_parse(scan_member(json, "metadata"));
+
+    if (deployment_above(metadata)) {
+        struct brood *own = brood_of(survey, text_at(metadata, "uid"));
+        struct brood *top = brood_of(survey, text_at(deployment_above(metadata), "uid"));
+
+        top->pods += own->pods;
+        top->ready += own->ready;
+        top->gated += own->gated;
+    }
+    cJSON_Delete(metadata);
+}
+
+/* Rancher writes CLUSTER:PROJECT in the annotation, and PROJECT alone in the label. */
+static bool same_project(const char *a, const char *b)
+{
+    const char *in_a = strchr(a, ':'), *in_b = strchr(b, ':');
+    return in_a && in_b ? strcmp(a, b) == 0 : strcmp(in_a ? in_a + 1 : a, in_b ? in_b + 1 : b) == 0;
+}
+
+static void note_project(void *survey_, struct span json)
+{
+    struct survey *survey = survey_;
+    cJSON *metadata = json_parse(scan_member(json, "metadata"));
+    const char *project = json_get_string(json_get(metadata, "annotations"), PROJECT_KEY);
+
+    project = project ? project : json_get_string(json_get(metadata, "labels"), PROJECT_KEY);
+    if (project && same_project(project, survey->project))
+        VEC_PUSH(&survey->project_namespaces, atom_intern(text_at(metadata, "name")));
+    cJSON_Delete(metadata);
+}
+
+static const char *queue_of(const cJSON *object)
+{
+    const char *own = json_get_string(json_at(object, "metadata.labels"), QUEUE_LABEL);
+    return own ? own
+               : json_get_string(json_at(object, "spec.template.metadata.labels"), QUEUE_LABEL);
+}
+
+/* As its pods are charged: through the queue if that leads anywhere, else by their namespace. */
+static void add_payer(cJSON *item, const struct store *store, atom namespace, const char *queue)
+{
+    const struct local_queue_record *local =
+        store_find(store, KIND_LOCAL_QUEUE, (struct key){namespace, atom_find(queue)});
+    const struct namespace_record *home = store_find(store, KIND_NAMESPACE, cluster_key(namespace));
+    const struct member_record *target = local ? local->cluster_queue : NULL;
+
+    json_add_string(item, "queue", queue);
+    if (target && target->record.exists && home && queue_selects(target, home)) {
+        json_add_string(item, "clusterQueue", target->member.name);
+        json_add_string(item, "cohort",
+                        target->member.named_parent ? target->member.named_parent->name : NULL);
+    } else if (home && home->record.object) {
+        json_add_string(item, "cohort",
+                        labels_get(&home->record.object->labels, store->options.namespace_label));
+    }
+}
+
+static const char *state_of(const cJSON *object, const struct brood *brood, int64_t scale,
+                            bool is_job)
+{
+    const cJSON *conditions = json_at(object, "status.conditions");
+
+    if (json_at(object, "metadata.deletionTimestamp"))
+        return "Terminating";
+    if (any_holds(conditions, "Complete"))
+        return "Complete";
+    if (any_holds(conditions, "Failed") || any_holds(conditions, "ReplicaFailure"))
+        return "Failed";
+    if (cJSON_IsTrue(json_at(object, "spec.suspend")))
+        return queue_of(object) ? "Queued" : "Suspended";
+    if (cJSON_IsTrue(json_at(object, "spec.paused")))
+        return "Paused";
+    if (brood->gated)
+        return "Queued";
+    if (is_job)
+        return brood->pods ? "Running" : "Pending";
+    if (!scale && !brood->pods)
+        return "Idle";
+    return brood->ready == scale && brood->pods == scale ? "Ready" : "Progressing";
+}
+
+static cJSON *describe(struct survey *survey, const cJSON *object)
+{
+    const char *namespace = text_at(object, "metadata.namespace"), *kind = survey->type->kind.name;
+    const struct brood *brood = brood_of(survey, text_at(object, "metadata.uid"));
+    const cJSON *wanted = json_at(object, survey->type->scale);
+    int64_t scale = cJSON_IsNumber(wanted) ? wanted->valueint : 0;
+    cJSON *item = item_create(text_at(object, "metadata.name"), namespace);
+
+    json_add_string(item, "kind", kind);
+    json_add_int(item, "scale", scale);
+    json_add_int(item, "pods", brood->pods);
+    json_add_int(item, "readyPods", brood->ready);
+    json_add_string(item, "state", state_of(object, brood, scale, strcmp(kind, "Job") == 0));
+    add_payer(item, survey->store, atom_find(namespace), queue_of(object));
+    template_describe(item, json_at(object, "spec.template.spec"));
+    return item;
+}
+
+static void report_owner(void *survey_, struct span json)
+{
+    struct survey *survey = survey_;
+    cJSON *object = json_parse(json);
+    bool is_top =
+        &survey->type->kind != replica_sets || !deployment_above(json_get(object, "metadata"));
+
+    if (is_top && (!survey->project || atoms_contain(&survey->project_namespaces,
+                                                     text_at(object, "metadata.namespace"))))
+        report_add(&survey->report, describe(survey, object));
+    cJSON_Delete(object);
+}
+
+static char *take_survey(struct survey *survey, struct cluster *cluster, const char *namespace)
+{
+    const uint32_t payers =
+        KIND_BIT(KIND_CLUSTER_QUEUE) | KIND_BIT(KIND_LOCAL_QUEUE) | KIND_BIT(KIND_NAMESPACE);
+    char *error = cluster_load(cluster, payers, namespace);
+
+    if (!error && survey->project)
+        error = cluster_list(cluster, &(struct listing){kind_of(KIND_NAMESPACE),
+                                                        .visit = note_project, .context = survey});
+    if (!error)
+        error = cluster_list(cluster, &(struct listing){kind_of(KIND_POD), namespace,
+                                                        .fields = UNFINISHED_PODS, count_pod,
+                                                        .context = survey});
+    if (!error)
+        error = cluster_list(cluster, &(struct listing){replica_sets, namespace, .visit = hand_up,
+                                                        .context = survey});
+    for (size_t i = 0; !error && i < ARRAY_SIZE(owner_types); i++) {
+        survey->type = &owner_types[i];
+        error = cluster_list(cluster, &(struct listing){&survey->type->kind, namespace,
+                                                        cluster->options->selector,
+                                                        .visit = report_owner, .context = survey});
+    }
+    return error;
+}
+
+static char *run(const struct options *options, struct cluster *cluster)
+{
+    const char *namespace = cluster_scope(cluster, options->project);
+    struct survey survey = {
+        cluster->store, .project = options->project,
+        .report = {options, columns, !namespace, .nothing = "No workloads found."}};
+    char *error = take_survey(&survey, cluster, namespace);
+
+    MAP_FOR_EACH (brood, &survey.broods, struct brood) {
+        map_remove(&survey.broods, &brood->entry);
+        free(brood);
+    }
+    atoms_free(&survey.project_namespaces);
+    survey.report.partial = cluster_is_partial(cluster);
+    return report_finish(&survey.report, error);
+}
+
+const struct command workloads_command = {
+    .name = "workloads",
+    .summary = "Deployments, Jobs and all else that owns pods, as one list",
+    .flags = FLAGS_VIEW | FLAGS_LIST | FLAGS_LEDGER | FLAGS_PROJECT,
+    .run = run,
+};

@@ -1,0 +1,35 @@
+/* Shorthands for reading trees whose shape is not to be trusted. */
+#ifndef COHORTD_CLI_JSON_WALK_H
+#define COHORTD_CLI_JSON_WALK_H
+
+#include "cohortd/json.h"
+
+/* "" for anything but a string. */
+static inline const char *text_at(const cJSON *object, const char *path)
+{
+    return or_empty(cJSON_GetStringValue(json_at(object, path)));
+}
+
+/* An integer that must stay exact is a raw node. */
+static inline bool is_number(const cJSON *value)
+{
+    return cJSON_IsNumber(value) || cJSON_IsRaw(value);
+}
+
+static inline double number_of(const cJSON *value)
+{
+    return cJSON_IsRaw(value) ? strtod(value->valuestring, NULL) : value->valuedouble;
+}
+
+/* The first item or member at a path, or NULL. */
+static inline cJSON *first_at(const cJSON *object, const char *path)
+{
+    const cJSON *list = json_at(object, path);
+    return list ? list->child : NULL;
+}
+
+/* Declares `item`. */
+#define JSON_FOR_EACH(item, object, path) \
+    for (cJSON *item = first_at(object, path); item; item = item->next)
+
+#endif

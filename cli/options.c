@@ -1,0 +1,119 @@
+#include "options.h"
+
+#define OPTION(name, type, member) name, FLAG_##type, offsetof(struct options, member)
+
+static const char *const output_names[] = {"table", "wide", "json", "yaml", NULL};
+
+/* A flag in no group goes with every command. */
+static const struct {
+    unsigned group;
+    struct flag flag;
+} catalogue[] = {
+    {FLAGS_FILES,
+     {OPTION("filename", WORDS, files), "FILE|DIR|-", .letter = 'f',
+      .help = "The manifests to read. May be repeated."}},
+    {FLAGS_FILES,
+     {OPTION("recursive", SWITCH, recursive), .letter = 'R',
+      .help = "Read the folders within a folder too."}},
+    {FLAGS_WATCH,
+     {OPTION("watch", SWITCH, watch), .letter = 'w',
+      .help = "Print it again whenever it changes."}},
+    {FLAGS_COHORT,
+     {OPTION("cohort", TEXT, cohort), "NAME",
+      .help = "Only what is charged to this cohort or queue, or below it. Implies -A."}},
+    {FLAGS_PROJECT,
+     {OPTION("project", TEXT, project), "ID",
+      .help = "Only the namespaces of this Rancher project. Implies -A."}},
+    {FLAGS_RENDER,
+     {OPTION("api-version", TEXT, api_version), "VERSION", "v1beta2",
+      .help = "Any served version, with or without the group."}},
+    {FLAGS_RENDER, {OPTION("label", WORDS, labels), "KEY=VALUE", .help = "May be repeated."}},
+    {FLAGS_RENDER,
+     {OPTION("annotation", WORDS, annotations), "KEY=VALUE", .help = "May be repeated."}},
+    {FLAGS_RENDER,
+     {OPTION("parent", TEXT, parent), "NAME", .help = "cohort: the cohort above it."}},
+    {FLAGS_RENDER,
+     {OPTION("quota", WORDS, quotas), "FLAVOR:RESOURCE=QUANTITY",
+      .help = "cohort: a nominal quota. May be repeated."}},
+    {FLAGS_RENDER,
+     {OPTION("borrowing-limit", WORDS, borrowing_limits), "FLAVOR:RESOURCE=QUANTITY",
+      .help = "cohort: the most that it may borrow. May be repeated."}},
+    {FLAGS_RENDER,
+     {OPTION("lending-limit", WORDS, lending_limits), "FLAVOR:RESOURCE=QUANTITY",
+      .help = "cohort: the most that it lends. May be repeated."}},
+    {FLAGS_RENDER,
+     {OPTION("weight", TEXT, weight), "QUANTITY",
+      .help = "cohort: its weight under fair sharing."}},
+    {FLAGS_RENDER,
+     {OPTION("location", TEXT, location), "SECRET|PATH",
+      .help = "multikueuecluster: where the worker's kubeconfig is."}},
+    {FLAGS_RENDER,
+     {OPTION("location-type", TEXT, location_type), "Secret|Path",
+      .help = "multikueuecluster: what --location names. Default: Secret."}},
+    {FLAGS_RENDER,
+     {OPTION("cluster", WORDS, clusters), "NAME",
+      .help = "multikueueconfig: a worker. May be repeated."}},
+    {FLAGS_NAMESPACE,
+     {OPTION("namespace", TEXT, namespace), "NS", .letter = 'n',
+      .help = "The namespace, if not that of the context."}},
+    {FLAGS_ALL_NAMESPACES,
+     {OPTION("all-namespaces", SWITCH, all_namespaces), .letter = 'A',
+      .help = "Look in every namespace."}},
+    {FLAGS_LIST,
+     {OPTION("selector", TEXT, selector), "SELECTOR", .letter = 'l',
+      .help = "Only objects with these labels."}},
+    {FLAGS_LIST,
+     {OPTION("sort-by", TEXT, sort_by), "FIELD",
+      .help = "A field of the JSON output, or a column. With a leading -, largest first."}},
+    {FLAGS_OUTPUT,
+     {OPTION("output", CHOICE, output), .letter = 'o', .choices = output_names,
+      .help = "The format."}},
+    {FLAGS_OUTPUT,
+     {OPTION("no-headers", SWITCH, no_headers), .help = "Leave out a table's headings and total."}},
+    {FLAGS_SCHEDULER,
+     {OPTION("fair-sharing", TOGGLE, fair_sharing),
+      .help = "Decide by weighted share. Default: whether any status has fairSharing."}},
+    {FLAGS_LEDGER,
+     {OPTION("namespace-label", TEXT, namespace_label), "KEY", "cohortd.io/cohort",
+      .help = "The Namespace label that names a cohort."}},
+    {FLAGS_CLUSTER,
+     {OPTION("request-timeout", DURATION, request_timeout), "DURATION", "30s",
+      .help = "How long the API server may be silent."}},
+    {0,
+     {OPTION("kubeconfig", TEXT, kubeconfig), "FILE",
+      .help = "Without it: $KUBECONFIG, then the pod's service account, then ~/.kube/config."}},
+    {0,
+     {OPTION("context", TEXT, context), "NAME",
+      .help = "The kubeconfig context to use, if not the current one."}},
+    {0, {OPTION("version", SWITCH, version), .help = "Print the version and exit."}},
+    {0, {OPTION("help", SWITCH, help), .letter = 'h', .help = "Print this help and exit."}},
+};
+
+struct flag *options_flags(unsigned groups)
+{
+    struct flag *flags = xcalloc(ARRAY_SIZE(catalogue) + 1, sizeof *flags), *next = flags;
+
+    for (size_t i = 0; i < ARRAY_SIZE(catalogue); i++)
+        if (!catalogue[i].group || catalogue[i].group & groups)
+            *next++ = catalogue[i].flag;
+    return flags;
+}
+
+char *options_parse(unsigned groups, int argc, char **argv, struct options *options)
+{
+    struct flag *flags = options_flags(groups);
+    int first_operand;
+
+    *options = (struct options){0};
+    char *error = flags_parse(flags, argc, argv, options, &first_operand);
+    options->operands = argv + MIN(first_operand, argc);
+    free(flags);
+    return error;
+}
+
+void options_destroy(struct options *options)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(catalogue); i++)
+        if (catalogue[i].flag.type == FLAG_WORDS)
+            vec_free((char *)options + catalogue[i].flag.offset);
+}

@@ -1,0 +1,58 @@
+/* What the command line says. Each command takes some groups of flags. */
+#ifndef COHORTD_CLI_OPTIONS_H
+#define COHORTD_CLI_OPTIONS_H
+
+#include "cohortd/flags.h"
+
+enum output_format { OUTPUT_TABLE, OUTPUT_WIDE, OUTPUT_JSON, OUTPUT_YAML };
+
+struct options {
+    const char *kubeconfig, *context, *namespace, *namespace_label, *selector;
+    int64_t request_timeout;
+    bool all_namespaces;
+    enum toggle fair_sharing;
+
+    enum output_format output;
+    const char *sort_by;
+    bool no_headers, watch;
+    const char *cohort, *project;
+
+    word_vec files;
+    bool recursive;
+
+    const char *api_version, *parent, *weight, *location, *location_type;
+    word_vec labels, annotations, quotas, borrowing_limits, lending_limits, clusters;
+
+    bool help, version;
+    char **operands; /* After the command's name. Ends with NULL. */
+};
+
+enum flag_group {
+    FLAGS_CLUSTER = 1 << 0,
+    FLAGS_NAMESPACE = 1 << 1,
+    FLAGS_ALL_NAMESPACES = 1 << 2,
+    FLAGS_OUTPUT = 1 << 3,
+    FLAGS_LIST = 1 << 4,
+    FLAGS_LEDGER = 1 << 5,
+    FLAGS_SCHEDULER = 1 << 6,
+    FLAGS_FILES = 1 << 7,
+    FLAGS_WATCH = 1 << 8,
+    FLAGS_COHORT = 1 << 9,
+    FLAGS_PROJECT = 1 << 10,
+    FLAGS_RENDER = 1 << 11,
+    FLAGS_EVERY = (1 << 12) - 1,
+};
+
+/* The table for a set of groups. The caller frees it. */
+struct flag *options_flags(unsigned groups) NEVER_NULL;
+
+/* Here `operands` starts with the command's name. Destroy the options even after an error. */
+char *options_parse(unsigned groups, int argc, char **argv, struct options *options) MUST_USE;
+void options_destroy(struct options *options);
+
+static inline bool output_is_table(const struct options *options)
+{
+    return options->output <= OUTPUT_WIDE;
+}
+
+#endif
