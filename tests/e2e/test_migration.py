@@ -42,16 +42,22 @@ RESPELLINGS = [
 
 
 @pytest.fixture
-def migrate(tmp_path):
-    def run(direction, plane, *flags, status=0):
+def run_script(tmp_path):
+    def run(script, plane, *flags, status=0):
         env = {"PATH": str(Path(tool("kubectl")).parent), "HOME": str(tmp_path)}
         result = subprocess.run(
-            [sys.executable, ROOT / f"hack/migrate_{direction}_kueue.py", f"--kubeconfig={plane.admin_kubeconfig}",
-             f"--backup-dir={tmp_path}/backups", *flags], env={**os.environ, **env}, capture_output=True, text=True)
+            [sys.executable, ROOT / "hack" / script, f"--kubeconfig={plane.admin_kubeconfig}", *flags],
+            env={**os.environ, **env}, capture_output=True, text=True)
         assert result.returncode == status and "Traceback" not in result.stderr, result.stdout + result.stderr
         return result.stdout + result.stderr
 
     return run
+
+
+@pytest.fixture
+def migrate(run_script, tmp_path):
+    return lambda direction, plane, *flags, status=0: run_script(
+        f"migrate_{direction}_kueue.py", plane, f"--backup-dir={tmp_path}/backups", *flags, status=status)
 
 
 def deploy(api, namespace, name):
@@ -105,12 +111,13 @@ def set_up_kueue(plane):
     return deploy(api, kueue_like.NAMESPACE, "kueue-controller-manager")
 
 
-def test_there_and_back_again(private_plane, start_controller, migrate, tmp_path):
+def test_there_and_back_again(private_plane, start_controller, migrate, run_script, tmp_path):
     plane = private_plane(crds=False)
     api = plane.client
     kueue_replicas = set_up_kueue(plane)
     original, kueues_crds = everything(api), crds(api)
 
+    assert "the CRDs are Kueue's" in run_script("uninstall.py", plane, status=1)
     assert "pass --namespace kueue-system" in migrate("from", plane, "--namespace=wrong", status=1)
     assert "No field would be lost" in migrate("from", plane, "--dry-run")
     assert (kueue_replicas(), crds(api)) == (2, kueues_crds)

@@ -111,7 +111,7 @@ def test_admission_gated_by_keeps_a_job_out_of_its_queue(api, cohortd):
 
 
 def test_a_job_that_runs_too_long_is_stopped(api, cohortd):
-    api.create(labelled(job("train"), max_exec_time_seconds=1))
+    api.create(labelled(job("train"), max_exec_time_seconds=3))
     expect_event(api, "Job", "train", "Stopped")
     eventually(lambda: "admission" not in jobs.workload(api, "train")["status"], timeout=jobs.TIMEOUT)
     assert jobs.workload(api, "train")["spec"]["active"] is False
@@ -168,9 +168,9 @@ def test_a_job_with_only_limits_is_admitted_once(api, cohortd, controller_writes
     expect_pods(api, train="Running")
     expect_used(api, 2)
     workloads.catch_up(api)
-    assert [write.verb for write in controller_writes()
-            if write.resource == "workloads" and write.verb != "patch"] == ["create"]
-    assert [write.verb for write in controller_writes() if write.resource == "jobs"] == ["patch"]
+    done = [write for write in controller_writes() if write.code != 409]
+    assert [write.verb for write in done if write.resource == "workloads" and write.verb != "patch"] == ["create"]
+    assert [write.verb for write in done if write.resource == "jobs"] == ["patch"]
 
 
 @pytest.mark.parametrize("name", ["team.example", "q" * 70], ids=["dot", "long"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from testbed import eventually, jobs, objects, queues
+from testbed import eventually, jobs, objects, queues, workloads
 from testbed.job_objects import group_pod, job, pod, replicated
 from testbed.jobs import expect_pods, expect_used, expect_workloads
 
@@ -102,6 +102,7 @@ def test_a_deleted_job_holds_its_quota_until_its_pods_have_gone(api, cohortd, ku
     kubelet.keep_terminating("train")
     jobs.delete(api, "Job", "train")
     expect_workloads(api, train="")
+    workloads.catch_up(api)
     expect_pods(api, train="Terminating Terminating", next="Gated")
     kubelet.release()
     expect_pods(api, next="Running")

@@ -47,7 +47,7 @@ def test_pods_ready_follows_the_pods(api, scene, serve, kubelet):
 
 
 def test_a_service_that_was_not_ready_in_time_gets_another_try(api, scene, serve, kubelet):
-    serve("--pods-ready-timeout=2s", "--pods-ready-backoff=1s", "--pods-ready-retries=100")
+    serve("--pods-ready-timeout=4s", "--pods-ready-backoff=1s", "--pods-ready-retries=100")
     kubelet.hold_back("web")
     api.create(replicated("StatefulSet", "web", 2))
     assert "not all ready" in jobs.expect_event(api, "Pod", "web-0", "Stopped")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from testbed import jobs, kinds, kueue_like, objects, webhook
+from testbed import jobs, kinds, objects, webhook
 from testbed.job_objects import job, pod
 from testbed.jobs import expect_pods, expect_workloads
 from testbed.paths import ROOT, tool
@@ -17,11 +17,11 @@ ANYWHERE = {"tolerations": [{"operator": "Exists"}]}
 
 @pytest.fixture
 def uninstall(tmp_path):
-    def run(plane, *flags, status=0):
+    def run(plane, *flags):
         env = {**os.environ, "PATH": str(Path(tool("kubectl")).parent), "HOME": str(tmp_path)}
         result = subprocess.run([sys.executable, ROOT / "hack/uninstall.py", f"--kubeconfig={plane.admin_kubeconfig}",
                                  *flags], env=env, capture_output=True, text=True)
-        assert result.returncode == status and "Traceback" not in result.stderr, result.stdout + result.stderr
+        assert result.returncode == 0 and "Traceback" not in result.stderr, result.stdout + result.stderr
         return result.stdout + result.stderr
 
     return run
@@ -59,9 +59,3 @@ def test_everything_is_released(plane, api, cohortd, uninstall, restore_configur
     expect_pods(api, waiting="Running Running Running")
     assert {found["metadata"]["name"] for found in api.list("Job") if found["spec"]["suspend"]} == {"stopped", "paused"}
     assert webhook.probe(api) == "untouched"
-
-
-def test_what_kueue_holds_is_left_alone(private_plane, uninstall):
-    plane = private_plane(crds=False)
-    kueue_like.install(plane)
-    assert "the CRDs are Kueue's" in uninstall(plane, status=1)
