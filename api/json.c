@@ -61,7 +61,7 @@ int64_t json_get_int(const cJSON *object, const char *name, int64_t fallback)
 cJSON *json_at(const cJSON *object, const char *path)
 {
     size_t size = strcspn(path, ".");
-    cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
+    cJSON *member = object && cJSON_IsObject(object) ? object->child : NULL;
 
     while (member && !span_is((struct span){path, size}, member->string))
         member = member->next;
@@ -70,7 +70,7 @@ cJSON *json_at(const cJSON *object, const char *path)
 
 cJSON *json_find_named(const cJSON *array, const char *name)
 {
-    cJSON *item = cJSON_IsArray(array) ? array->child : NULL;
+    cJSON *item = array && cJSON_IsArray(array) ? array->child : NULL;
 
     while (item && !string_equal(json_get_string(item, "name"), name))
         item = item->next;

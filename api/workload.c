@@ -1,9 +1,10 @@
-#include "cohortd/workload.h"
+
 
 #include <ctype.h>
 #include <openssl/sha.h>
 
 #include "cohortd/clock.h"
+#include "cohortd/job.h"
 #include "fields.h"
 
 #define WORKLOAD(json, type, member) FIELD(json, type, struct api_workload, member)
@@ -52,7 +53,8 @@ static const struct field workload_metadata_fields[] = {
     {FIELD_NESTED("labels", {WORKLOAD(KUEUE_NAME("job-uid"), ATOM, job_uid)},
                   {WORKLOAD(KUEUE_NAME("multikueue-origin"), ATOM, origin)})},
     {FIELD_NESTED("annotations", {WORKLOAD(KUEUE_NAME("admission-gated-by"), ATOM, gated_by)},
-                  {WORKLOAD(KUEUE_NAME("is-group-workload"), ATOM, is_group)})},
+                  {WORKLOAD(KUEUE_NAME("is-group-workload"), ATOM, is_group)},
+                  {WORKLOAD(ATTEMPT_ANNOTATION, ATOM, attempt)})},
     {0},
 };
 
@@ -76,6 +78,8 @@ static const struct field workload_status_fields[] = {
      .fields = admission_fields},
     {FIELD_ITEMS("admissionChecks", struct api_workload, checks, check_fields)},
     {WORKLOAD("reclaimablePods", JSON, reclaimable)},
+    {WORKLOAD("clusterName", ATOM, cluster_name)},
+    {WORKLOAD("nominatedClusterNames", ATOMS, nominated)},
     {FIELD_NESTED("schedulingStats", {WORKLOAD("evictions", JSON, evictions)})},
     {FIELD_NESTED("requeueState", {WORKLOAD("count", INT, requeue_count)},
                   {WORKLOAD("requeueAt", TIME, requeue_at)}),

@@ -90,6 +90,7 @@ rules:
 - apiGroups:
   - kueue.x-k8s.io
   resources:
+  - admissionchecks/status
   - workloads/status
   verbs:
   - patch
@@ -132,6 +133,12 @@ rules:
   - get
   - list
   - watch
+  - patch
+- apiGroups:
+  - jobset.x-k8s.io
+  resources:
+  - jobsets/status
+  verbs:
   - patch
 - apiGroups:
   - ''
@@ -400,6 +407,9 @@ spec:
         - --http=:8080
         - --webhook=:9443
         - --webhook-service=cohortd
+        - --dispatch=capacity
+        - --worker-lost-timeout=15m
+        - --multikueue-origin=multikueue
         - --namespace-label=cohortd.io/cohort
         - --log-level=info
         - --log-format=text

@@ -17,6 +17,13 @@ podsReady:
   backoff: 60s
   retries: 5
 
+multikueue:
+  # capacity: first to a worker where the job fits now. all-at-once: to every worker.
+  dispatch: capacity
+  workerLostTimeout: 15m
+  # Managers that share a worker must each have their own.
+  origin: multikueue
+
 # The Namespace label that names a cohort. Rancher users set field.cattle.io/projectId.
 namespaceLabel: cohortd.io/cohort
 

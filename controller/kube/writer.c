@@ -311,6 +311,7 @@ static void advance(struct task *task, bool has_turn)
 
 static struct task *first_ready(const struct writer *writer, enum urgency urgency)
 {
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that a task is unlinked when freed.
     return LIST_FRONT(&writer->ready[urgency], struct task, link);
 }
 
@@ -393,9 +394,11 @@ static void run(uv_idle_t *idle)
     }
 
     uint64_t end = uv_hrtime() + TIME_SLICE_NS;
-    for (struct task *task;
-         uv_hrtime() < end && (task = LIST_FRONT(&writer->to_review, struct task, review_link));)
+    LIST_FOR_EACH (task, &writer->to_review, struct task, review_link) {
+        if (uv_hrtime() >= end)
+            break;
         advance(task, false);
+    }
     for (struct task *task; (task = next_to_send(writer));)
         advance(task, true);
 

@@ -21,6 +21,7 @@ struct worker {
     bool has_source;
     uint64_t source_digest;
     struct kube_client *client;
+    struct replica *replica;
 };
 
 struct workers {
@@ -42,7 +43,7 @@ static void report(struct worker *worker, struct finding active, char *version)
 
     free(old->active.message);
     free(old->server_version);
-    *old = (struct worker_report){active, version};
+    *old = (struct worker_report){active, version, old->connecting_since};
     if (!same)
         worker->workers->options.changed(worker->workers->options.context, worker->name);
 }
@@ -88,6 +89,8 @@ static void on_version(void *worker_, const struct kube_response *response)
     cJSON *answer = response->error ? NULL : json_parse(response->body);
     const char *version = json_get_string(answer, "gitVersion");
 
+    if (version && !worker->replica && worker->workers->options.replica)
+        worker->replica = replica_create(worker->client, worker->workers->options.replica);
     if (version) {
         report(worker, finding_make(TRUTH_TRUE, "Active", "Connected"), utf8_clip(version, 100));
         timer_start(worker->probe_timer, PROBE_INTERVAL);
@@ -113,6 +116,10 @@ static void probe(void *worker)
 
 static void disconnect(struct worker *worker)
 {
+    if (worker->replica)
+        worker->workers->options.disconnecting(worker->workers->options.context, worker->name);
+    replica_free(worker->replica);
+    worker->replica = NULL;
     kube_client_free(worker->client);
     worker->client = NULL;
     worker->has_source = false;
@@ -145,6 +152,7 @@ static void connect_with(struct worker *worker, struct span text)
         kube_config_free(config);
     } else {
         report(worker, (struct finding){0}, NULL);
+        worker->report.connecting_since = clock_now();
         worker->client = kube_client_create(worker->workers->loop, config);
         probe(worker);
     }
@@ -253,6 +261,7 @@ void workers_update(struct workers *workers, atom name)
         worker = xcalloc(1, sizeof *worker);
         worker->name = atom_ref(name);
         worker->workers = workers;
+        worker->report.connecting_since = clock_now();
         worker->source_timer = timer_new(workers->loop, follow_source, worker);
         worker->probe_timer = timer_new(workers->loop, probe, worker);
         map_insert(&workers->by_name, &worker->entry, &worker->name, sizeof worker->name);
@@ -264,6 +273,18 @@ const struct worker_report *workers_report(const struct workers *workers, atom n
 {
     const struct worker *worker = map_find(&workers->by_name, &name, sizeof name);
     return worker ? &worker->report : NULL;
+}
+
+struct replica *workers_replica(const struct workers *workers, atom name)
+{
+    const struct worker *worker = map_find(&workers->by_name, &name, sizeof name);
+    return worker ? worker->replica : NULL;
+}
+
+struct kube_client *workers_client(const struct workers *workers, atom name)
+{
+    const struct worker *worker = map_find(&workers->by_name, &name, sizeof name);
+    return worker ? worker->client : NULL;
 }
 
 struct workers *workers_create(uv_loop_t *loop, const struct store *store, struct mirror *mirror,

@@ -10,12 +10,17 @@ static void release_key(const struct activity_key *key)
     atom_unref(key->priority_class);
     atom_unref(key->reason);
     atom_unref(key->cause);
+    atom_unref(key->worker);
 }
 
 void activity_note(struct map *activities, struct activity_key key, double seconds)
 {
-    key = (struct activity_key){key.type, atom_intern(key.queue), atom_intern(key.priority_class),
-                                atom_intern(key.reason), atom_intern(key.cause)};
+    key = (struct activity_key){key.type,
+                                atom_intern(key.queue),
+                                atom_intern(key.priority_class),
+                                atom_intern(key.reason),
+                                atom_intern(key.cause),
+                                atom_intern(key.worker)};
 
     struct activity *activity = map_find(activities, &key, sizeof key);
     if (activity) {

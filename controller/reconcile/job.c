@@ -12,6 +12,8 @@ static bool plan_step(const struct reconciler *reconciler, enum kind_id kind, st
     struct job_step step = job_next_step(reconciler->store, job);
     const struct object *object = job->record.object;
 
+    if (step.action == JOB_WAIT && (step.patch = dispatcher_mirror(reconciler->dispatcher, job)))
+        step.action = JOB_PATCH_STATUS;
     write->urgency = URGENCY_DECISION;
     if (step.event)
         VEC_PUSH(&write->events,

@@ -1,6 +1,38 @@
 /* The status of MultiKueueClusters and MultiKueueConfigs. */
 #include "status.h"
 
+/* Figures that are being loaded again are left as they are, so that a restart changes nothing. */
+static void add_capacity(struct status *status, const struct replica *replica, bool is_active)
+{
+    struct finding known =
+        replica && replica->options.with_capacity ? replica_capacity(replica) : (struct finding){0};
+    const struct supply *supply = is_active ? replica_supply(replica) : NULL;
+    bool is_wanted = is_active && status->reconciler->options.dispatch.policy == DISPATCH_CAPACITY;
+
+    if (is_wanted && known.status != TRUTH_UNKNOWN)
+        status_announce(status, "CapacityKnown", known);
+    else
+        free(known.message);
+    if (!is_wanted)
+        status_drop(status, "CapacityKnown");
+    if (!supply) {
+        if (!is_wanted || known.status == TRUTH_FALSE) {
+            cJSON_AddNullToObject(status->fields, "nodes");
+            cJSON_AddNullToObject(status->fields, "resources");
+        }
+        return;
+    }
+
+    cJSON *resources = cJSON_AddArrayToObject(status->fields, "resources");
+    json_add_int(status->fields, "nodes", supply->nodes);
+    VEC_FOR_EACH (resource, &supply->capacity) {
+        cJSON *item = json_append_object(resources, resource->name);
+
+        json_add_amount(item, "capacity", resource->name, resource->value);
+        json_add_amount(item, "idle", resource->name, resources_get(&supply->idle, resource->name));
+    }
+}
+
 static bool plan_cluster(void *reconciler_, struct key key, struct write *write)
 {
     const struct reconciler *reconciler = reconciler_;
@@ -17,6 +49,8 @@ static bool plan_cluster(void *reconciler_, struct key key, struct write *write)
     json_set(status.fields, "serverVersion",
              report->server_version ? cJSON_CreateString(report->server_version)
                                     : cJSON_CreateNull());
+    add_capacity(&status, workers_replica(reconciler->workers, key.name),
+                 report->active.status == TRUTH_TRUE);
     return status_finish(&status, URGENCY_FIGURES);
 }
 
@@ -37,6 +71,20 @@ static const char *why_not_active(const struct reconciler *reconciler, atom name
     return conditions_hold(&cluster->conditions, "Active") ? NULL : "is not active";
 }
 
+unsigned count_active_clusters(const struct reconciler *reconciler,
+                               const struct api_multikueue_config *config, struct buf *absent)
+{
+    unsigned active = 0;
+
+    VEC_FOR_EACH (name, &config->clusters) {
+        const char *why = why_not_active(reconciler, *name);
+        if (why)
+            buf_printf(absent, "; %s %s", *name, why);
+        active += !why;
+    }
+    return active;
+}
+
 static bool plan_config(void *reconciler_, struct key key, struct write *write)
 {
     const struct reconciler *reconciler = reconciler_;
@@ -44,16 +92,11 @@ static bool plan_config(void *reconciler_, struct key key, struct write *write)
         store_object(reconciler->store, KIND_MULTIKUEUE_CONFIG, key);
     struct buf absent = {0}, ignored = {0};
     struct status status;
-    unsigned active = 0;
 
     if (!config || !mirror_is_current(reconciler->mirror, KIND_BIT(KIND_MULTIKUEUE_CLUSTER)))
         return false;
-    VEC_FOR_EACH (name, &config->clusters) {
-        const char *why = why_not_active(reconciler, *name);
-        if (why)
-            buf_printf(&absent, "; %s %s", *name, why);
-        active += !why;
-    }
+
+    unsigned active = count_active_clusters(reconciler, config, &absent);
 
     status_begin(&status, reconciler, KIND_MULTIKUEUE_CONFIG, &config->object, write);
     json_add_int(status.fields, "activeClusters", active);

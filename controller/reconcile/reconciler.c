@@ -1,10 +1,7 @@
 #include "cohortd/clock.h"
-#include "cohortd/jobs.h"
 #include "cohortd/log.h"
 #include "cohortd/timer.h"
-#include "status.h"
-
-#define WORKER_KINDS (KIND_BIT(KIND_MULTIKUEUE_CLUSTER) | KIND_BIT(KIND_MULTIKUEUE_CONFIG))
+#include "marks.h"
 
 /* Sweeps are at least this far apart, and a millisecond per member swept if that is more. */
 #define SWEEP_INTERVAL 100
@@ -25,17 +22,6 @@
 
 const char *const mode_names[] = {"enforce", "audit", "shadow", NULL};
 
-static const struct write_class *const write_classes[KIND_COUNT] = {
-    [KIND_COHORT] = &cohort_writes,
-    [KIND_CLUSTER_QUEUE] = &cluster_queue_writes,
-    [KIND_LOCAL_QUEUE] = &local_queue_writes,
-    [KIND_RESOURCE_FLAVOR] = &flavor_writes,
-    [KIND_MULTIKUEUE_CLUSTER] = &multikueue_cluster_writes,
-    [KIND_MULTIKUEUE_CONFIG] = &multikueue_config_writes,
-    [KIND_ADMISSION_CHECK] = &admission_check_writes,
-    [KIND_WORKLOAD] = &workload_writes,
-};
-
 /* Those that it cannot start without. */
 static uint32_t required_kinds(const struct reconciler *reconciler)
 {
@@ -47,79 +33,6 @@ static uint32_t required_kinds(const struct reconciler *reconciler)
 static uint32_t essential_kinds(const struct reconciler *reconciler)
 {
     return required_kinds(reconciler) & ~WORKER_KINDS;
-}
-
-static bool enforces(const struct reconciler *reconciler)
-{
-    return reconciler->leading && reconciler->options.mode == MODE_ENFORCE;
-}
-
-/* A Workload is written even before it exists, and speaks for its jobs. */
-static void mark_workload(struct reconciler *reconciler, const struct workload_record *workload,
-                          enum urgency hint)
-{
-    if (workload->record.exists || !list_is_empty(&workload->jobs))
-        writer_mark(reconciler->writer, &workload_writes, workload->record.key, hint);
-    LIST_FOR_EACH (job, &workload->jobs, struct job_record, workload_link)
-        if (job_may_need_step(job))
-            writer_mark(reconciler->writer, job_writes(job->record.kind), job->record.key,
-                        URGENCY_FIGURES);
-}
-
-static void mark(struct reconciler *reconciler, const struct record *record, enum urgency hint)
-{
-    if (!reconciler->leading || !record || !write_classes[record->kind])
-        return;
-    if (record->kind == KIND_WORKLOAD && enforces(reconciler))
-        mark_workload(reconciler, (const struct workload_record *)record, hint);
-    else if (record->kind != KIND_WORKLOAD && record->exists)
-        writer_mark(reconciler->writer, write_classes[record->kind], record->key, hint);
-}
-
-static void mark_all(struct reconciler *reconciler, enum kind_id kind)
-{
-    if (write_classes[kind])
-        TABLE_FOR_EACH (record, reconciler->store, kind, struct record)
-            mark(reconciler, record, URGENCY_FIGURES);
-}
-
-static void on_worker_changed(void *reconciler_, atom name)
-{
-    struct reconciler *reconciler = reconciler_;
-
-    mark(reconciler, store_find(reconciler->store, KIND_MULTIKUEUE_CLUSTER, cluster_key(name)),
-         URGENCY_FIGURES);
-    TABLE_FOR_EACH (config, reconciler->store, KIND_MULTIKUEUE_CONFIG, struct record)
-        if (config->exists &&
-            atoms_contain(&((struct api_multikueue_config *)config->object)->clusters, name))
-            mark(reconciler, config, URGENCY_FIGURES);
-}
-
-static bool has_decision(const struct record *record)
-{
-    const struct workload_record *workload = (const struct workload_record *)record;
-    return record->kind == KIND_WORKLOAD && (workload->assumed || workload->eviction);
-}
-
-static void on_record_changed(void *reconciler_, struct record *record)
-{
-    struct reconciler *reconciler = reconciler_;
-
-    mark(reconciler, record, has_decision(record) ? URGENCY_DECISION : URGENCY_FIGURES);
-    if (record->kind == KIND_CLUSTER_QUEUE && !record->exists)
-        activity_forget(&reconciler->activities, record->key.name);
-    if (record->kind == KIND_MULTIKUEUE_CLUSTER && reconciler->options.mode != MODE_SHADOW) {
-        workers_update(reconciler->workers, record->key.name);
-        on_worker_changed(reconciler, record->key.name);
-    }
-}
-
-static void on_member_rippled(void *reconciler, struct record *record)
-{
-    mark(reconciler, record, URGENCY_RIPPLE);
-    LIST_FOR_EACH (queue, &((struct member_record *)record)->local_queues,
-                   struct local_queue_record, cluster_queue_link)
-        mark(reconciler, &queue->record, URGENCY_RIPPLE);
 }
 
 /* Whether `due`, by the loop's clock, has come. If not, there will be a wake-up then. */
@@ -140,11 +53,6 @@ static void sweep(struct reconciler *reconciler)
         size_t swept = store_take_ripples(reconciler->store, on_member_rippled, reconciler);
         reconciler->next_sweep = (int64_t)(uv_now(reconciler->loop) + MAX(SWEEP_INTERVAL, swept));
     }
-}
-
-static void wake(void *reconciler)
-{
-    writer_wake(((struct reconciler *)reconciler)->writer);
 }
 
 static void decide(struct reconciler *reconciler)
@@ -180,12 +88,11 @@ static void make_up_for_outages(struct reconciler *reconciler)
 {
     uint32_t before = reconciler->current_kinds;
 
-    reconciler->current_kinds = 0;
-    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
-        reconciler->current_kinds |=
-            mirror_is_current(reconciler->mirror, KIND_BIT(kind)) ? KIND_BIT(kind) : 0;
-    if (reconciler->current_kinds & ~before & KIND_BIT(KIND_MULTIKUEUE_CLUSTER))
+    reconciler->current_kinds = mirror_current_kinds(reconciler->mirror);
+    if (reconciler->current_kinds & ~before & WORKER_KINDS) {
         mark_all(reconciler, KIND_MULTIKUEUE_CONFIG);
+        mark_all(reconciler, KIND_ADMISSION_CHECK);
+    }
     if (reconciler->current_kinds & ~before & KIND_BIT(KIND_JOB_SET))
         mark_all(reconciler, KIND_WORKLOAD);
 }
@@ -222,6 +129,7 @@ static bool prepare(void *reconciler_)
     if (enforces(reconciler))
         decide(reconciler);
     store_take_changes(reconciler->store, on_record_changed, reconciler);
+    fleet_run(reconciler);
     sweep(reconciler);
     if (store_deadline(reconciler->store) != NEVER)
         timer_hasten(reconciler->timer, store_deadline(reconciler->store) - clock_now() + 1);
@@ -280,11 +188,13 @@ void reconciler_lead(struct reconciler *reconciler, bool leading)
         return;
     reconciler->leading = leading;
     reconciler->must_catch_up = enforces(reconciler) && reconciler->options.leader_elect;
+    reconciler->workers_changed = true;
     if (leading) {
         for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
             mark_all(reconciler, kind);
     } else {
         writer_clear(reconciler->writer);
+        dispatcher_clear(reconciler->dispatcher);
         TABLE_FOR_EACH (workload, reconciler->store, KIND_WORKLOAD, struct workload_record)
             if (has_decision(&workload->record))
                 store_withdraw(reconciler->store, workload, 0);
@@ -322,8 +232,6 @@ struct reconciler *reconciler_create(struct kube_client *client,
     struct mirror_options mirror = {options->watch_timeout, wake, on_watch_failed, reconciler};
     struct writer_options writer = {(double)options->write_rate, (double)options->write_burst,
                                     prepare, reconciler};
-    struct workers_options workers = {options->namespace, options->kubeconfig_dir,
-                                      on_worker_changed, reconciler};
 
     reconciler->options = *options;
     reconciler->loop = kube_client_loop(client);
@@ -331,8 +239,7 @@ struct reconciler *reconciler_create(struct kube_client *client,
     reconciler->store = store_create(&store);
     reconciler->mirror = mirror_create(client, reconciler->store, &mirror);
     reconciler->writer = writer_create(client, &writer);
-    reconciler->workers =
-        workers_create(reconciler->loop, reconciler->store, reconciler->mirror, &workers);
+    fleet_start(reconciler, client);
     for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
         if (KIND_BIT(kind) & required_kinds(reconciler) ||
             (kind_of(kind)->optional && options->mode == MODE_ENFORCE))
@@ -345,6 +252,7 @@ void reconciler_free(struct reconciler *reconciler)
     if (!reconciler)
         return;
     workers_free(reconciler->workers);
+    dispatcher_free(reconciler->dispatcher);
     mirror_free(reconciler->mirror);
     writer_free(reconciler->writer);
     store_free(reconciler->store);

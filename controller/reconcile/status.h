@@ -51,6 +51,10 @@ char *event_make(const struct reconciler *reconciler, enum kind_id kind,
                  const struct object *object, bool warning, const char *reason,
                  const char *note) NEVER_NULL;
 
+/* Adds "; NAME why" to `absent` for each of the others. */
+unsigned count_active_clusters(const struct reconciler *reconciler,
+                               const struct api_multikueue_config *config, struct buf *absent);
+
 /* NULL for a kind that is never written. */
 const struct write_class *job_writes(enum kind_id kind);
 

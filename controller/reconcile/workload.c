@@ -219,7 +219,7 @@ static enum urgency edit_status(struct edit *edit, const struct job_report *repo
 {
     const struct check_state *rejected = workload_find_check(edit->spec, CHECK_REJECTED);
 
-    if (owned_edit_status(edit, report))
+    if (owned_edit_status(edit, report) || edit_follow_dispatch(edit))
         return URGENCY_DECISION;
     if (edit->record->assumed) {
         reserve(edit);

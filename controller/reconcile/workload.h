@@ -45,4 +45,7 @@ void edit_evict(struct edit *edit, const char *reason, const char *cause, char *
 /* Takes over `message`. */
 void edit_deactivate(struct edit *edit, const char *reason, char *message);
 
+/* Returns whether the dispatcher wishes for a change. */
+bool edit_follow_dispatch(struct edit *edit);
+
 #endif

@@ -22,6 +22,10 @@ static const struct activity_family activity_families[] = {
     {ACTIVITY_EVICTED, false, "kueue_evicted_workloads_total", "Workloads that were evicted."},
     {ACTIVITY_PREEMPTED, false, "kueue_preempted_workloads_total",
      "Workloads that were chosen as victims."},
+    {ACTIVITY_OFFERED, false, "kueue_multikueue_workloads_dispatched_total",
+     "Workloads that were copied to a worker."},
+    {ACTIVITY_DISPATCHED, false, "kueue_multikueue_workloads_admitted_total",
+     "Jobs that were created on the worker that admitted them."},
 };
 
 static void expose_activities(struct exposition *out, const struct map *activities,
@@ -33,7 +37,7 @@ static void expose_activities(struct exposition *out, const struct map *activiti
         const char *const *labels =
             LABELS(key->type == ACTIVITY_PREEMPTED ? "preempting_cluster_queue" : "cluster_queue",
                    key->queue, "priority_class", key->priority_class, "reason", key->reason,
-                   "underlying_cause", key->cause);
+                   "underlying_cause", key->cause, "cluster", key->worker);
 
         if (key->type == family->type && family->is_histogram)
             expose_histogram(out, labels, &activity->seconds, activity_bounds);

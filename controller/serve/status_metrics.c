@@ -126,6 +126,27 @@ static const struct finding *worker_finding(const struct reconciler *reconciler,
     return report && report->active.status != TRUTH_UNKNOWN ? &report->active : NULL;
 }
 
+static void expose_worker_capacity(struct exposition *out, const struct reconciler *reconciler,
+                                   bool idle)
+{
+    expose_family(out,
+                  idle ? "cohortd_multikueue_cluster_idle" : "cohortd_multikueue_cluster_capacity",
+                  "gauge",
+                  idle ? "What no pod has requested on the worker's Ready, schedulable nodes."
+                       : "Allocatable on the worker's Ready, schedulable nodes.");
+    TABLE_FOR_EACH (cluster, reconciler->store, KIND_MULTIKUEUE_CLUSTER, struct record) {
+        const struct supply *supply =
+            replica_supply(workers_replica(reconciler->workers, cluster->key.name));
+
+        if (supply)
+            VEC_FOR_EACH (resource, &supply->capacity)
+                expose(out, LABELS("cluster", cluster->key.name, "resource", resource->name),
+                       amount_in_units(resource->name,
+                                       idle ? resources_get(&supply->idle, resource->name)
+                                            : resource->value));
+    }
+}
+
 static void expose_workers(struct exposition *out, const struct reconciler *reconciler)
 {
     expose_family(out, "cohortd_multikueue_cluster_active", "gauge",
@@ -171,4 +192,6 @@ void expose_status(struct exposition *out, const struct reconciler *reconciler)
     expose_members(out, store, "state", "1 for the state that kubectl get shows.", sample_state, 0);
     expose_flavors(out, store);
     expose_workers(out, reconciler);
+    expose_worker_capacity(out, reconciler, false);
+    expose_worker_capacity(out, reconciler, true);
 }

@@ -147,6 +147,19 @@ size_t store_decide(struct store *store, size_t budget)
     return budget - left;
 }
 
+bool store_nodes_hold(struct store *store, struct key key)
+{
+    struct workload_record *workload = store_find(store, KIND_WORKLOAD, key);
+    const struct admission *admission = workload->admission;
+
+    /* Out of its quota for a moment, so that its pods are not placed twice. */
+    workload_unseat(store, workload);
+    atom misfit = nodes_misfit(store, workload->core.shape, admission, NULL);
+    workload_place(store, workload);
+    atom_unref(misfit);
+    return !misfit;
+}
+
 void store_withdraw(struct store *store, struct workload_record *workload, int64_t not_before)
 {
     struct admission *assumed = workload->assumed;

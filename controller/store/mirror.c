@@ -135,14 +135,20 @@ const struct watch_state *mirror_state(const struct mirror *mirror, enum kind_id
     return mirror->feeds[kind].watch ? watch_state(mirror->feeds[kind].watch) : NULL;
 }
 
-bool mirror_is_current(const struct mirror *mirror, uint32_t kinds)
+uint32_t mirror_current_kinds(const struct mirror *mirror)
 {
+    uint32_t kinds = 0;
+
     for (enum kind_id kind = 0; kind < KIND_COUNT; kind++) {
         const struct watch_state *state = mirror_state(mirror, kind);
-        if (kinds & KIND_BIT(kind) && (!state || !state->current))
-            return false;
+        kinds |= state && state->current ? KIND_BIT(kind) : 0;
     }
-    return true;
+    return kinds;
+}
+
+bool mirror_is_current(const struct mirror *mirror, uint32_t kinds)
+{
+    return (mirror_current_kinds(mirror) & kinds) == kinds;
 }
 
 const char *mirror_trouble(const struct mirror *mirror, enum kind_id kind)

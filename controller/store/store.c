@@ -44,12 +44,14 @@ void *record_acquire(struct store *store, enum kind_id kind, struct key key)
 
     struct record *record = store_find(store, kind, key);
     if (!record) {
-        record = xcalloc(1, class_of(kind)->size);
+        const struct record_class *class = class_of(kind);
+
+        record = xcalloc(1, class->size);
         record->key = key_ref(key);
         record->kind = (uint8_t)kind;
         map_insert(&store->tables[kind], &record->entry, &record->key, sizeof record->key);
-        if (class_of(kind)->init)
-            class_of(kind)->init(record);
+        if (class->init)
+            class->init(record);
     }
     record->refs++;
     return record;
@@ -61,9 +63,10 @@ void record_release(struct store *store, void *record_)
 
     if (!record || --record->refs)
         return;
+    const struct record_class *class = class_of(record->kind);
     map_remove(&store->tables[record->kind], &record->entry);
-    if (class_of(record->kind)->destroy)
-        class_of(record->kind)->destroy(store, record);
+    if (class->destroy)
+        class->destroy(store, record);
     key_unref(record->key);
     free(record);
 }
@@ -197,11 +200,16 @@ static void delete_record(struct store *store, struct record *record)
     }
 }
 
+void store_forget(struct store *store, enum kind_id kind, struct key key)
+{
+    delete_record(store, store_find(store, kind, key));
+}
+
 void store_delete(struct store *store, enum kind_id kind, struct span json)
 {
     struct object *object = object_decode(kind_of(kind), json);
 
-    delete_record(store, store_find(store, kind, object->key));
+    store_forget(store, kind, object->key);
     object_free(kind_of(kind), object);
 }
 

@@ -12,11 +12,13 @@ enum activity_type {
     ACTIVITY_PASSED_CHECKS, /* By priority class, with the time since it got quota. */
     ACTIVITY_EVICTED,       /* By priority class, reason and cause. */
     ACTIVITY_PREEMPTED,     /* By reason. The queue is the preemptor's. */
+    ACTIVITY_OFFERED,       /* By worker. */
+    ACTIVITY_DISPATCHED,    /* By worker. */
 };
 
 struct activity_key {
     uintptr_t type; /* An enum activity_type, as wide as the rest so that the key has no padding. */
-    atom queue, priority_class, reason, cause;
+    atom queue, priority_class, reason, cause, worker;
 };
 
 struct activity {

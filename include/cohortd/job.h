@@ -45,8 +45,8 @@ struct api_job {
 
     atom origin, attempt; /* Of a copy on a worker. */
 
-    /* As JSON. A pod keeps its spec only while it is gated, and a Deployment or a StatefulSet
-     * keeps neither. */
+    /* As JSON. A pod keeps its spec only while it is gated; a StatefulSet keeps only its
+     * updateStrategy there, and a Deployment nothing. */
     atom spec, status;
 
     atom phase; /* Of a pod. */

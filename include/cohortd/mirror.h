@@ -28,6 +28,8 @@ void mirror_relist(struct mirror *mirror, enum kind_id kind);
 /* Whether each of the kinds in a set of KIND_BITs is listed and being watched. */
 bool mirror_is_current(const struct mirror *mirror, uint32_t kinds);
 
+uint32_t mirror_current_kinds(const struct mirror *mirror);
+
 /* NULL for a kind that is not followed. */
 const struct watch_state *mirror_state(const struct mirror *mirror, enum kind_id kind);
 

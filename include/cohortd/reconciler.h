@@ -5,8 +5,10 @@
 #define COHORTD_RECONCILER_H
 
 #include "cohortd/activity.h"
-#include "cohortd/workers.h"
+#include "cohortd/dispatch.h"
 #include "cohortd/writer.h"
+
+#define WORKER_KINDS (KIND_BIT(KIND_MULTIKUEUE_CLUSTER) | KIND_BIT(KIND_MULTIKUEUE_CONFIG))
 
 enum mode { MODE_ENFORCE, MODE_AUDIT, MODE_SHADOW };
 
@@ -20,6 +22,7 @@ struct reconciler_options {
     int64_t watch_timeout;
     int64_t pods_ready_timeout, pods_ready_backoff, pods_ready_retries;
     int64_t write_rate, write_burst;
+    struct dispatch_options dispatch; /* The reconciler sets its callbacks. */
     /* Neither may free the reconciler. */
     void (*synced)(void *context);
     void (*failed)(void *context, const char *advice); /* It cannot start. */
@@ -33,10 +36,13 @@ struct reconciler {
     struct mirror *mirror;
     struct writer *writer;
     struct workers *workers;
+    struct replica_options replica;
+    struct dispatcher *dispatcher;
     struct timer *timer;
 
     bool started; /* Every watch has been current at some time. */
     bool leading, must_catch_up, stopping, awaits_webhook;
+    bool workers_changed; /* In a way that any dispatch may depend on. */
     uint32_t current_kinds;
     enum {
         TOLD_NOTHING,

@@ -33,7 +33,8 @@ char *server_start(uv_loop_t *loop, const struct server_options *options,
                    struct server **server) MUST_USE;
 void server_free(struct server *server);
 
-/* Drops the open connections, and keeps listening. After an error the server can only be freed. */
+/* Open connections keep the old one, and are closed after their next answer. After an error the
+ * server can only be freed. */
 char *server_set_certificate(struct server *server, const char *certificate,
                              const char *key) MUST_USE;
 

@@ -215,6 +215,7 @@ void store_put(struct store *store, enum kind_id kind, struct span json);
 void store_put_written(struct store *store, enum kind_id kind, struct span json);
 
 void store_delete(struct store *store, enum kind_id kind, struct span json);
+void store_forget(struct store *store, enum kind_id kind, struct key key);
 
 /* Objects that are not put between these two calls are deleted by the second. */
 void store_begin_list(struct store *store, enum kind_id kind);
@@ -239,6 +240,9 @@ static inline bool store_is_undecided(const struct store *store)
 
 /* Takes back the decisions on a Workload that were not written, and surely never will be. */
 void store_withdraw(struct store *store, struct workload_record *workload, int64_t not_before);
+
+/* Whether the nodes can hold all the pods of a Workload that has just been given quota here. */
+bool store_nodes_hold(struct store *store, struct key workload);
 
 /* ---- Reading ---- */
 

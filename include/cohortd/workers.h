@@ -5,20 +5,23 @@
 #ifndef COHORTD_WORKERS_H
 #define COHORTD_WORKERS_H
 
-#include "cohortd/findings.h"
-#include "cohortd/mirror.h"
+#include "cohortd/replica.h"
 
 struct workers_options {
     const char *namespace;      /* Of the Secrets. */
     const char *kubeconfig_dir; /* Which a Path must not leave. */
     /* A worker's report has changed. */
     void (*changed)(void *context, atom name);
+    /* A worker's client is about to go. */
+    void (*disconnecting)(void *context, atom name);
     void *context;
+    const struct replica_options *replica; /* NULL if nothing is dispatched. */
 };
 
 struct worker_report {
     struct finding active; /* TRUTH_UNKNOWN until the first attempt has ended. */
     char *server_version;
+    int64_t connecting_since; /* When its kubeconfig was last new, by the wall clock. */
 };
 
 struct workers;
@@ -33,5 +36,9 @@ void workers_update(struct workers *workers, atom name);
 
 /* NULL if there is no such worker. */
 const struct worker_report *workers_report(const struct workers *workers, atom name);
+
+/* NULL until the worker has answered once. The client is there whenever the replica is. */
+struct replica *workers_replica(const struct workers *workers, atom name);
+struct kube_client *workers_client(const struct workers *workers, atom name);
 
 #endif

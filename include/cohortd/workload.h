@@ -127,6 +127,8 @@ struct api_workload {
     bool has_admission, has_requeue_state;
     struct admission admission;
     check_vec checks;
+    atom cluster_name, attempt;
+    atom_vec nominated;
     atom evictions; /* JSON. */
     int64_t requeue_at, requeue_count, past_execution_seconds;
     int64_t misspelt_past_execution_seconds; /* v1beta1's field, which is folded into the last. */

@@ -365,8 +365,9 @@ static void assert_shared_evenly(const char *spec)
     put(store, KIND_COHORT, "c", "spec: {" QUOTA("cpu", "8") "}");
     for (const char *queue = "ab"; *queue; queue++) {
         put_queue(store, (char[]){*queue, 0}, spec);
-        for (char number = '1'; number <= '8'; number++)
-            put_workload(store, (char[]){*queue, number, 0}, (char[]){*queue, 0}, 0, CPU("1"));
+        for (int number = '1'; number <= '8'; number++)
+            put_workload(store, (char[]){*queue, (char)number, 0}, (char[]){*queue, 0}, 0,
+                         CPU("1"));
         decide(store);
     }
     assert_int_equal(settle_with_returning_victims(store, CPU("1")), 4);
@@ -389,9 +390,9 @@ TEST(fair_sharing_hands_out_free_quota_by_weight)
     put(store, KIND_COHORT, "c", "spec: {" QUOTA("cpu", "8") "}");
     put_queue(store, "a", "cohortName: c, fairSharing: {weight: 3}, " QUOTA("cpu", "0"));
     put_queue(store, "b", "cohortName: c, " QUOTA("cpu", "0"));
-    for (char number = '1'; number <= '8'; number++) {
-        put_workload(store, (char[]){'b', number, 0}, "b", 9, CPU("1"));
-        put_workload(store, (char[]){'a', number, 0}, "a", 0, CPU("1"));
+    for (int number = '1'; number <= '8'; number++) {
+        put_workload(store, (char[]){'b', (char)number, 0}, "b", 9, CPU("1"));
+        put_workload(store, (char[]){'a', (char)number, 0}, "a", 0, CPU("1"));
     }
     decide(store);
     assert_holders(store, "a1 a2 a3 a4 a5 a6 b1 b2");

@@ -196,7 +196,8 @@ static void play(uint64_t seed, bool fair_sharing)
 
 static void play_all(bool fair_sharing)
 {
-    uint64_t seeds = getenv("PROPERTY_SEEDS") ? strtoull(getenv("PROPERTY_SEEDS"), NULL, 10) : 150;
+    const char *wanted = getenv("PROPERTY_SEEDS");
+    uint64_t seeds = wanted ? strtoull(wanted, NULL, 10) : 150;
 
     for (uint64_t seed = 1; seed <= seeds; seed++)
         play(seed, fair_sharing);

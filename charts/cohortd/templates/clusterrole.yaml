@@ -39,7 +39,7 @@ rules:
 {{- end }}
 {{- if eq .Values.mode "enforce" }}
 - apiGroups: [kueue.x-k8s.io]
-  resources: [workloads/status]
+  resources: [admissionchecks/status, workloads/status]
   verbs: [patch]
 # For finalizers, and a Workload's spec.active and spec.priority.
 - apiGroups: [kueue.x-k8s.io]
@@ -58,6 +58,9 @@ rules:
 - apiGroups: [jobset.x-k8s.io]
   resources: [jobsets]
   verbs: [get, list, watch, patch]
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets/status]
+  verbs: [patch]
 - apiGroups: [""]
   resources: [pods]
   verbs: [patch, delete]

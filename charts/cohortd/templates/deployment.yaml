@@ -48,6 +48,9 @@ spec:
         - --pods-ready-retries={{ .retries }}
         {{- end }}
         {{- end }}
+        - --dispatch={{ .Values.multikueue.dispatch }}
+        - --worker-lost-timeout={{ .Values.multikueue.workerLostTimeout }}
+        - --multikueue-origin={{ .Values.multikueue.origin }}
         - --namespace-label={{ .Values.namespaceLabel }}
         - --log-level={{ .Values.logging.level }}
         - --log-format={{ .Values.logging.format }}

@@ -2,48 +2,17 @@
 
 import pytest
 
-from testbed import ApiError, eventually, jobs, objects, workloads
+from testbed import ApiError, eventually, job_sets, jobs, objects, workloads
 from testbed.job_objects import job
 from testbed.jobs import expect_pods, expect_used, expect_workloads
-from testbed.objects import QUEUE_LABEL, manifest
-
-CRD = "jobsets.jobset.x-k8s.io"
-INTEGER, STRING = {"type": "integer"}, {"type": "string"}
-ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-
-
-def record(**properties):
-    return {"type": "object", "properties": properties}
-
-
-def array(items):
-    return {"type": "array", "items": items}
-
-
-SCHEMA = record(
-    spec=record(suspend={"type": "boolean"}, managedBy=STRING,
-                replicatedJobs=array(record(name=STRING, replicas={**INTEGER, "default": 1}, template=ANYTHING))),
-    status=record(conditions=array(ANYTHING), replicatedJobsStatus=array(record(
-        name=STRING, ready=INTEGER, succeeded=INTEGER, failed=INTEGER, active=INTEGER, suspended=INTEGER))))
+from testbed.objects import QUEUE_LABEL
 
 
 @pytest.fixture
 def crd(api, cohortd):
     """Installed while cohortd runs."""
-    api.create(manifest("CustomResourceDefinition", CRD, spec={
-        "group": "jobset.x-k8s.io", "scope": "Namespaced", "names": {"kind": "JobSet", "plural": "jobsets"},
-        "versions": [{"name": "v1alpha2", "served": True, "storage": True, "subresources": {"status": {}},
-                      "schema": {"openAPIV3Schema": SCHEMA}}]}))
-    eventually(lambda: api.list("JobSet"), [])
-    yield
-    api.delete("CustomResourceDefinition", CRD)
-    eventually(lambda: api.list("CustomResourceDefinition", fieldSelector=f"metadata.name={CRD}"), [], timeout=60)
-
-
-def job_set(name):
-    parts = [{"name": part, "replicas": replicas, "template": {"spec": job(part, requests={"cpu": cpu})["spec"]}}
-             for part, replicas, cpu in [("driver", 1, "1"), ("workers", 2, "500m")]]
-    return manifest("JobSet", name, "default", {QUEUE_LABEL: "main"}, spec={"replicatedJobs": parts})
+    with job_sets.installed(api):
+        yield
 
 
 def report(api, **counts):
@@ -71,7 +40,7 @@ def start_children(api):
 def test_life_cycle(api, crd, kubelet, take_all_quota):
     take_all_quota()
     expect_pods(api, urgent="Running")
-    created = api.create(job_set("set"))
+    created = api.create(job_sets.job_set("set"))
     assert created["spec"]["suspend"]
     expect_workloads(api, set="WaitingForQuota")
     workload = jobs.workload(api, "set")

@@ -1,0 +1,95 @@
+/* What the files of the dispatcher share. */
+#ifndef COHORTD_MULTIKUEUE_INTERNAL_H
+#define COHORTD_MULTIKUEUE_INTERNAL_H
+
+#include "cohortd/dispatch.h"
+
+/* One Workload's dealings with one worker. It has one request in flight at most. */
+struct errand {
+    struct list link;
+    struct dispatch *dispatch;
+    atom worker;
+    struct kube_request *request;
+    enum kind_id kind; /* Of what the request is about. */
+    atom name;
+    unsigned failures;
+    int64_t retry_at, refused_until;
+    bool vetted;   /* A dry run has shown that the worker would take the job. */
+    char *refusal; /* Why the worker is passed over. It is asked again at `refused_until`. */
+};
+
+struct dispatch {
+    struct map_entry entry;
+    struct key key;
+    struct dispatcher *dispatcher;
+    struct list marked_link, errands;
+    struct deadline deadline;
+
+    char *
+        attempt; /* Tells this reservation's copies from an earlier one's. NULL if there is none. */
+    cJSON *workload_copy, *job_copy;
+    enum kind_id job_kind;
+    struct kube_request *fetch;
+    int64_t fetch_at;
+    int64_t offered_at;
+    atom_vec offered;      /* The workers that get a copy. */
+    int64_t missing_since; /* When its worker's MultiKueueCluster was found to be gone. */
+
+    struct wish wish;
+    char *wish_version;
+};
+
+struct dispatcher {
+    struct kube_client *manager;
+    const struct store *store;
+    struct workers *workers;
+    struct dispatch_options options;
+    struct map dispatches;
+    struct list marked;
+    struct heap deadlines;
+    struct timer *timer;
+    int64_t now;
+};
+
+/* dispatcher.c */
+void dispatch_wake(struct dispatch *dispatch);
+void dispatch_wake_at(struct dispatch *dispatch, int64_t time);
+
+/* step.c */
+/* Returns false once there is nothing left to do or to wait for. */
+bool dispatch_step(struct dispatch *dispatch);
+
+/* What a worker has under the Workload's name. */
+struct remote {
+    struct replica *replica; /* NULL if the worker cannot be seen now. */
+    const struct api_workload *copy;
+    const struct job_record *job;
+    bool is_foreign; /* `copy` would be someone else's. */
+    bool is_stale;   /* The copy or the job is of another attempt. */
+};
+
+struct remote look_at(const struct dispatch *dispatch, atom worker);
+
+/* offer.c */
+void offer_to_workers(struct dispatch *dispatch, const struct api_workload *workload,
+                      const atom_vec *clusters);
+void put_refusals(const struct dispatch *dispatch, struct buf *text);
+
+/* errand.c */
+struct errand *errand_for(struct dispatch *dispatch, atom worker);
+void errand_free(struct errand *errand);
+/* Takes over `why`. */
+void errand_refuse(struct errand *errand, char *why);
+/* These do nothing while the errand is busy or backing off. */
+void errand_create_copy(struct errand *errand);
+void errand_create_job(struct errand *errand);
+/* Returns whether nothing of ours is left there. */
+bool errand_clean_up(struct errand *errand, const struct remote *remote);
+
+/* copy.c */
+/* Whether the manifests for the workers are at hand. If not, they are being fetched. */
+bool copies_are_ready(struct dispatch *dispatch, const struct job_record *job);
+void copies_forget(struct dispatch *dispatch);
+bool is_managed_by_multikueue(const struct job_record *job);
+
+#endif

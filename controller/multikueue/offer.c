@@ -1,0 +1,196 @@
+/* Chooses the workers that get a copy, and the one that gets the job. */
+#include "cohortd/clock.h"
+#include "internal.h"
+
+/* How long a worker that has just been connected is given to show its capacity. */
+#define LOADING_PATIENCE (2 * SECOND)
+
+static bool is_refused(struct dispatch *dispatch, atom worker)
+{
+    const struct errand *errand = errand_for(dispatch, worker);
+
+    if (errand->refused_until > dispatch->dispatcher->now)
+        dispatch_wake_at(dispatch, errand->refused_until);
+    return errand->refused_until > dispatch->dispatcher->now;
+}
+
+static const struct condition *why_it_waits(const struct api_workload *copy)
+{
+    const struct condition *reserved =
+        copy ? conditions_find(&copy->object.conditions, "QuotaReserved") : NULL;
+    return reserved && reserved->status == TRUTH_FALSE ? reserved : NULL;
+}
+
+/* Whether waiting would not help: only a change to the worker's set-up would. */
+static bool is_hopeless(struct dispatch *dispatch, atom worker)
+{
+    const struct condition *why = why_it_waits(look_at(dispatch, worker).copy);
+    const char *reason = why ? or_empty(why->reason) : "";
+
+    return errand_for(dispatch, worker)->refusal || strcmp(reason, "Misconfigured") == 0 ||
+           strcmp(reason, "ExceedsMaxQuota") == 0 || strcmp(reason, "NoMatchingFlavor") == 0 ||
+           strcmp(reason, "Inadmissible") == 0;
+}
+
+static void add_offer(struct dispatch *dispatch, atom worker)
+{
+    if (!atoms_contain(&dispatch->offered, worker))
+        VEC_PUSH(&dispatch->offered, atom_ref(worker));
+    if (!dispatch->offered_at)
+        dispatch->offered_at = dispatch->dispatcher->now;
+}
+
+static bool has_live_offer(struct dispatch *dispatch)
+{
+    VEC_FOR_EACH (worker, &dispatch->offered)
+        if (look_at(dispatch, *worker).replica && !is_hopeless(dispatch, *worker))
+            return true;
+    return false;
+}
+
+static bool is_loading(struct dispatch *dispatch, atom worker, enum truth capacity)
+{
+    const struct worker_report *report = workers_report(dispatch->dispatcher->workers, worker);
+    int64_t until = report ? report->connecting_since + LOADING_PATIENCE : 0;
+
+    if (capacity != TRUTH_UNKNOWN || until <= dispatch->dispatcher->now)
+        return false;
+    dispatch_wake_at(dispatch, until);
+    return true;
+}
+
+/* Offers it to the first worker where it fits now. Returns false if it is time to try them all. */
+static bool offer_by_capacity(struct dispatch *dispatch, const struct api_workload *workload,
+                              const atom_vec *clusters)
+{
+    bool loading = false;
+
+    VEC_FOR_EACH (worker, clusters) {
+        struct remote remote = look_at(dispatch, *worker);
+        struct finding capacity =
+            remote.replica ? replica_capacity(remote.replica) : (struct finding){0};
+
+        free(capacity.message);
+        loading |= is_loading(dispatch, *worker, capacity.status);
+        if (capacity.status != TRUTH_TRUE || remote.copy || remote.is_foreign ||
+            is_refused(dispatch, *worker))
+            continue;
+
+        struct finding fit = replica_try(remote.replica, workload);
+        if (fit.status == TRUTH_FALSE)
+            errand_refuse(errand_for(dispatch, *worker), fit.message);
+        if (fit.status == TRUTH_TRUE) {
+            add_offer(dispatch, *worker);
+            return true;
+        }
+    }
+    return loading;
+}
+
+static void choose_offers(struct dispatch *dispatch, const struct api_workload *workload,
+                          const atom_vec *clusters)
+{
+    const struct dispatcher *dispatcher = dispatch->dispatcher;
+
+    VEC_FOR_EACH (worker, &workload->nominated)
+        add_offer(dispatch, *worker);
+
+    int64_t widen_at = (dispatch->offered_at ? dispatch->offered_at : dispatcher->now) +
+                       dispatcher->options.widen_after;
+    if (dispatcher->options.policy == DISPATCH_CAPACITY && dispatcher->now < widen_at) {
+        dispatch_wake_at(dispatch, widen_at);
+        if (has_live_offer(dispatch) || offer_by_capacity(dispatch, workload, clusters))
+            return;
+    }
+    VEC_FOR_EACH (worker, clusters)
+        add_offer(dispatch, *worker);
+}
+
+static void send_copy(struct dispatch *dispatch, atom worker, const struct remote *remote)
+{
+    struct errand *errand = errand_for(dispatch, worker);
+
+    if (remote->is_foreign)
+        errand_refuse(errand,
+                      xasprintf("it has a Workload named %s that is not ours", dispatch->key.name));
+    if (is_refused(dispatch, worker))
+        replica_withdraw(remote->replica, dispatch->key);
+    else if (!remote->copy)
+        errand_create_copy(errand);
+}
+
+void put_refusals(const struct dispatch *dispatch, struct buf *text)
+{
+    LIST_FOR_EACH (errand, &dispatch->errands, struct errand, link)
+        if (errand->refusal)
+            buf_printf(text, "; %s is skipped, as %s", errand->worker, errand->refusal);
+}
+
+static void describe_wait(struct dispatch *dispatch, const atom_vec *clusters)
+{
+    struct buf text = {0};
+    bool hopeless = true;
+
+    VEC_FOR_EACH (worker, clusters)
+        hopeless &= is_hopeless(dispatch, *worker);
+    buf_puts(&text, hopeless ? "No worker can ever admit it as they are set up now"
+                             : "Waiting for a worker to admit it");
+    VEC_FOR_EACH (worker, clusters) {
+        struct remote remote = look_at(dispatch, *worker);
+        const struct condition *why = why_it_waits(remote.copy);
+
+        if (!remote.replica)
+            buf_printf(&text, "; %s cannot be watched", *worker);
+        else if (why)
+            buf_printf(&text, "; on %s (%s): %.500s", *worker, or_empty(why->reason),
+                       or_empty(why->message));
+    }
+    put_refusals(dispatch, &text);
+    dispatch->wish.is_warning = hopeless;
+    dispatch->wish.message = buf_take(&text);
+}
+
+static bool has_admitted(const struct api_workload *copy)
+{
+    return copy && !copy->object.deleted && conditions_hold(&copy->object.conditions, "Admitted") &&
+           !conditions_hold(&copy->object.conditions, "Evicted");
+}
+
+static int64_t admitted_at(const struct api_workload *copy)
+{
+    return conditions_find(&copy->object.conditions, "Admitted")->since;
+}
+
+void offer_to_workers(struct dispatch *dispatch, const struct api_workload *workload,
+                      const atom_vec *clusters)
+{
+    const struct api_workload *first = NULL;
+    atom winner = NULL;
+    bool runs_somewhere = false;
+
+    choose_offers(dispatch, workload, clusters);
+    VEC_FOR_EACH (worker, clusters) {
+        struct remote remote = look_at(dispatch, *worker);
+
+        if (atoms_contain(&dispatch->offered, *worker) &&
+            !atoms_contain(&dispatch->wish.nominated, *worker))
+            VEC_PUSH(&dispatch->wish.nominated, atom_ref(*worker));
+        runs_somewhere |= remote.job != NULL;
+        if (!remote.replica || remote.is_stale || remote.job ||
+            !atoms_contain(&dispatch->offered, *worker))
+            continue;
+        send_copy(dispatch, *worker, &remote);
+        if (has_admitted(remote.copy) && !errand_for(dispatch, *worker)->refusal &&
+            (!first || admitted_at(remote.copy) < admitted_at(first))) {
+            first = remote.copy;
+            winner = *worker;
+        }
+    }
+    if (!winner || runs_somewhere) {
+        describe_wait(dispatch, clusters);
+        return;
+    }
+    atoms_free(&dispatch->wish.nominated);
+    dispatch->wish.cluster = atom_ref(winner);
+    dispatch->wish.message = xasprintf("Admitted on worker %s", winner);
+}

@@ -1,0 +1,72 @@
+#include "marks.h"
+
+#include "cohortd/jobs.h"
+
+static const struct write_class *const write_classes[KIND_COUNT] = {
+    [KIND_COHORT] = &cohort_writes,
+    [KIND_CLUSTER_QUEUE] = &cluster_queue_writes,
+    [KIND_LOCAL_QUEUE] = &local_queue_writes,
+    [KIND_RESOURCE_FLAVOR] = &flavor_writes,
+    [KIND_MULTIKUEUE_CLUSTER] = &multikueue_cluster_writes,
+    [KIND_MULTIKUEUE_CONFIG] = &multikueue_config_writes,
+    [KIND_ADMISSION_CHECK] = &admission_check_writes,
+    [KIND_WORKLOAD] = &workload_writes,
+};
+
+void wake(void *reconciler)
+{
+    writer_wake(((struct reconciler *)reconciler)->writer);
+}
+
+/* A Workload is written even before it exists, and speaks for its jobs. */
+static void mark_workload(struct reconciler *reconciler, const struct workload_record *workload,
+                          enum urgency hint)
+{
+    if (workload->record.exists || !list_is_empty(&workload->jobs))
+        writer_mark(reconciler->writer, &workload_writes, workload->record.key, hint);
+    LIST_FOR_EACH (job, &workload->jobs, struct job_record, workload_link)
+        if (job_may_need_step(job))
+            writer_mark(reconciler->writer, job_writes(job->record.kind), job->record.key,
+                        URGENCY_FIGURES);
+}
+
+void mark(struct reconciler *reconciler, const struct record *record, enum urgency hint)
+{
+    if (!reconciler->leading || !record || !write_classes[record->kind])
+        return;
+    if (record->kind == KIND_WORKLOAD && enforces(reconciler))
+        mark_workload(reconciler, (const struct workload_record *)record, hint);
+    else if (record->kind != KIND_WORKLOAD && record->exists)
+        writer_mark(reconciler->writer, write_classes[record->kind], record->key, hint);
+}
+
+void mark_all(struct reconciler *reconciler, enum kind_id kind)
+{
+    if (write_classes[kind])
+        TABLE_FOR_EACH (record, reconciler->store, kind, struct record)
+            mark(reconciler, record, URGENCY_FIGURES);
+}
+
+bool has_decision(const struct record *record)
+{
+    const struct workload_record *workload = (const struct workload_record *)record;
+    return record->kind == KIND_WORKLOAD && (workload->assumed || workload->eviction);
+}
+
+void on_record_changed(void *reconciler_, struct record *record)
+{
+    struct reconciler *reconciler = reconciler_;
+
+    mark(reconciler, record, has_decision(record) ? URGENCY_DECISION : URGENCY_FIGURES);
+    if (record->kind == KIND_CLUSTER_QUEUE && !record->exists)
+        activity_forget(&reconciler->activities, record->key.name);
+    fleet_note_change(reconciler, record);
+}
+
+void on_member_rippled(void *reconciler, struct record *record)
+{
+    mark(reconciler, record, URGENCY_RIPPLE);
+    LIST_FOR_EACH (queue, &((struct member_record *)record)->local_queues,
+                   struct local_queue_record, cluster_queue_link)
+        mark(reconciler, &queue->record, URGENCY_RIPPLE);
+}

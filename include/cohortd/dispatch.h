@@ -1,0 +1,70 @@
+/* Runs a job on one of several worker clusters, by MultiKueue's protocol.
+ *
+ * A Workload that has quota here is copied to workers. The first to admit its copy is written to
+ * status.clusterName, and only then is the job created there. That write is conditional, and the
+ * field is cleared only once the job is gone from there, so no crash can start a job twice.
+ *
+ * All follows from the objects here and on the workers. The dispatcher writes to workers itself;
+ * what it wants written here it leaves as a wish. */
+#ifndef COHORTD_DISPATCH_H
+#define COHORTD_DISPATCH_H
+
+#include "cohortd/workers.h"
+
+enum dispatch_policy { DISPATCH_CAPACITY, DISPATCH_ALL_AT_ONCE };
+
+extern const char *const dispatch_policy_names[];
+
+struct dispatch_options {
+    enum dispatch_policy policy;
+    const char *origin;
+    int64_t widen_after, worker_lost_timeout;
+    void (*wake)(void *context); /* dispatcher_run() is needed. */
+    void (*wished)(void *context,
+                   struct key workload); /* Its wish, or its job's status, is news. */
+    void (*sent)(void *context, atom queue, atom worker, bool is_job);
+    void *context;
+};
+
+/* What a Workload's status should say. */
+struct wish {
+    atom check; /* NULL to leave the checks as they are. */
+    enum check_status state;
+    char *message;
+    bool is_warning;
+    atom cluster;
+    atom_vec nominated;
+};
+
+struct dispatcher;
+
+struct dispatcher *dispatcher_create(struct kube_client *manager, const struct store *store,
+                                     struct workers *workers,
+                                     const struct dispatch_options *options);
+void dispatcher_free(struct dispatcher *dispatcher);
+
+/* Something about the Workload has changed, here or on a worker. */
+void dispatcher_mark(struct dispatcher *dispatcher, struct key workload);
+void dispatcher_mark_all(struct dispatcher *dispatcher);
+
+/* Must be called before the worker's client goes. */
+void dispatcher_drop_worker(struct dispatcher *dispatcher, atom worker);
+
+/* Takes the next steps for what was marked. Only the leader may call it. */
+void dispatcher_run(struct dispatcher *dispatcher, int64_t now);
+
+/* Cancels and forgets everything, as when the Lease is lost. */
+void dispatcher_clear(struct dispatcher *dispatcher);
+
+/* NULL if there is none for this version of the Workload. */
+const struct wish *dispatcher_wish(const struct dispatcher *dispatcher,
+                                   const struct api_workload *workload);
+
+/* A patch that brings a dispatched job's status here in line with the worker's; or NULL. */
+cJSON *dispatcher_mirror(const struct dispatcher *dispatcher, const struct job_record *job);
+
+/* The MultiKueueConfig of one of MultiKueue's AdmissionChecks, or NULL. */
+const struct api_multikueue_config *check_config(const struct store *store,
+                                                 const struct api_admission_check *check);
+
+#endif
