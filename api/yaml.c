@@ -406,6 +406,9 @@ static bool read_json_stream(struct span text, cJSON *documents)
     const char *at = text.data, *end = at + text.size, *rest;
     struct cursor cursor = {at, 1};
 
+    /* cJSON would cut a string short there without a word. libyaml is left to refuse it. */
+    if (memmem(text.data, text.size, "\\u0000", 6) || memchr(text.data, '\0', text.size))
+        return false;
     if (text.size >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
         at += 3;
     for (; (at = skip_space(at, end)) < end && *at == '{'; at = rest) {

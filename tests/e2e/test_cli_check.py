@@ -204,6 +204,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [*a{i - 1}, *a{i - 1}]\n" for 
     (HEAD + "metadata: {name: a, labels: {spot: no}}", "YAML reads this as a boolean"),
     (HEAD + "metadata: {name: 1e3}", "YAML reads this as a number"),
     (BOMB, "limit of 64 MiB"), ("[" * 200000, "limit of 100 levels"), ('{"a":' * 500 + "1" + "}" * 500, "100 levels"),
+    (json.dumps(cohort("a\0b")), "NUL character"),
     ("", "no object"), ("just words", "must be a mapping"), ("a: 1\n\tb: 2", "<stdin>:2: error"),
     (HEAD + 'metadata: {name: a}\n"\\e[2J\\u009b\\u202e": 1', "\\u001b[2J\\u009b\\u202e: unknown field"),
 ], ids=lambda value: ascii(value[-20:]))
