@@ -13,7 +13,7 @@ static inline const char *text_at(const cJSON *object, const char *path)
 /* An integer that must stay exact is a raw node. */
 static inline bool is_number(const cJSON *value)
 {
-    return cJSON_IsNumber(value) || cJSON_IsRaw(value);
+    return value && (cJSON_IsNumber(value) || cJSON_IsRaw(value));
 }
 
 static inline double number_of(const cJSON *value)

@@ -122,13 +122,18 @@ static void submit(struct plan *plan, const struct record *record)
     const struct workload_record *workload = record->kind == KIND_WORKLOAD
                                                  ? (const struct workload_record *)record
                                                  : ((const struct job_record *)record)->workload;
-    char *problem = workload ? rehearse_workload(plan->store, workload)
-                             : xstrdup("Jobs in its namespace, or with its owner, are left alone");
+    const char *kind = kind_of(record->kind)->name;
 
-    if (problem)
+    if (!workload) {
         report_add(&plan->report,
-                   change_create(workload ? "wait" : "skip", kind_of(record->kind)->name,
-                                 record->key, "%s", problem));
+                   change_create("skip", kind, record->key,
+                                 "Jobs in its namespace, or with its owner, are left alone"));
+        return;
+    }
+
+    char *problem = rehearse_workload(plan->store, workload);
+    if (problem)
+        report_add(&plan->report, change_create("wait", kind, record->key, "%s", problem));
     else
         VEC_PUSH(&plan->submitted, key_ref(workload->record.key));
     free(problem);

@@ -224,19 +224,19 @@ static bool draw(const struct cluster *cluster, struct buf *out)
 static char *run(const struct options *options, struct cluster *cluster)
 {
     char *error = cluster_load_quotas(cluster);
-    if (error || options->watch)
-        return error ? error : cluster_follow(cluster, draw);
+    if (error)
+        return error;
 
     struct buf out = {0};
     bool found = draw(cluster, &out);
-    if (!found && options->operands[0]) {
-        buf_free(&out);
-        return xasprintf("there is no Cohort or ClusterQueue \"%s\"", options->operands[0]);
-    }
-    if (!out.size)
+    if (!found && options->operands[0])
+        error = xasprintf("there is no Cohort or ClusterQueue \"%s\"", options->operands[0]);
+    else if (!out.size)
         tell("No Cohorts or ClusterQueues found.");
-    print_buf(&out);
-    return NULL;
+    else if (!options->watch)
+        print_buf(&out);
+    buf_free(&out);
+    return error || !options->watch ? error : cluster_follow(cluster, draw);
 }
 
 const struct command tree_command = {
