@@ -42,14 +42,14 @@ MAKE_CHECKED = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(CHECKED) WERROR=-W
 MAKE_FUZZING = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=clang \
 	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)'
 
-.PHONY: all help install uninstall dist demo up down bench soak test test-unit test-fuzz test-e2e run-unit-tests \
-	fuzz run-fuzzers lint format generate clean
+.PHONY: all help install uninstall dist demo demo-multicluster up down bench soak test test-unit test-fuzz test-e2e \
+	run-unit-tests fuzz run-fuzzers lint format generate clean
 .SECONDARY:
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(COMPLETION_HOOK)) ## Build the programs into build/
 
 help: ## List the targets
-	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' Makefile
 
 # One sentence on what to install, instead of a page of compiler errors.
 $(BUILD)/libraries-found:
@@ -132,6 +132,11 @@ demo up: ## Show cohortd on a throwaway cluster; `up` keeps one running
 	@hack/deps.sh build cluster
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
 	@COHORTD=$(abspath $(BUILD)/cohortd) hack/python hack/demo.py $@
+
+demo-multicluster: ## Show a Job going to the worker cluster that has room
+	@hack/deps.sh build cluster
+	@$(MAKE) --no-print-directory -s -j$(JOBS) all
+	@COHORTD=$(abspath $(BUILD)/cohortd) hack/python hack/demo_multicluster.py
 
 down: ## Stop the cluster that `make up` started
 	@hack/python hack/demo.py down
