@@ -82,6 +82,11 @@ class Request:
     def is_list(self) -> bool:
         return "limit" in self.query
 
+    @property
+    def reads_all_pods(self) -> bool:
+        """cohortd also follows the pods that it queues, by their label."""
+        return self.path.endswith("/pods") and "labelSelector" not in self.query
+
 
 class FaultProxy(LoopbackServer):
     def __init__(self, plane: ControlPlane, prefix: str = "") -> None:

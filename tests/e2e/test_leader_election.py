@@ -195,7 +195,7 @@ def test_a_clean_stop_releases_the_lease_only_after_its_last_write(api, start_re
     held, let_go = threading.Event(), threading.Event()
 
     def hold_status_writes(request):
-        if request.method == "PATCH":
+        if request.path.endswith("/cohorts/team/status") and b'"nominal":"3"' in request.body:
             held.set()
             let_go.wait(30)
 
