@@ -13,6 +13,9 @@ PACKAGES := libuv libcurl libcjson yaml-0.1 libcrypto libmicrohttpd
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat-security -Wvla
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
+# The analyzer's default of 225,000 nodes for each function would take most of CI's time.
+ANALYZER_BUDGET ?= -Xclang -analyzer-config -Xclang max-nodes=40000
+
 # The decoder fills every VEC through one struct type, hence no strict aliasing.
 LANGUAGE = -std=c11 -D_GNU_SOURCE -fno-strict-aliasing -Iinclude \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
@@ -188,7 +191,7 @@ lint: ## Check format, static analysis and generated files
 	@$(MAKE) --no-print-directory -s -j$(JOBS) BUILD=$(BUILD)/strict WERROR=-Werror all
 	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics
+		xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics $(ANALYZER_BUDGET)
 	shellcheck $(SHELL_FILES)
 	hack/python -m flake8 hack tests
 	hack/python -m mypy hack
