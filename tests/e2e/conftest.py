@@ -6,6 +6,7 @@ import functools
 import pytest
 
 from testbed import Controller, ControlPlane, cleanup, identity
+from testbed.fault_proxy import FaultProxy
 
 CONTROLLERS = pytest.StashKey[list]()
 
@@ -70,6 +71,18 @@ def start_controller(request, plane, private_plane, controller_kubeconfig, tmp_p
 def controller(start_controller):
     """cohortd with no flags, synced with `plane`."""
     return start_controller()
+
+
+@pytest.fixture
+def proxy(plane):
+    with FaultProxy(plane) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def start_proxied(plane, proxy, start_controller, controller_kubeconfig):
+    """As start_controller, with `proxy` between cohortd and `plane`."""
+    return functools.partial(start_controller, kubeconfig=proxy.kubeconfig(controller_kubeconfig(plane)))
 
 
 @pytest.fixture

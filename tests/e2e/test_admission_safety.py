@@ -10,7 +10,7 @@ import time
 import pytest
 
 from testbed import eventually, identity
-from testbed.fault_proxy import Answer, Cut, FaultProxy, Silence
+from testbed.fault_proxy import Answer, Cut, Silence
 from testbed.figures import figures
 from testbed.objects import cohort, quota, workload
 from testbed.queues import counts, create_queue
@@ -22,18 +22,6 @@ TOTAL = 24
 # The borrowing limit of the first, the lending limit of the second, and the whole cohort.
 LIMITS = {("capped",): 6, ("capped", "free"): 20, QUEUES: TOTAL}
 WAITING = "WaitingForQuota"
-
-
-@pytest.fixture
-def proxy(plane):
-    with FaultProxy(plane) as proxy:
-        yield proxy
-
-
-@pytest.fixture
-def start_proxied(plane, proxy, start_controller, controller_kubeconfig):
-    kubeconfig = proxy.kubeconfig(controller_kubeconfig(plane))
-    return lambda *flags: start_controller(*flags, kubeconfig=kubeconfig)
 
 
 def reserves_for(request):

@@ -3,20 +3,11 @@
 import threading
 import time
 
-import pytest
-
 from testbed import eventually, identity
-from testbed.fault_proxy import FaultProxy
 from testbed.figures import figures
 from testbed.objects import admission_check, cohort, workload
 from testbed.queues import counts, create_queue, open_queue, set_quotas
 from testbed.workloads import MARKER, catch_up, expect, finish, message, states, submit
-
-
-@pytest.fixture
-def proxy(plane):
-    with FaultProxy(plane) as proxy:
-        yield proxy
 
 
 def to_workloads(writes):

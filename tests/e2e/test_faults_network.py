@@ -7,22 +7,10 @@ import pytest
 
 from testbed import eventually, kubeconfigs, objects
 from testbed.churn import Churn
-from testbed.fault_proxy import Answer, Cut, FaultProxy, Silence
+from testbed.fault_proxy import Answer, Cut, Silence
 from testbed.figures import figures
 from testbed.relay import Relay
 from testbed.truth import differences, wait_for_truth
-
-
-@pytest.fixture
-def proxy(plane):
-    with FaultProxy(plane) as proxy:
-        yield proxy
-
-
-@pytest.fixture
-def start_proxied(plane, proxy, start_controller, controller_kubeconfig):
-    kubeconfig = proxy.kubeconfig(controller_kubeconfig(plane))
-    return lambda *flags, **options: start_controller(*flags, kubeconfig=kubeconfig, **options)
 
 
 def churn_until(churn, enough):
