@@ -61,10 +61,10 @@ def test_every_connection_falls_silent(api, proxy, start_proxied):
 
 
 def test_a_list_and_a_write_fall_silent_halfway(api, proxy, start_proxied):
-    victims = {("GET", "pods"), ("PATCH", "status")}
+    victims = {("GET", "all pods"), ("PATCH", "status")}
 
     def silence_once(request):
-        victim = request.method, request.path.rpartition("/")[2]
+        victim = request.method, "all pods" if request.reads_all_pods else request.path.rpartition("/")[2]
         with lock:
             hit = victim in victims
             victims.discard(victim)
