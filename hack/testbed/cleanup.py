@@ -7,12 +7,13 @@ from testbed.client import Client, NotFound
 from testbed.waiting import eventually
 
 KEPT_NAMESPACES = {"default", "kube-system", "kube-public", "kube-node-lease", identity.NAMESPACE}
-EMPTIED_KINDS = [*kinds.KUEUE_KINDS, "Pod", "Node", "Secret", "Event"]
 POD_MAKERS = ["CronJob", "Job", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"]
+# Objects outlive a namespace that is finalized by hand, and cohortd would go on acting on them.
+EMPTIED_KINDS = [*POD_MAKERS, *kinds.KUEUE_KINDS, "Pod", "Node", "LimitRange", "Secret", "Event"]
 
 
 def reset(client: Client) -> None:
-    """Removes all Kueue objects, pods, nodes, Secrets, Events and added namespaces, and labels on the kept ones."""
+    """Removes all objects of EMPTIED_KINDS, added namespaces, and labels on the kept ones."""
     for kind in EMPTIED_KINDS:
         _delete_every(client, kind)
     for namespace in client.list("Namespace"):
@@ -28,7 +29,7 @@ def reset(client: Client) -> None:
 def reset_with_controllers(client: Client) -> None:
     """As reset, for a plane whose kube-controller-manager may be making pods. Namespaces are left as they are."""
     def sweep() -> int:
-        return sum(_delete_every(client, kind) for kind in [*POD_MAKERS, *EMPTIED_KINDS] if kind != "Event")
+        return sum(_delete_every(client, kind) for kind in EMPTIED_KINDS if kind != "Event")
 
     eventually(sweep, 0, timeout=60, what="the control plane to be empty")
     _delete_every(client, "Event")

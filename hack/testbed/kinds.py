@@ -26,6 +26,7 @@ KINDS = {
     "Namespace": Kind("v1", "namespaces", False),
     "Node": Kind("v1", "nodes", False),
     "Pod": Kind("v1", "pods", True),
+    "LimitRange": Kind("v1", "limitranges", True),
     "Secret": Kind("v1", "secrets", True),
     "ServiceAccount": Kind("v1", "serviceaccounts", True),
     "Job": Kind("batch/v1", "jobs", True),

@@ -12,9 +12,10 @@ CONTROLLERS = pytest.StashKey[list]()
 
 
 @pytest.fixture(scope="session")
-def shared_plane():
+def shared_plane(controller_kubeconfig):
     """One for each xdist worker. Tests ask for `plane`, which also cleans up after them."""
     with ControlPlane() as plane:
+        controller_kubeconfig(plane)  # so that cohortd's namespace is there whichever test comes first
         yield plane
 
 

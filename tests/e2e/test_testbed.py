@@ -35,6 +35,13 @@ def test_reset_frees_every_name(api):
     api.create_all(*scene)
 
 
+def test_reset_leaves_none_of_the_examples(plane, api):
+    examples = ["--recursive", "-f", str(ROOT / "examples")]
+    plane.kubectl("apply", *examples)
+    cleanup.reset(api)
+    assert plane.kubectl("get", "--ignore-not-found", "-o", "name", *examples) == ""
+
+
 def test_realistic_pod_is_about_6_kb(api):
     pod = api.create(realistic_pod("p", {"cpu": 1, "memory": "1Gi"}, node="n"))
     assert pod["status"]["phase"] == "Running"
