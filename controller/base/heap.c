@@ -49,6 +49,13 @@ void heap_remove(struct heap *heap, struct heap_node *node)
         vec_free(&heap->nodes);
 }
 
+void heap_clear(struct heap *heap)
+{
+    VEC_FOR_EACH (node, &heap->nodes)
+        (*node)->position = 0;
+    vec_free(&heap->nodes);
+}
+
 static struct deadline *deadline_of(const struct heap_node *node)
 {
     return CONTAINER_OF(node, struct deadline, node);

@@ -3,22 +3,12 @@
  *
  * A Workload that must wait for victims to leave claims its room, in VIEW_SOON, for the rest of the
  * pass, and goes first in the next. Nothing is admitted unless it fits in both views. */
-#include "internal.h"
-
-/* A queue's part in the pass. */
-struct lane {
-    struct queue *queue;
-    struct heap classes; /* Those that have not been found blocked, by their first Workload. */
-    struct workload *candidate;
-    struct proposal proposal;
-    demand_vec demands;
-    unsigned step; /* Of the pass, when the proposal was made. */
-};
+#include "pass.h"
 
 struct pass {
     struct scheduler *scheduler;
-    struct member *root;
     VEC(struct lane *) lanes;
+    struct turns turns;
     VEC(struct workload *) claimants; /* Of the last pass. */
     demand_vec claims;
     VEC(struct workload *) set_aside; /* Out of their classes' order until the pass ends. */
@@ -92,7 +82,7 @@ static void find_candidate(struct pass *pass, struct lane *lane)
         if (proposal_is_viable(&lane->proposal) ||
             (is_strict(lane) && lane->proposal.fit == FIT_NO_VICTIMS)) {
             lane->demands = demands_of(&lane->proposal);
-            return;
+            break;
         }
         if (is_strict(lane)) {
             set_aside(pass, lane);
@@ -101,6 +91,7 @@ static void find_candidate(struct pass *pass, struct lane *lane)
             class_explain(pass->scheduler, class_at(turn), &lane->proposal.wait);
         }
     }
+    turns_update(&pass->turns, lane);
 }
 
 static void open_lane(struct pass *pass, struct queue *queue)
@@ -123,78 +114,10 @@ static void open_lane(struct pass *pass, struct queue *queue)
     atom_unref(inactive);
 }
 
-static bool goes_before(const struct lane *a, const struct lane *b)
-{
-
-    if (a->proposal.borrowing != b->proposal.borrowing)
-        return a->proposal.borrowing < b->proposal.borrowing;
-    return workload_before(a->candidate, b->candidate);
-}
-
-static struct lane *next_by_priority(const struct pass *pass)
-{
-    struct lane *best = NULL;
-
-    VEC_FOR_EACH (lane, &pass->lanes)
-        if ((*lane)->candidate && (!best || goes_before(*lane, best)))
-            best = *lane;
-    return best;
-}
-
-/* How a member would stand if a lane below it had its way. */
-struct standing {
-    struct lane *lane;
-    struct share share;
-    bool borrows_for_it;
-};
-
-static struct standing standing_of(struct lane *lane, const struct member *member)
-{
-    struct standing standing = {.lane = lane};
-
-    trial_add_demands(&lane->demands, 1);
-    standing.share = member_share(member, VIEW_SOON);
-    VEC_FOR_EACH (demand, &lane->demands)
-        standing.borrows_for_it |=
-            cell_would_borrow(member_cell(member, demand->cell->own.slot), 0);
-    trial_add_demands(&lane->demands, -1);
-    return standing;
-}
-
-static bool stands_before(const struct standing *a, const struct standing *b)
-{
-
-    if (a->borrows_for_it != b->borrows_for_it)
-        return b->borrows_for_it;
-
-    int order = share_compare(a->share, b->share);
-    return order ? order < 0 : workload_before(a->lane->candidate, b->lane->candidate);
-}
-
-/* At each level, the child that would end up with the smallest share sends its winner up. */
-static struct lane *next_by_share(const struct member *member)
-{
-    struct standing best = {0};
-
-    if (member->queue)
-        return member->queue->lane && member->queue->lane->candidate ? member->queue->lane : NULL;
-    LIST_FOR_EACH (child, &member->children, struct member, sibling) {
-        struct lane *lane = next_by_share(child);
-        if (!lane)
-            continue;
-
-        struct standing standing = standing_of(lane, child);
-        if (!best.lane || stands_before(&standing, &best))
-            best = standing;
-    }
-    return best.lane;
-}
-
 static struct lane *next_lane(struct pass *pass)
 {
     for (;;) {
-        struct lane *lane =
-            pass->scheduler->fair_sharing ? next_by_share(pass->root) : next_by_priority(pass);
+        struct lane *lane = turns_next(&pass->turns);
 
         /* Only a winner's proposal is worth bringing up to date. */
         if (!lane || lane->step == pass->step)
@@ -231,6 +154,7 @@ static size_t act(struct pass *pass, struct lane *lane)
     struct proposal *proposal = &lane->proposal;
 
     pass->step++;
+    turns_outdate(&pass->turns);
 
     if (proposal->fit == FIT_NOW) {
         take_from_class(lane, lane->candidate);
@@ -299,11 +223,11 @@ static void spend(size_t *budget, size_t writes)
 static void end_pass(struct pass *pass)
 {
     trial_add_demands(&pass->claims, -1);
+    turns_destroy(&pass->turns);
     VEC_FOR_EACH (item, &pass->lanes) {
         struct lane *lane = *item;
 
-        while (heap_top(&lane->classes))
-            heap_remove(&lane->classes, heap_top(&lane->classes));
+        heap_clear(&lane->classes);
         forget_proposal(lane);
         lane->queue->lane = NULL;
         free(lane);
@@ -318,8 +242,10 @@ static void end_pass(struct pass *pass)
 
 bool scheduler_run(struct scheduler *scheduler, struct member *root, size_t *budget)
 {
-    struct pass pass = {.scheduler = scheduler, .root = root};
+    struct pass pass = {.scheduler = scheduler};
     struct lane *lane;
+
+    turns_init(&pass.turns, scheduler->fair_sharing);
 
     SUBTREE_FOR_EACH (member, root)
         if (member->queue && !list_is_empty(&member->queue->classes))

@@ -18,11 +18,25 @@ static int last_victim_first(const void *a, const void *b)
     return victim_compare(*(struct workload *const *)b, *(struct workload *const *)a);
 }
 
+static bool is_above(const struct member *ancestor, const struct member *member)
+{
+    while (member && member != ancestor)
+        member = member->parent;
+    return member != NULL;
+}
+
+static bool borrows_anything(const struct member *member)
+{
+    VEC_FOR_EACH (cell, &member->cells)
+        if (cell_would_borrow(*cell, 0))
+            return true;
+    return false;
+}
+
 static void collect(const struct search *search, struct branch *branch)
 {
     const struct queue *queue = branch->member->queue;
 
-    branch->leads_to_preemptor = queue == search->queue;
     if (queue == search->queue || (queue && search->queue->spec->policy.reclaim &&
                                    search_is_over_quota(search, queue->member))) {
         LIST_FOR_EACH (workload, &queue->holders, struct workload, link)
@@ -31,10 +45,13 @@ static void collect(const struct search *search, struct branch *branch)
         VEC_SORT(&branch->candidates, last_victim_first);
     }
     LIST_FOR_EACH (member, &branch->member->children, struct member, sibling) {
-        struct branch child = {.member = member};
+        struct branch child = {member,
+                               .leads_to_preemptor = branch->leads_to_preemptor &&
+                                                     is_above(member, search->queue->member)};
 
-        collect(search, &child);
-        branch->leads_to_preemptor |= child.leads_to_preemptor;
+        /* Nothing is ever taken from a side that stays within its quota. */
+        if (child.leads_to_preemptor || borrows_anything(member))
+            collect(search, &child);
         if (child.candidates.count || child.children.count)
             VEC_PUSH(&branch->children, child);
     }
@@ -188,7 +205,7 @@ static bool take_by_initial_share(struct search *search, struct branch *root)
 
 bool search_by_share(struct search *search)
 {
-    struct branch root = {.member = member_root(search->queue->member)};
+    struct branch root = {member_root(search->queue->member), .leads_to_preemptor = true};
 
     collect(search, &root);
     trial_add_demands(search->demands, 1);

@@ -15,15 +15,12 @@ static const struct api_flavor *find_flavor(void *store, atom name)
 
 static atom why_inactive(void *store, const struct queue *queue)
 {
-    struct finding active = member_active(store, queue->member);
-    atom why = NULL;
+    struct finding inactivity = member_inactivity(store, queue->member);
+    char *message = error_wrap(inactivity.message, "ClusterQueue %s is inactive (%s)",
+                               queue->member->name, inactivity.reason);
+    atom why = atom_intern(message);
 
-    if (active.status != TRUTH_TRUE) {
-        active.message = error_wrap(active.message, "ClusterQueue %s is inactive (%s)",
-                                    queue->member->name, active.reason);
-        why = atom_intern(active.message);
-    }
-    free(active.message);
+    free(message);
     return why;
 }
 

@@ -39,7 +39,8 @@ static struct finding cycle_finding(enum truth status, const struct member *star
     return (struct finding){status, "CycleDetected", buf_take(&text)};
 }
 
-static struct finding queue_active(const struct store *store, const struct api_cluster_queue *queue)
+static struct finding queue_inactivity(const struct store *store,
+                                       const struct api_cluster_queue *queue)
 {
     if (queue->member.object.deleted)
         return finding_make(TRUTH_FALSE, "Terminating",
@@ -64,10 +65,10 @@ static struct finding queue_active(const struct store *store, const struct api_c
             return finding_make(TRUTH_FALSE, "AdmissionCheckInactive",
                                 "Admits nothing: AdmissionCheck %s is not Active", rule->name);
     }
-    return finding_make(TRUTH_TRUE, "Ready", "The queue is ready for Workloads");
+    return (struct finding){0};
 }
 
-struct finding member_active(const struct store *store, const struct member *member)
+struct finding member_inactivity(const struct store *store, const struct member *member)
 {
     const struct object *object = member_record_of(member)->record.object;
 
@@ -76,8 +77,19 @@ struct finding member_active(const struct store *store, const struct member *mem
     if (member_root(member)->on_cycle)
         return cycle_finding(TRUTH_FALSE, member_root(member));
     if (object && member->is_queue)
-        return queue_active(store, (const struct api_cluster_queue *)object);
-    return finding_make(TRUTH_TRUE, "Ready", "The spec is valid");
+        return queue_inactivity(store, (const struct api_cluster_queue *)object);
+    return (struct finding){0};
+}
+
+struct finding member_active(const struct store *store, const struct member *member)
+{
+    struct finding inactivity = member_inactivity(store, member);
+    bool is_real_queue = member->is_queue && member_record_of(member)->record.object;
+
+    if (inactivity.reason)
+        return inactivity;
+    return finding_make(TRUTH_TRUE, "Ready",
+                        is_real_queue ? "The queue is ready for Workloads" : "The spec is valid");
 }
 
 typedef VEC(const struct account *) account_vec;

@@ -15,6 +15,8 @@ struct finding finding_make(enum truth status, const char *reason, const char *f
     PRINTF_FORMAT(3, 4);
 
 struct finding member_active(const struct store *store, const struct member *member);
+/* The same, but all zero for a member that is active. */
+struct finding member_inactivity(const struct store *store, const struct member *member);
 struct finding member_within_limits(const struct member *member);
 struct finding member_backed(const struct store *store, const struct member *member);
 

@@ -18,6 +18,7 @@ void heap_put(struct heap *heap, struct heap_node *node);
 
 /* Does nothing to a node that is in no heap. */
 void heap_remove(struct heap *heap, struct heap_node *node);
+void heap_clear(struct heap *heap);
 
 static inline struct heap_node *heap_top(const struct heap *heap)
 {

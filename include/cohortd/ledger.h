@@ -95,8 +95,9 @@ struct member {
     slot_vec search_order;        /* Where a pod's flavor is looked for: see ledger_reorder(). */
     int64_t tallies[TALLY_COUNT]; /* Here and below. */
     double weight;
-    int height;          /* Of its subtree, as of ledger_reorder(); 0 with no children. */
-    struct queue *queue; /* The scheduler's part of a queue. */
+    int height;              /* Of its subtree, as of ledger_reorder(); 0 with no children. */
+    struct queue *queue;     /* The scheduler's part of a queue. */
+    struct contest *contest; /* The scheduler's, during a pass by fair share. */
 
     struct list touched_link, reshaped_link;
 };
