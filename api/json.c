@@ -2,13 +2,40 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdalign.h>
 #include <stdio.h>
 
 #include "cohortd/clock.h"
 
+/* Lends memory to the nodes of json_parse_briefly(), and is as new once all have been deleted. */
+static struct {
+    alignas(max_align_t) char space[64 << 10];
+    size_t used, blocks;
+    bool open;
+} arena;
+
+static void *allocate(size_t size)
+{
+    if (!arena.open || !size || size > sizeof arena.space - arena.used)
+        return xmalloc(size);
+
+    void *block = arena.space + arena.used;
+    arena.used += roundup(size, alignof(max_align_t));
+    arena.blocks++;
+    return block;
+}
+
+static void deallocate(void *block)
+{
+    if ((uintptr_t)block - (uintptr_t)arena.space >= sizeof arena.space)
+        free(block);
+    else if (--arena.blocks == 0)
+        arena.used = 0;
+}
+
 void json_init(void)
 {
-    cJSON_InitHooks(&(cJSON_Hooks){xmalloc, free});
+    cJSON_InitHooks(&(cJSON_Hooks){allocate, deallocate});
 }
 
 cJSON *json_parse(struct span text)
@@ -22,6 +49,14 @@ cJSON *json_parse(struct span text)
             return NULL;
         }
     }
+    return json;
+}
+
+cJSON *json_parse_briefly(struct span text)
+{
+    arena.open = true;
+    cJSON *json = json_parse(text);
+    arena.open = false;
     return json;
 }
 

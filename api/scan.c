@@ -5,38 +5,34 @@ static bool is_space(char c)
     return c == ' ' || c == '\n' || c == '\r' || c == '\t';
 }
 
-const char *scan_string_end(const char *at, const char *end)
+/* The closing quote of the string whose text starts at `start`, or NULL. */
+static const char *string_end(const char *start, const char *end)
 {
-    for (; at < end; at++) {
-        if (*at == '"')
-            return at;
-        if (*at == '\\' && ++at == end)
-            break;
+    for (const char *quote = start; (quote = memchr(quote, '"', (size_t)(end - quote))); quote++) {
+        const char *backslash = quote;
+
+        while (backslash > start && backslash[-1] == '\\')
+            backslash--;
+        if ((quote - backslash) % 2 == 0)
+            return quote;
     }
     return NULL;
 }
 
-/* Just past the value that starts at `at`, or NULL. */
-static const char *value_end(const char *at, const char *end)
+/* Just past the value that starts at `start`, or NULL. */
+static const char *value_end(const char *start, const char *end)
 {
-    if (*at != '"' && *at != '{' && *at != '[') {
-        const char *start = at;
-        while (at < end && *at != ',' && *at != '}' && *at != ']' && !is_space(*at))
-            at++;
-        return at > start ? at : NULL;
-    }
+    const char *at = start;
 
-    for (size_t depth = 0; at < end; at++) {
-        if (*at == '"' && !(at = scan_string_end(at + 1, end)))
-            return NULL;
-        if (*at == '{' || *at == '[')
-            depth++;
-        else if (*at == '}' || *at == ']')
-            depth--;
-        if (!depth)
-            return at + 1;
+    if (*start == '{' || *start == '[')
+        return scan_to_closer(&(struct nesting){0}, start, end);
+    if (*start == '"') {
+        at = string_end(start + 1, end);
+        return at ? at + 1 : NULL;
     }
-    return NULL;
+    while (at < end && *at != ',' && *at != '}' && *at != ']' && !is_space(*at))
+        at++;
+    return at > start ? at : NULL;
 }
 
 /* Skips white space, then `c` if it comes next. */
@@ -56,11 +52,13 @@ static bool fail(struct scanner *scanner)
     return false;
 }
 
-static bool take_value(struct scanner *scanner, struct span *value)
+static bool reach_value(struct scanner *scanner)
 {
-    if (accept(scanner, ',') || scanner->at == scanner->end)
-        return fail(scanner);
+    return (!accept(scanner, ',') && scanner->at < scanner->end) || fail(scanner);
+}
 
+bool scan_take(struct scanner *scanner, struct span *value)
+{
     const char *end = value_end(scanner->at, scanner->end);
     if (!end)
         return fail(scanner);
@@ -76,22 +74,46 @@ bool scan_open(struct scanner *scanner, struct span json, char opener)
     return accept(scanner, opener) || fail(scanner);
 }
 
-bool scan_next_item(struct scanner *scanner, struct span *value)
+bool scan_enter(struct scanner *scanner, char opener, struct scanner *inner)
 {
-    return !scanner->failed && !accept(scanner, scanner->closer) && take_value(scanner, value);
+    return *scanner->at == opener &&
+           scan_open(inner, (struct span){scanner->at, (size_t)(scanner->end - scanner->at)},
+                     opener);
 }
 
-bool scan_next_member(struct scanner *scanner, struct span *name, struct span *value)
+void scan_leave(struct scanner *scanner, const struct scanner *inner)
+{
+    scanner->at = inner->at;
+    scanner->failed |= inner->failed;
+    accept(scanner, ',');
+}
+
+bool scan_to_item(struct scanner *scanner)
+{
+    return !scanner->failed && !accept(scanner, scanner->closer) && reach_value(scanner);
+}
+
+bool scan_to_member(struct scanner *scanner, struct span *name)
 {
     if (scanner->failed || accept(scanner, scanner->closer))
         return false;
 
-    const char *quote = accept(scanner, '"') ? scan_string_end(scanner->at, scanner->end) : NULL;
+    const char *quote = accept(scanner, '"') ? string_end(scanner->at, scanner->end) : NULL;
     if (!quote)
         return fail(scanner);
     *name = (struct span){scanner->at, (size_t)(quote - scanner->at)};
     scanner->at = quote + 1;
-    return accept(scanner, ':') ? take_value(scanner, value) : fail(scanner);
+    return accept(scanner, ':') ? reach_value(scanner) : fail(scanner);
+}
+
+bool scan_next_item(struct scanner *scanner, struct span *value)
+{
+    return scan_to_item(scanner) && scan_take(scanner, value);
+}
+
+bool scan_next_member(struct scanner *scanner, struct span *name, struct span *value)
+{
+    return scan_to_member(scanner, name) && scan_take(scanner, value);
 }
 
 struct span scan_member(struct span object, const char *name)

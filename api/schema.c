@@ -4,6 +4,8 @@
 
 #include "cohortd/clock.h"
 
+#define USUAL_SIFTED_SIZE 900
+
 /* Where the decoder is, kept on the stack so that a path costs nothing until it is needed. */
 struct path {
     const struct path *parent;
@@ -262,7 +264,8 @@ char *schema_decode(const struct field *fields, const cJSON *json, void *out)
 char *schema_decode_text(const struct field *fields, struct span json, void *out)
 {
     struct buf sifted = {0};
-    cJSON *tree = schema_sift(fields, json, &sifted) ? json_parse(buf_span(&sifted)) : NULL;
+    buf_reserve(&sifted, MIN(json.size, USUAL_SIFTED_SIZE));
+    cJSON *tree = schema_sift(fields, json, &sifted) ? json_parse_briefly(buf_span(&sifted)) : NULL;
     char *error = tree ? schema_decode(fields, tree, out) : xstrdup("not a valid JSON object");
 
     cJSON_Delete(tree);

@@ -6,7 +6,7 @@
 /* A double holds every integer of this many digits. */
 #define EXACT_DIGITS 15
 
-static bool sift_value(const struct field *field, struct span value, struct buf *out);
+static void sift_value(const struct field *field, struct scanner *scanner, struct buf *out);
 
 /* cJSON ends a string at \u0000 without a word, so that becomes U+FFFD. */
 static void copy_text(struct span text, struct buf *out)
@@ -35,65 +35,73 @@ static void copy_quantity(struct span value, struct buf *out)
 }
 
 /* With no `fields`, the object is one of quantities, and all its members are kept. */
-static bool sift_object(const struct field *fields, struct span json, struct buf *out)
+static void sift_members(const struct field *fields, struct scanner *scanner, struct buf *out)
 {
     static const struct field quantity = {.type = FIELD_QUANTITY};
-    struct scanner scanner;
-    struct span name, value;
-    bool first = true;
+    struct span name, skipped;
+    char separator = '{';
 
-    scan_open(&scanner, json, '{');
-    buf_append(out, "{", 1);
-    while (scan_next_member(&scanner, &name, &value)) {
+    while (scan_to_member(scanner, &name)) {
         const struct field *field = fields ? schema_find(fields, name) : &quantity;
-        if (!field)
+
+        if (!field) {
+            scan_take(scanner, &skipped);
             continue;
-        buf_append(out, ",", !first);
-        first = false;
+        }
+        buf_put_char(out, separator);
+        separator = ',';
         copy_text((struct span){name.data - 1, name.size + 2}, out);
-        buf_append(out, ":", 1);
-        if (!sift_value(field, value, out))
-            return false;
+        buf_put_char(out, ':');
+        sift_value(field, scanner, out);
     }
-    buf_append(out, "}", 1);
-    return !scanner.failed;
+    buf_puts(out, separator == '{' ? "{}" : "}");
 }
 
-static bool sift_list(const struct field *fields, struct span json, struct buf *out)
+static void sift_items(const struct field *fields, struct scanner *scanner, struct buf *out)
 {
     const struct field item = {.type = FIELD_OBJECT, .fields = fields};
-    struct scanner scanner;
-    struct span value;
+    char separator = '[';
 
-    scan_open(&scanner, json, '[');
-    buf_append(out, "[", 1);
-    for (bool first = true; scan_next_item(&scanner, &value); first = false) {
-        buf_append(out, ",", !first);
-        if (!sift_value(&item, value, out))
-            return false;
+    for (; scan_to_item(scanner); separator = ',') {
+        buf_put_char(out, separator);
+        sift_value(&item, scanner, out);
     }
-    buf_append(out, "]", 1);
-    return !scanner.failed;
+    buf_puts(out, separator == '[' ? "[]" : "]");
 }
 
-static bool sift_value(const struct field *field, struct span value, struct buf *out)
+static void copy_value(const struct field *field, struct span value, struct buf *out)
 {
-    if ((field->type == FIELD_OBJECT || field->type == FIELD_QUANTITIES) && value.data[0] == '{')
-        return sift_object(field->fields, value, out);
-    if ((field->type == FIELD_LIST || field->type == FIELD_JSON) && field->fields &&
-        value.data[0] == '[')
-        return sift_list(field->fields, value, out);
-
     if (field->type == FIELD_PRESENCE && !span_is(value, "null"))
         buf_puts(out, "true");
     else if (field->type == FIELD_QUANTITY)
         copy_quantity(value, out);
     else
         copy_text(value, out);
-    return true;
+}
+
+static void sift_value(const struct field *field, struct scanner *scanner, struct buf *out)
+{
+    bool has_members = field->type == FIELD_OBJECT || field->type == FIELD_QUANTITIES;
+    bool has_items = (field->type == FIELD_LIST || field->type == FIELD_JSON) && field->fields;
+    struct scanner inner;
+    struct span value;
+
+    if (has_members && scan_enter(scanner, '{', &inner)) {
+        sift_members(field->fields, &inner, out);
+        scan_leave(scanner, &inner);
+    } else if (has_items && scan_enter(scanner, '[', &inner)) {
+        sift_items(field->fields, &inner, out);
+        scan_leave(scanner, &inner);
+    } else if (scan_take(scanner, &value)) {
+        copy_value(field, value, out);
+    }
 }
 
 bool schema_sift(const struct field *fields, struct span json, struct buf *out)
 {
-    return sift_object(fields, json, out);
+    struct scanner scanner;
+
+    scan_open(&scanner, json, '{');
+    sift_members(fields, &scanner, out);
+    return !scanner.failed;
 }

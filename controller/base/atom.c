@@ -1,18 +1,73 @@
 #include "cohortd/atom.h"
 
-#include "cohortd/map.h"
+#define FEWEST_BUCKETS 256
 
+/* Not in a map: uthash's handle is larger than most names, and each pod and Workload has some. */
 struct interned {
-    struct map_entry entry;
-    uint32_t refs;
+    struct interned *next; /* In its bucket. */
+    uint32_t hash, refs;
     char text[];
 };
 
-static struct map table;
+static struct {
+    struct interned **buckets;
+    size_t size; /* A power of two, or 0 while it is empty. */
+    size_t count;
+} table;
 
 static struct interned *interned_of(atom text)
 {
     return CONTAINER_OF(text, struct interned, text);
+}
+
+static struct interned **bucket_of(uint32_t hash)
+{
+    return &table.buckets[hash & (table.size - 1)];
+}
+
+static void insert(struct interned *interned)
+{
+    interned->next = *bucket_of(interned->hash);
+    *bucket_of(interned->hash) = interned;
+}
+
+static void grow(void)
+{
+    struct interned **old = table.buckets;
+    size_t old_size = table.size;
+
+    table.size = MAX(FEWEST_BUCKETS, 2 * old_size);
+    table.buckets = xcalloc(table.size, sizeof(struct interned *));
+    for (size_t i = 0; i < old_size; i++) {
+        for (struct interned *interned = old[i], *next; interned; interned = next) {
+            next = interned->next;
+            insert(interned);
+        }
+    }
+    free(old);
+}
+
+static void discard(struct interned *interned)
+{
+    struct interned **link = bucket_of(interned->hash);
+
+    while (*link != interned)
+        link = &(*link)->next;
+    *link = interned->next;
+    free(interned);
+    if (--table.count == 0) {
+        free(table.buckets);
+        memset(&table, 0, sizeof table);
+    }
+}
+
+static struct interned *look_up(const char *text, uint32_t hash)
+{
+    struct interned *interned = table.size ? *bucket_of(hash) : NULL;
+
+    while (interned && (interned->hash != hash || strcmp(interned->text, text) != 0))
+        interned = interned->next;
+    return interned;
 }
 
 atom atom_intern(const char *text)
@@ -21,12 +76,16 @@ atom atom_intern(const char *text)
         return NULL;
 
     size_t size = strlen(text);
-    struct interned *interned = map_find(&table, text, size);
+    uint32_t hash = hash_key(text, size);
+    struct interned *interned = look_up(text, hash);
+
     if (!interned) {
+        if (table.count++ == table.size)
+            grow();
         interned = xmalloc(sizeof *interned + size + 1);
-        interned->refs = 0;
+        *interned = (struct interned){.hash = hash};
         memcpy(interned->text, text, size + 1);
-        map_insert(&table, &interned->entry, interned->text, size);
+        insert(interned);
     }
     interned->refs++;
     return interned->text;
@@ -34,7 +93,7 @@ atom atom_intern(const char *text)
 
 atom atom_find(const char *text)
 {
-    struct interned *interned = text ? map_find(&table, text, strlen(text)) : NULL;
+    struct interned *interned = text ? look_up(text, hash_key(text, strlen(text))) : NULL;
     return interned ? interned->text : NULL;
 }
 
@@ -47,10 +106,8 @@ atom atom_ref(atom text)
 
 void atom_unref(atom text)
 {
-    if (text && --interned_of(text)->refs == 0) {
-        map_remove(&table, &interned_of(text)->entry);
-        free(interned_of(text));
-    }
+    if (text && --interned_of(text)->refs == 0)
+        discard(interned_of(text));
 }
 
 void atom_assign(atom *slot, atom text)
@@ -63,7 +120,7 @@ void atom_assign(atom *slot, atom text)
 
 size_t atom_count(void)
 {
-    return map_count(&table);
+    return table.count;
 }
 
 bool atoms_contain(const atom_vec *atoms, const char *text)

@@ -5,7 +5,7 @@
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
-static void reserve(struct buf *buf, size_t more)
+void buf_reserve(struct buf *buf, size_t more)
 {
     if (!buf->data || buf->size + more >= buf->capacity) {
         buf->capacity = MAX(2 * buf->capacity, buf->size + more + 64);
@@ -15,9 +15,16 @@ static void reserve(struct buf *buf, size_t more)
 
 void buf_append(struct buf *buf, const char *data, size_t size)
 {
-    reserve(buf, size);
+    buf_reserve(buf, size);
     memcpy(buf->data + buf->size, data, size);
     buf->size += size;
+    buf->data[buf->size] = '\0';
+}
+
+void buf_put_char(struct buf *buf, char c)
+{
+    buf_reserve(buf, 1);
+    buf->data[buf->size++] = c;
     buf->data[buf->size] = '\0';
 }
 
@@ -29,7 +36,7 @@ void buf_puts(struct buf *buf, const char *text)
 void buf_printf(struct buf *buf, const char *format, ...)
 {
     for (size_t needed = 0;;) {
-        reserve(buf, needed);
+        buf_reserve(buf, needed);
 
         size_t room = buf->capacity - buf->size;
         va_list args;
@@ -61,7 +68,7 @@ void buf_put_url_escaped(struct buf *buf, const char *text)
 {
     for (; *text; text++) {
         if (isalnum((unsigned char)*text) || strchr("-._~", *text))
-            buf_append(buf, text, 1);
+            buf_put_char(buf, *text);
         else
             buf_printf(buf, "%%%02X", (unsigned char)*text);
     }
@@ -113,8 +120,12 @@ void buf_put_quoted(struct buf *buf, const char *text)
 char *utf8_clip(const char *text, size_t limit)
 {
     struct buf clipped = {0};
+    size_t ascii = 0;
 
-    while (*text) {
+    while (ascii < limit && text[ascii] && !(text[ascii] & 0x80))
+        ascii++;
+    buf_append(&clipped, text, ascii);
+    for (text += ascii; *text;) {
         uint32_t code;
         size_t size = utf8_decode(text, &code);
         struct span next = size ? (struct span){text, size} : span_of(REPLACEMENT_CHARACTER);

@@ -1,4 +1,5 @@
 #define uthash_malloc(size) xmalloc(size)
+#define HASH_FUNCTION(key, size, hash) ((hash) = hash_key(key, size))
 
 #include "cohortd/map.h"
 

@@ -100,3 +100,24 @@ uint64_t hash_bytes(const void *data, size_t size, uint64_t seed)
     hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 29;
 }
+
+static uint64_t fold(uint64_t value)
+{
+    wide product = (wide)value * INT64_C(0x5851f42d4c957f2d);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+uint32_t hash_key(const void *key, size_t size)
+{
+    const char *at = key;
+    /* The address differs from run to run, so names cannot be picked to collide. */
+    uint64_t hash = fold((uintptr_t)hash_key + size), word;
+
+    for (; size >= sizeof word; at += sizeof word, size -= sizeof word) {
+        memcpy(&word, at, sizeof word);
+        hash = fold(hash ^ word);
+    }
+    for (word = 0; size--;)
+        word = word << 8 | (unsigned char)at[size];
+    return (uint32_t)fold(fold(hash ^ word));
+}

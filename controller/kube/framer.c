@@ -26,25 +26,6 @@ static size_t object_depth(const struct framer *framer)
     return framer->framing == FRAMING_LIST ? 2 : 0;
 }
 
-/* Passes the rest of an object, or of the data if that ends first. */
-static const char *pass_object(struct framer *framer, const char *at, const char *end)
-{
-    while (at < end && framer->in_object) {
-        if (framer->in_string) {
-            at = pass_string(framer, at, end);
-            continue;
-        }
-        char c = *at++;
-        if (c == '"')
-            framer->in_string = true;
-        else if (c == '{' || c == '[')
-            framer->depth++;
-        else if (c == '}' || c == ']')
-            framer->in_object = --framer->depth > object_depth(framer);
-    }
-    return at;
-}
-
 static bool take_piece(struct framer *framer, struct span piece)
 {
     size_t room = framer->limit - framer->partial.size;
@@ -95,8 +76,9 @@ bool framer_feed(struct framer *framer, struct span data)
         if (framer->in_object || (at_items && !framer->in_string && *at == '{')) {
             const char *start = at;
 
-            framer->in_object = true;
-            at = pass_object(framer, at, end);
+            at = scan_to_closer(&framer->nesting, at, end);
+            framer->in_object = !at;
+            at = at ? at : end;
             if (!take_piece(framer, (struct span){start, (size_t)(at - start)}))
                 return false;
         } else if (!take_envelope(framer, &at, end)) {

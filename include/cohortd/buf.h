@@ -9,7 +9,9 @@ struct buf {
     size_t size, capacity;
 };
 
+void buf_reserve(struct buf *buf, size_t more);
 void buf_append(struct buf *buf, const char *data, size_t size);
+void buf_put_char(struct buf *buf, char c);
 void buf_puts(struct buf *buf, const char *text);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_FORMAT(2, 3);
 void buf_truncate(struct buf *buf, size_t size);

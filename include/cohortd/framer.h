@@ -4,6 +4,7 @@
 #define COHORTD_FRAMER_H
 
 #include "cohortd/buf.h"
+#include "cohortd/scan.h"
 
 enum framing {
     FRAMING_WATCH, /* Objects, one after another. */
@@ -19,8 +20,9 @@ struct framer {
     void *context;
 
     struct buf envelope; /* Of a list: all but its items. */
-    struct buf partial;
-    size_t depth;
+    struct buf partial;  /* Of the object in hand, like `nesting`. */
+    struct nesting nesting;
+    size_t depth; /* In the envelope. */
     bool in_string, escaped, in_array, in_object, oversized;
 };
 

@@ -12,6 +12,9 @@ void json_init(void);
 
 /* NULL unless `text` is exactly one JSON value. */
 cJSON *json_parse(struct span text);
+/* The same but quicker, for a tree that is deleted before the next such call. */
+cJSON *json_parse_briefly(struct span text);
+
 char *json_print(const cJSON *json) NEVER_NULL;
 
 /* Prints `json` and deletes it. */

@@ -7,8 +7,15 @@
 
 #include "cohortd/util.h"
 
-/* The closing quote of the string whose text starts at `at`, or NULL. */
-const char *scan_string_end(const char *at, const char *end);
+/* How far into an object or an array some text has led. Start with it zeroed. */
+struct nesting {
+    int64_t depth;
+    bool in_string, escaped;
+};
+
+/* Reads on in an object or an array, from its opening bracket or from where the last call left off.
+ * Returns just past its closing bracket, or NULL if the text ends first. */
+const char *scan_to_closer(struct nesting *nesting, const char *at, const char *end);
 
 /* Walks the members of an object, or the items of an array. */
 struct scanner {
@@ -23,6 +30,16 @@ bool scan_open(struct scanner *scanner, struct span json, char opener);
 /* `name` excludes the quotes, and keeps any escapes. */
 bool scan_next_member(struct scanner *scanner, struct span *name, struct span *value);
 bool scan_next_item(struct scanner *scanner, struct span *value);
+
+/* The same in steps, for a caller that goes into some values: the text is then read only once.
+ * Each of the first two stops before a value. Take that whole, or enter it and later leave it. */
+bool scan_to_member(struct scanner *scanner, struct span *name);
+bool scan_to_item(struct scanner *scanner);
+bool scan_take(struct scanner *scanner, struct span *value);
+/* Does nothing unless the value starts with `opener`. */
+bool scan_enter(struct scanner *scanner, char opener, struct scanner *inner);
+/* Once `inner` has no more to give. If it has failed, so does `scanner`. */
+void scan_leave(struct scanner *scanner, const struct scanner *inner);
 
 /* The value of the first member called `name`; empty if there is none. */
 struct span scan_member(struct span object, const char *name);

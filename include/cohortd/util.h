@@ -54,6 +54,9 @@ bool ends_with(const char *text, const char *suffix);
 /* A fast digest for noticing change. Chain calls through `seed`. */
 uint64_t hash_bytes(const void *data, size_t size, uint64_t seed);
 
+/* A faster one for hash tables, which holds only within this process. */
+uint32_t hash_key(const void *key, size_t size);
+
 static inline const char *or_empty(const char *text)
 {
     return text ? text : "";
