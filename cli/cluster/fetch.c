@@ -57,6 +57,7 @@ static void get(struct cluster *cluster, const char *path, struct exchange *exch
 {
     struct kube_call call = {.path = path,
                              .silence = cluster->options->request_timeout,
+                             .bulk = true,
                              .receive = exchange->listing ? on_data : NULL,
                              .done = on_done,
                              .context = exchange};

@@ -14,6 +14,8 @@
 #define FILE_LIFETIME (60 * SECOND)
 #define IDLE_CONNECTION_LIFETIME (90 * SECOND)
 #define RETRY_AFTER_MAX 60
+#define MAX_SPARES 16
+#define LONGEST_PAUSE 20
 
 struct kube_client {
     uv_loop_t *loop;
@@ -22,6 +24,10 @@ struct kube_client {
     struct http *http;
     struct list running, waiting; /* Requests; those that wait need credentials first. */
     struct timer *admit;          /* Starts the requests that wait. */
+
+    VEC(CURL *) spares; /* Handles that are set up for the present credentials. */
+    size_t bulk_requests;
+    int64_t write_time; /* A moving average, in microseconds. */
 
     bool uses_plugin;
     struct exec_run *plugin;
@@ -48,8 +54,51 @@ void kube_init(void)
     signal(SIGPIPE, SIG_IGN);
 }
 
+/* A third of what a write takes is hardly noticed, and leaves the server enough writes to work on.
+ */
+static void set_pause(const struct kube_client *client)
+{
+    int64_t pause = MAX(1, MIN(client->write_time / 3000, LONGEST_PAUSE));
+    http_set_pause(client->http, client->bulk_requests ? 0 : pause);
+}
+
+static void note_write_time(struct kube_client *client, CURL *easy)
+{
+    curl_off_t total = 0, before_sending = 0;
+
+    curl_easy_getinfo(easy, CURLINFO_TOTAL_TIME_T, &total);
+    curl_easy_getinfo(easy, CURLINFO_PRETRANSFER_TIME_T, &before_sending);
+    client->write_time += (total - before_sending - client->write_time) / 8;
+}
+
+static void drop_spares(struct kube_client *client)
+{
+    VEC_FOR_EACH (easy, &client->spares)
+        curl_easy_cleanup(*easy);
+    vec_free(&client->spares);
+}
+
+static void note_new_credentials(struct kube_client *client)
+{
+    client->credentials_version++;
+    drop_spares(client);
+}
+
+static void keep_as_spare(struct kube_request *request)
+{
+    struct kube_client *client = request->client;
+
+    if (client->spares.count < MAX_SPARES &&
+        request->credentials_version == client->credentials_version) {
+        VEC_PUSH(&client->spares, request->easy);
+        request->easy = NULL;
+    }
+}
+
 static void free_request(struct kube_request *request)
 {
+    request->client->bulk_requests -= request->call.bulk;
+    set_pause(request->client);
     list_remove(&request->link);
     curl_easy_cleanup(request->easy);
     curl_slist_free_all(request->headers);
@@ -179,6 +228,11 @@ static void on_done(CURL *easy, CURLcode result)
     if (response.status == 401 && request->credentials_version == client->credentials_version)
         client->credentials_expire = 0;
 
+    if (!error && request->call.body)
+        note_write_time(client, easy);
+    if (!response.failure)
+        keep_as_spare(request);
+
     response.error = error;
     complete(request, &response);
     free(error);
@@ -192,14 +246,9 @@ static void set_deadlines(const struct kube_request *request, CURL *easy)
 
     curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN,
                      (long)(MAX(SECOND, MIN(since_timeout, IDLE_CONNECTION_LIFETIME)) / SECOND));
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)request->call.timeout);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, (long)(request->call.silence > 0));
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, (long)(request->call.silence / SECOND));
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-#if LIBCURL_VERSION_NUM >= 0x075700
-    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* Never wait for a resolver thread. */
-#endif
 }
 
 static void set_message(struct kube_request *request, CURL *easy)
@@ -214,29 +263,46 @@ static void set_message(struct kube_request *request, CURL *easy)
         request->headers = curl_slist_append(request->headers, "Expect:");
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, call->body);
         free(type);
+    } else {
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, NULL);
+        curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
     }
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
+}
+
+static CURL *create_handle(const struct kube_client *client)
+{
+    CURL *easy = curl_easy_init();
+
+    transport_prepare(&client->transport, easy);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "cohortd/" COHORTD_VERSION);
     /* With HTTP/2, libcurl can leave received data undelivered until more arrives. */
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+#if LIBCURL_VERSION_NUM >= 0x075700
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* Never wait for a resolver thread. */
+#endif
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    return easy;
 }
 
 static char *start(struct kube_request *request)
 {
     struct kube_client *client = request->client;
-    CURL *easy = request->easy = curl_easy_init();
+    CURL *easy = request->easy =
+        client->spares.count ? client->spares.items[--client->spares.count] : create_handle(client);
     char *error = transport_apply(&client->transport, easy, request->call.path, &request->headers);
 
     if (error)
         return error;
     set_message(request, easy);
     set_deadlines(request, easy);
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, request);
-    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, request);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, request);
     request->credentials_version = client->credentials_version;
     list_append(&client->running, &request->link);
@@ -274,7 +340,7 @@ static void on_plugin_done(void *client_, const struct exec_credential *credenti
         string_replace(&client->config->certificate.text, credential->certificate);
         string_replace(&client->config->key.text, credential->key);
         client->credentials_expire = credential->expires ? credential->expires : INT64_MAX;
-        client->credentials_version++;
+        note_new_credentials(client);
     }
     release_waiting(client, error);
 }
@@ -287,7 +353,7 @@ static void reread_files(struct kube_client *client)
         LOG_WARN("keeping the previous credentials", "error", error);
     free(error);
     client->credentials_expire = clock_now() + FILE_LIFETIME;
-    client->credentials_version++;
+    note_new_credentials(client);
 }
 
 static void admit_waiting(void *client_)
@@ -314,6 +380,8 @@ struct kube_request *kube_send(struct kube_client *client, const struct kube_cal
     request->call.path = xstrdup(call->path);
     request->call.body = xstrdup(call->body);
     list_append(&client->waiting, &request->link);
+    client->bulk_requests += call->bulk;
+    set_pause(client);
     timer_start(client->admit, 0);
     return request;
 }
@@ -353,6 +421,7 @@ void kube_client_free(struct kube_client *client)
         kube_cancel(request);
     LIST_FOR_EACH (request, &client->waiting, struct kube_request, link)
         kube_cancel(request);
+    drop_spares(client);
     exec_cancel(client->plugin);
     timer_free(client->admit);
     http_free(client->http);

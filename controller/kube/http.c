@@ -1,23 +1,28 @@
 #include "http.h"
 
-#include "cohortd/list.h"
+#include <errno.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
 #include "cohortd/timer.h"
 
-#define MAX_CONNECTIONS 64L
+#define MAX_CONNECTIONS 64
 
+/* Input wakes the loop at once for so many times in a row, and then once in so many milliseconds.
+ */
+#define PROMPT_BURST 16
+#define PROMPT_INTERVAL INT64_C(20)
+
+/* The sockets are in an epoll set of their own, so that the loop can ignore them all for a time. */
 struct http {
     uv_loop_t *loop;
     CURLM *multi;
-    struct timer *timer;
-    struct list sockets;
     void (*done)(CURL *easy, CURLcode result);
-};
-
-struct socket {
+    struct timer *timeout, *resume;
+    int epoll; /* -1 until there is a socket. */
     uv_poll_t poll;
-    struct list link;
-    struct http *http;
-    curl_socket_t fd;
+    int64_t pause;
+    int64_t paid_until; /* When the wake-ups so far will have been earned. */
 };
 
 static void drive(struct http *http, curl_socket_t fd, int events)
@@ -34,14 +39,47 @@ static void drive(struct http *http, curl_socket_t fd, int events)
     }
 }
 
-static void on_ready(uv_poll_t *poll, int status, int events)
+/* Returns whether any socket was ready. */
+static bool serve_sockets(struct http *http)
 {
-    struct socket *socket = poll->data;
-    int flags = (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
-                (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0);
+    struct epoll_event ready[MAX_CONNECTIONS];
+    int count = epoll_wait(http->epoll, ready, ARRAY_SIZE(ready), 0);
 
-    /* On an error libcurl is made to touch the socket, so that it learns the real cause. */
-    drive(socket->http, socket->fd, status < 0 ? CURL_CSELECT_IN | CURL_CSELECT_OUT : flags);
+    for (int i = 0; i < count; i++) {
+        /* On an error libcurl is made to touch the socket, so that it learns the real cause. */
+        uint32_t events = ready[i].events & (EPOLLERR | EPOLLHUP) ? UINT32_MAX : ready[i].events;
+
+        drive(http, ready[i].data.fd,
+              (events & EPOLLIN ? CURL_CSELECT_IN : 0) |
+                  (events & EPOLLOUT ? CURL_CSELECT_OUT : 0));
+    }
+    return count > 0;
+}
+
+/* Counts a wake-up, and returns whether there have been too many of late. */
+static bool is_busy(struct http *http)
+{
+    int64_t now = (int64_t)uv_now(http->loop), limit = now + PROMPT_BURST * PROMPT_INTERVAL;
+
+    http->paid_until = MIN(MAX(http->paid_until, now) + PROMPT_INTERVAL, limit);
+    return http->paid_until == limit;
+}
+
+static void on_ready(uv_poll_t *poll, int status UNUSED, int events UNUSED)
+{
+    struct http *http = poll->data;
+
+    if (serve_sockets(http) && is_busy(http) && http->pause) {
+        uv_poll_stop(poll);
+        timer_start(http->resume, http->pause);
+    } else if (!uv_is_active((uv_handle_t *)poll)) {
+        uv_poll_start(poll, UV_READABLE, on_ready);
+    }
+}
+
+static void on_resume(void *http)
+{
+    on_ready(&((struct http *)http)->poll, 0, UV_READABLE);
 }
 
 static void on_timeout(void *http)
@@ -49,43 +87,35 @@ static void on_timeout(void *http)
     drive(http, CURL_SOCKET_TIMEOUT, 0);
 }
 
-static void on_closed(uv_handle_t *handle)
+static bool open_epoll(struct http *http)
 {
-    free(handle->data);
+    int epoll = epoll_create1(EPOLL_CLOEXEC);
+
+    if (epoll < 0)
+        return false;
+    if (uv_poll_init(http->loop, &http->poll, epoll) < 0) {
+        close(epoll);
+        return false;
+    }
+    http->epoll = epoll;
+    http->poll.data = http;
+    uv_poll_start(&http->poll, UV_READABLE, on_ready);
+    return true;
 }
 
-static void close_socket(struct socket *socket)
-{
-    list_remove(&socket->link);
-    uv_close((uv_handle_t *)&socket->poll, on_closed);
-}
-
-static int watch_socket(CURL *easy UNUSED, curl_socket_t fd, int what, void *http_, void *socket_)
+/* On a failure the transfer runs into its deadline. Returning -1 would end all the others too. */
+static int watch_socket(CURL *easy UNUSED, curl_socket_t fd, int what, void *http_,
+                        void *socket UNUSED)
 {
     struct http *http = http_;
-    struct socket *socket = socket_;
+    struct epoll_event event = {
+        (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0), {.fd = fd}};
 
-    if (what == CURL_POLL_REMOVE) {
-        if (socket)
-            close_socket(socket);
-        return 0;
-    }
-    if (!socket) {
-        socket = xcalloc(1, sizeof *socket);
-        if (uv_poll_init_socket(http->loop, &socket->poll, fd) < 0) {
-            free(socket);
-            return 0; /* The transfer runs into its deadline; -1 would end all the others too. */
-        }
-        socket->poll.data = socket;
-        socket->http = http;
-        socket->fd = fd;
-        list_append(&http->sockets, &socket->link);
-        curl_multi_assign(http->multi, fd, socket);
-    }
-    uv_poll_start(&socket->poll,
-                  (what & CURL_POLL_IN ? UV_READABLE : 0) |
-                      (what & CURL_POLL_OUT ? UV_WRITABLE : 0),
-                  on_ready);
+    if (what == CURL_POLL_REMOVE)
+        epoll_ctl(http->epoll, EPOLL_CTL_DEL, fd, NULL);
+    else if ((http->epoll >= 0 || open_epoll(http)) &&
+             epoll_ctl(http->epoll, EPOLL_CTL_ADD, fd, &event) < 0 && errno == EEXIST)
+        epoll_ctl(http->epoll, EPOLL_CTL_MOD, fd, &event);
     return 0;
 }
 
@@ -94,13 +124,13 @@ static int set_timer(CURLM *multi UNUSED, long delay, void *http_)
     struct http *http = http_;
 
     if (delay < 0) {
-        timer_stop(http->timer);
+        timer_stop(http->timeout);
         return 0;
     }
     /* libcurl does not ask again if it is woken early, and the loop's clock lags behind its own. */
     if (delay)
         uv_update_time(http->loop);
-    timer_start(http->timer, delay ? delay + 1 : 0);
+    timer_start(http->timeout, delay ? delay + 1 : 0);
     return 0;
 }
 
@@ -110,24 +140,39 @@ struct http *http_create(uv_loop_t *loop, void (*done)(CURL *easy, CURLcode resu
 
     http->loop = loop;
     http->done = done;
-    http->timer = timer_new(loop, on_timeout, http);
-    list_init(&http->sockets);
+    http->timeout = timer_new(loop, on_timeout, http);
+    http->resume = timer_new(loop, on_resume, http);
+    http->epoll = -1;
     http->multi = curl_multi_init();
     curl_multi_setopt(http->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(http->multi, CURLMOPT_SOCKETDATA, http);
     curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, set_timer);
     curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
-    curl_multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, MAX_CONNECTIONS);
+    curl_multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, (long)MAX_CONNECTIONS);
     return http;
+}
+
+static void on_closed(uv_handle_t *poll)
+{
+    free(poll->data);
 }
 
 void http_free(struct http *http)
 {
     curl_multi_cleanup(http->multi);
-    LIST_FOR_EACH (socket, &http->sockets, struct socket, link)
-        close_socket(socket);
-    timer_free(http->timer);
-    free(http);
+    timer_free(http->timeout);
+    timer_free(http->resume);
+    if (http->epoll < 0) {
+        free(http);
+        return;
+    }
+    uv_close((uv_handle_t *)&http->poll, on_closed);
+    close(http->epoll);
+}
+
+void http_set_pause(struct http *http, int64_t pause)
+{
+    http->pause = pause;
 }
 
 void http_add(struct http *http, CURL *easy)

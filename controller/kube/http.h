@@ -13,6 +13,10 @@ struct http *http_create(uv_loop_t *loop, void (*done)(CURL *easy, CURLcode resu
 /* No transfer may be left. */
 void http_free(struct http *http);
 
+/* While input keeps coming, it is left to gather for `pause` milliseconds at a time. Waking up to
+ * cold caches costs more than the work that a message brings. */
+void http_set_pause(struct http *http, int64_t pause);
+
 void http_add(struct http *http, CURL *easy);
 
 /* Not from within one of libcurl's callbacks. */

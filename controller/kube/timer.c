@@ -53,9 +53,13 @@ void timer_stop(struct timer *timer)
 
 uint64_t random_number(void)
 {
-    uint64_t number;
+    static uint64_t pool[32]; /* Filled by one system call. */
+    static size_t left;
 
-    return uv_random(NULL, NULL, &number, sizeof number, 0, NULL) == 0 ? number : uv_hrtime();
+    if (!left && uv_random(NULL, NULL, pool, sizeof pool, 0, NULL) != 0)
+        return uv_hrtime();
+    left = (left ? left : ARRAY_SIZE(pool)) - 1;
+    return pool[left];
 }
 
 int64_t backoff_delay(unsigned failures, int64_t first, int64_t longest)

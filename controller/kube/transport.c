@@ -1,7 +1,5 @@
 #include "transport.h"
 
-#include <ctype.h>
-
 static char *url_part(CURLU *url, CURLUPart part)
 {
     char *text = NULL;
@@ -58,7 +56,7 @@ static bool add_header(struct curl_slist **headers, const char *prefix, const ch
     if (!value)
         return true;
     for (const char *c = value; *c; c++)
-        if (iscntrl((unsigned char)*c))
+        if ((unsigned char)*c < ' ' || *c == '\x7f')
             return false;
 
     char *line = xasprintf("%s%s", prefix, value);
@@ -125,6 +123,20 @@ static char *apply_identity(const struct kube_config *config, CURL *easy,
     return sound ? NULL : xstrdup("a name to impersonate contains a control character");
 }
 
+/* As with kubectl, credentials are never sent in the clear. */
+static bool is_secure(const struct transport *transport)
+{
+    return starts_with(transport->base_url, "https://");
+}
+
+void transport_prepare(const struct transport *transport, CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transport->connect_to);
+    apply_proxy(transport, easy);
+    if (is_secure(transport))
+        apply_tls(transport->config, easy);
+}
+
 char *transport_apply(const struct transport *transport, CURL *easy, const char *path,
                       struct curl_slist **headers)
 {
@@ -132,13 +144,6 @@ char *transport_apply(const struct transport *transport, CURL *easy, const char 
 
     curl_easy_setopt(easy, CURLOPT_URL, url);
     free(url);
-    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transport->connect_to);
     add_header(headers, "Host: ", transport->host_header);
-    apply_proxy(transport, easy);
-
-    /* As with kubectl, credentials are never sent in the clear. */
-    if (!starts_with(transport->base_url, "https://"))
-        return NULL;
-    apply_tls(transport->config, easy);
-    return apply_identity(transport->config, easy, headers);
+    return is_secure(transport) ? apply_identity(transport->config, easy, headers) : NULL;
 }

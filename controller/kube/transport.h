@@ -17,7 +17,10 @@ struct transport {
 void transport_init(struct transport *transport, const struct kube_config *config);
 void transport_destroy(struct transport *transport);
 
-/* Sets the URL, TLS, proxy and credentials. Adds to `headers`, which the caller owns. */
+/* Sets TLS and the proxy, which hold until the credentials are renewed. */
+void transport_prepare(const struct transport *transport, CURL *easy);
+
+/* Sets the URL and the identity. Adds to `headers`, which the caller owns. */
 char *transport_apply(const struct transport *transport, CURL *easy, const char *path,
                       struct curl_slist **headers) MUST_USE;
 

@@ -207,6 +207,7 @@ static void send_next(void *watch_)
         buf_printf(&path, "%s?limit=%d", watch->options.path, PAGE_SIZE);
         add_parameter(&path, "continue", watch->next_page);
         call.silence = timeout;
+        call.bulk = true;
         call.done = on_page;
         if (!watch->next_page)
             watch->options.handler->begin_list(watch->options.context);

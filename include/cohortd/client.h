@@ -38,6 +38,7 @@ struct kube_call {
     const char *content_type; /* application/json if NULL. */
     int64_t timeout;          /* For the whole exchange, in milliseconds; or 0. */
     int64_t silence;          /* How long the server may send nothing; or 0. */
+    bool bulk;                /* Much is to come, so it is read as fast as it arrives. */
     /* Optional. Gets a successful answer in pieces instead of whole, starting with an empty one.
      * It must not send or cancel a request; returning false ends this one as failed. */
     bool (*receive)(void *context, struct span data);
