@@ -63,9 +63,9 @@ struct object *object_decode(const struct kind *kind, struct span json)
 void object_free(const struct kind *kind, struct object *object)
 {
     if (object) {
+        schema_free(kind->fields, object);
         if (kind->destroy)
             kind->destroy(object);
-        schema_free(kind->fields, object);
         free(object->error);
         free(object);
     }

@@ -128,11 +128,15 @@ struct span scan_member(struct span object, const char *name)
     return span_of("");
 }
 
-struct span scan_string(struct span object, const char *name)
+struct span scan_text(struct span value)
 {
-    struct span value = scan_member(object, name);
 
     if (value.size < 2 || value.data[0] != '"')
         return span_of("");
     return (struct span){value.data + 1, value.size - 2};
+}
+
+struct span scan_string(struct span object, const char *name)
+{
+    return scan_text(scan_member(object, name));
 }

@@ -179,10 +179,20 @@ static void decode_json(const cJSON *json, atom *out)
     free(text);
 }
 
+/* Where the field's value is kept, or NULL if that is in an annex which has not been made. */
+static void *place_of(const struct field *field, char *base)
+{
+    char *holder = field->annex ? *(char **)(base + field->annex - 1) : base;
+    return holder ? holder + field->offset : NULL;
+}
+
 static void decode_field(const struct field *field, const cJSON *json, char *base,
                          const struct path *path)
 {
-    void *out = base + field->offset;
+    if (!place_of(field, base))
+        *(void **)(base + field->annex - 1) = xcalloc(1, field->annex_size);
+
+    void *out = place_of(field, base);
 
     if (field->presence)
         *(bool *)(base + field->presence - 1) = true;
@@ -291,7 +301,10 @@ static void free_items(const struct field *field, struct vec *vec)
 void schema_free(const struct field *fields, void *object)
 {
     for (const struct field *field = fields; field->name; field++) {
-        void *member = (char *)object + field->offset;
+        void *member = place_of(field, object);
+
+        if (!member)
+            continue;
 
         if (field->type == FIELD_ATOM || field->type == FIELD_JSON)
             atom_assign(member, NULL);

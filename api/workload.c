@@ -9,6 +9,9 @@
 
 #define WORKLOAD(json, type, member) FIELD(json, type, struct api_workload, member)
 
+#define IN_ANNEX FIELD_ANNEX(struct api_workload, annex)
+#define ANNEX(json, type, member) FIELD(json, type, struct workload_annex, member), IN_ANNEX
+
 #define NAME_MAX_LENGTH 253
 #define NAME_HASH_LENGTH 5
 
@@ -51,10 +54,10 @@ static const struct field workload_metadata_fields[] = {
     LIFECYCLE_FIELDS,
     {FIELD_ITEMS("ownerReferences", struct api_workload, owners, owner_fields)},
     {FIELD_NESTED("labels", {WORKLOAD(KUEUE_NAME("job-uid"), ATOM, job_uid)},
-                  {WORKLOAD(KUEUE_NAME("multikueue-origin"), ATOM, origin)})},
-    {FIELD_NESTED("annotations", {WORKLOAD(KUEUE_NAME("admission-gated-by"), ATOM, gated_by)},
-                  {WORKLOAD(KUEUE_NAME("is-group-workload"), ATOM, is_group)},
-                  {WORKLOAD(ATTEMPT_ANNOTATION, ATOM, attempt)})},
+                  {ANNEX(KUEUE_NAME("multikueue-origin"), ATOM, origin)})},
+    {FIELD_NESTED("annotations", {ANNEX(KUEUE_NAME("admission-gated-by"), ATOM, gated_by)},
+                  {ANNEX(KUEUE_NAME("is-group-workload"), ATOM, is_group)},
+                  {ANNEX(ATTEMPT_ANNOTATION, ATOM, attempt)})},
     {0},
 };
 
@@ -65,27 +68,27 @@ static const struct field workload_spec_fields[] = {
     {FIELD_NESTED("priorityClassRef", {WORKLOAD("name", ATOM, priority_class)},
                   {WORKLOAD("kind", ATOM, priority_class_kind)})},
     {WORKLOAD("priorityClassName", ATOM, priority_class)},
-    {WORKLOAD("priorityClassSource", ATOM, priority_class_source)},
+    {ANNEX("priorityClassSource", ATOM, priority_class_source)},
     {WORKLOAD("active", BOOL, active), FIELD_OPTIONAL(struct api_workload, has_active)},
-    {WORKLOAD("maximumExecutionTimeSeconds", INT, max_execution_seconds)},
+    {ANNEX("maximumExecutionTimeSeconds", INT, max_execution_seconds)},
     {WORKLOAD("preemptionGates", PRESENCE, has_preemption_gates)},
     {0},
 };
 
 static const struct field workload_status_fields[] = {
     {CONDITIONS_FIELD},
-    {WORKLOAD("admission", OBJECT, admission), FIELD_OPTIONAL(struct api_workload, has_admission),
+    {ANNEX("admission", OBJECT, admission), FIELD_OPTIONAL(struct api_workload, has_admission),
      .fields = admission_fields},
-    {FIELD_ITEMS("admissionChecks", struct api_workload, checks, check_fields)},
+    {FIELD_ITEMS("admissionChecks", struct workload_annex, checks, check_fields), IN_ANNEX},
     {WORKLOAD("reclaimablePods", JSON, reclaimable)},
-    {WORKLOAD("clusterName", ATOM, cluster_name)},
-    {WORKLOAD("nominatedClusterNames", ATOMS, nominated)},
-    {FIELD_NESTED("schedulingStats", {WORKLOAD("evictions", JSON, evictions)})},
-    {FIELD_NESTED("requeueState", {WORKLOAD("count", INT, requeue_count)},
-                  {WORKLOAD("requeueAt", TIME, requeue_at)}),
+    {ANNEX("clusterName", ATOM, cluster_name)},
+    {ANNEX("nominatedClusterNames", ATOMS, nominated)},
+    {FIELD_NESTED("schedulingStats", {ANNEX("evictions", JSON, evictions)})},
+    {FIELD_NESTED("requeueState", {ANNEX("count", INT, requeue_count)},
+                  {ANNEX("requeueAt", TIME, requeue_at)}),
      FIELD_OPTIONAL(struct api_workload, has_requeue_state)},
-    {WORKLOAD("accumulatedPastExecutionTimeSeconds", INT, past_execution_seconds)},
-    {WORKLOAD("accumulatedPastExexcutionTimeSeconds", INT, misspelt_past_execution_seconds)},
+    {ANNEX("accumulatedPastExecutionTimeSeconds", INT, past_execution_seconds)},
+    {ANNEX("accumulatedPastExexcutionTimeSeconds", INT, misspelt_past_execution_seconds)},
     {0},
 };
 
@@ -101,24 +104,42 @@ static int64_t clamp_int32(int64_t value)
     return MAX(0, MIN(value, INT32_MAX));
 }
 
-static char *finish_workload(struct object *object)
-{
-    struct api_workload *workload = (struct api_workload *)object;
+static struct workload_annex empty_annex;
 
-    workload->active |= !workload->has_active;
-    workload->has_admission &= workload->admission.cluster_queue != NULL;
-    workload->max_execution_seconds = clamp_int32(workload->max_execution_seconds);
-    workload->past_execution_seconds = clamp_int32(
-        MAX(workload->past_execution_seconds, workload->misspelt_past_execution_seconds));
-    VEC_FOR_EACH (check, &workload->checks)
+static void finish_annex(struct workload_annex *annex)
+{
+    annex->max_execution_seconds = clamp_int32(annex->max_execution_seconds);
+    annex->past_execution_seconds =
+        clamp_int32(MAX(annex->past_execution_seconds, annex->misspelt_past_execution_seconds));
+    VEC_FOR_EACH (check, &annex->checks)
         check->requeue_after = clamp_int32(check->requeue_after);
-    VEC_FOR_EACH (pod_set, &workload->admission.pod_sets) {
+    VEC_FOR_EACH (pod_set, &annex->admission.pod_sets) {
         resources_round(&pod_set->usage);
         pod_set->count = clamp_int32(pod_set->count);
         if (!pod_set->name)
             pod_set->name = atom_intern("main");
     }
+}
+
+static char *finish_workload(struct object *object)
+{
+    struct api_workload *workload = (struct api_workload *)object;
+
+    if (workload->annex)
+        finish_annex(workload->annex);
+    else
+        workload->annex = &empty_annex;
+    workload->active |= !workload->has_active;
+    workload->has_admission &= workload->annex->admission.cluster_queue != NULL;
     return NULL;
+}
+
+static void destroy_workload(struct object *object)
+{
+    struct api_workload *workload = (struct api_workload *)object;
+
+    if (workload->annex != &empty_annex)
+        free(workload->annex);
 }
 
 const struct kind workload_kind = {
@@ -129,6 +150,7 @@ const struct kind workload_kind = {
     .size = sizeof(struct api_workload),
     .fields = workload_fields,
     .finish = finish_workload,
+    .destroy = destroy_workload,
 };
 
 cJSON *admission_to_json(const struct admission *admission)
@@ -194,7 +216,7 @@ cJSON *checks_to_json(const check_vec *checks)
 enum kind_id workload_priority_kind(const struct api_workload *workload)
 {
     bool is_kueues = string_equal(workload->priority_class_kind, "WorkloadPriorityClass") ||
-                     starts_with(or_empty(workload->priority_class_source), KUEUE_GROUP);
+                     starts_with(or_empty(workload->annex->priority_class_source), KUEUE_GROUP);
     return is_kueues ? KIND_WORKLOAD_PRIORITY_CLASS : KIND_PRIORITY_CLASS;
 }
 
@@ -213,7 +235,7 @@ bool workload_has_reservation(const struct api_workload *workload)
 const struct check_state *workload_find_check(const struct api_workload *workload,
                                               enum check_status state)
 {
-    VEC_FOR_EACH (check, &workload->checks)
+    VEC_FOR_EACH (check, &workload->annex->checks)
         if (check->state == state)
             return check;
     return NULL;
@@ -235,10 +257,11 @@ int64_t workload_execution_deadline(const struct api_workload *workload)
 {
     const struct condition *admitted = conditions_find(&workload->object.conditions, "Admitted");
 
-    if (!workload->max_execution_seconds || !admitted || admitted->status != TRUTH_TRUE)
+    if (!workload->annex->max_execution_seconds || !admitted || admitted->status != TRUTH_TRUE)
         return INT64_MAX;
     return admitted->since +
-           (workload->max_execution_seconds - workload->past_execution_seconds) * SECOND;
+           (workload->annex->max_execution_seconds - workload->annex->past_execution_seconds) *
+               SECOND;
 }
 
 int64_t workload_start_deadline(const struct api_workload *workload, int64_t timeout)

@@ -249,7 +249,7 @@ static void add_holding(cJSON *item, const struct workload_record *workload)
     char *held = holdings_format(&workload->core);
     struct buf checks = {0};
 
-    VEC_FOR_EACH (check, &spec->checks)
+    VEC_FOR_EACH (check, &spec->annex->checks)
         if (check->state != CHECK_READY)
             buf_printf(&checks, "; it waits for the admission check %s%s%s", or_empty(check->name),
                        check->message ? ": " : "", or_empty(check->message));

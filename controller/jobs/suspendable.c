@@ -166,7 +166,7 @@ static cJSON *patch_of(const struct draft *draft, cJSON **annotations)
 static struct job_step start(const struct store *store, struct draft *draft,
                              const struct workload_record *workload)
 {
-    const struct admission *admission = &workload_spec(workload)->admission;
+    const struct admission *admission = &workload_spec(workload)->annex->admission;
     cJSON *added = cJSON_CreateObject(), *annotations;
 
     restore(draft, workload_spec(workload));

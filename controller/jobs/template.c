@@ -75,7 +75,7 @@ void template_start(const struct store *store, const struct workload_record *wor
     const struct api_workload *spec = workload_spec(workload);
     cJSON *metadata = json_ensure_object(template, "metadata"),
           *pod_spec = json_ensure_object(template, "spec");
-    atom queue = spec->admission.cluster_queue;
+    atom queue = spec->annex->admission.cluster_queue;
 
     set_entry(metadata, "annotations", WORKLOAD_ANNOTATION, spec->object.key.name);
     set_entry(metadata, "labels", POD_SET_LABEL, pod_set);
@@ -84,7 +84,7 @@ void template_start(const struct store *store, const struct workload_record *wor
     if (strlen(queue) <= LABEL_VALUE_MAX && !strchr(queue, '.'))
         set_entry(metadata, "labels", CLUSTER_QUEUE_LABEL, queue);
 
-    VEC_FOR_EACH (assigned, &spec->admission.pod_sets) {
+    VEC_FOR_EACH (assigned, &spec->annex->admission.pod_sets) {
         VEC_FOR_EACH (name, &assigned->flavors) {
             const struct api_flavor *flavor =
                 store_object(store, KIND_RESOURCE_FLAVOR, cluster_key(name->value));
@@ -92,7 +92,7 @@ void template_start(const struct store *store, const struct workload_record *wor
                 add_flavor(pod_spec, flavor);
         }
     }
-    VEC_FOR_EACH (check, &spec->checks)
+    VEC_FOR_EACH (check, &spec->annex->checks)
         add_updates(template, check, pod_set, added);
 }
 

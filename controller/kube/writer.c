@@ -11,6 +11,7 @@
 
 #define MAX_IN_FLIGHT 12
 #define MAX_MINOR_IN_FLIGHT 4 /* Leaves connections free for decisions. */
+#define MAX_NEWS_IN_FLIGHT 8
 #define MAX_EVENTS 1000
 #define EVENT_ATTEMPTS 5
 #define FIRST_BACKOFF 100
@@ -18,8 +19,11 @@
 #define LONGEST_SPACING (5 * SECOND)
 #define CONDITION_SPACING 100 /* Against a condition that flaps. */
 #define REVIEW_INTERVAL 50    /* How often a busy object is looked at for a change of condition. */
-#define TIME_SLICE_NS 5000000
-#define OLDEST_EVERY 8 /* One budgeted write in so many goes by age, so that none starves. */
+#define QUIET_TIME (10 * SECOND) /* After which a change of figures is news. */
+#define TIME_SLICE_NS 1000000
+#define NEWS_RESERVE 0.1  /* The part of the burst that only news may spend. */
+#define BATCH_SECONDS 0.2 /* A spent budget is saved up for so long: a batch costs less CPU. */
+#define OLDEST_EVERY 8    /* One budgeted write in so many goes by age, so that none starves. */
 
 /* An object that has a write coming, or had one lately. Or an Event, which has no class. */
 struct task {
@@ -33,9 +37,10 @@ struct task {
     struct list link;        /* In one of `ready`, or in `flying`. */
     struct deadline deadline;
     enum urgency urgency;
-    bool dirty, direct;
+    bool dirty, direct, news;
     unsigned failures;
     int64_t ready_since, reviewed, written, retry_at;
+    int64_t quiet_from; /* When its own figures will have been left alone for long enough. */
     struct flight *flight;
     char *event;
 };
@@ -55,6 +60,7 @@ struct writer {
     struct heap deadlines;
     size_t minor_in_flight;
     double tokens;
+    bool saving;
     int64_t refilled;
     int64_t doubt_until; /* A write that got no clear answer may take effect until then. */
     unsigned turn;
@@ -82,6 +88,12 @@ static void unqueue(struct task *task)
         list_remove(&task->link);
         task->writer->stats.queued[task->urgency]--;
     }
+}
+
+static void end_review(struct task *task)
+{
+    task->writer->stats.to_review -= list_is_linked(&task->review_link);
+    list_remove(&task->review_link);
 }
 
 static void enqueue(struct task *task, enum urgency urgency)
@@ -115,7 +127,7 @@ static void free_task(struct task *task)
         land(task);
     }
     unqueue(task);
-    list_remove(&task->review_link);
+    end_review(task);
     heap_remove(&task->writer->deadlines, &task->deadline.node);
     if (task->key.class)
         map_remove(&task->writer->tasks, &task->entry);
@@ -127,14 +139,14 @@ static void free_task(struct task *task)
 /* A task with nothing to write is kept for as long as its last write can delay the next. */
 static void rest(struct task *task)
 {
-    int64_t until = task->written + LONGEST_SPACING;
+    int64_t until = MAX(task->written + LONGEST_SPACING, task->quiet_from);
 
     if (until <= now_of(task->writer)) {
         free_task(task);
         return;
     }
     unqueue(task);
-    list_remove(&task->review_link);
+    end_review(task);
     task->dirty = task->direct = false;
     task->failures = 0;
     task->retry_at = 0;
@@ -144,8 +156,10 @@ static void rest(struct task *task)
 static void review_at(struct task *task, int64_t due)
 {
     if (due <= now_of(task->writer)) {
-        if (!list_is_linked(&task->review_link))
+        if (!list_is_linked(&task->review_link)) {
             list_append(&task->writer->to_review, &task->review_link);
+            task->writer->stats.to_review++;
+        }
     } else if (!task->deadline.node.position || due < task->deadline.due) {
         deadlines_set(&task->writer->deadlines, &task->deadline, due);
     }
@@ -209,6 +223,8 @@ static void on_written(void *task_, const struct kube_response *response)
         /* A decision delays nothing that follows it. */
         if (write->urgency != URGENCY_DECISION)
             task->written = now_of(writer);
+        if (write->urgency == URGENCY_COHORT_NEWS || write->urgency == URGENCY_COHORT_FIGURES)
+            task->quiet_from = now_of(writer) + QUIET_TIME;
         VEC_FOR_EACH (event, &write->events)
             writer_post_event(writer, *event);
         vec_free(&write->events);
@@ -242,7 +258,7 @@ static void send_write(struct task *task, const struct write *write)
     };
 
     unqueue(task);
-    list_remove(&task->review_link);
+    end_review(task);
     heap_remove(&writer->deadlines, &task->deadline.node);
     list_append(&writer->flying, &task->link);
     task->urgency = write->urgency;
@@ -252,7 +268,7 @@ static void send_write(struct task *task, const struct write *write)
         (struct flight){*write, kube_send(writer->client, &call), now_of(writer) + call.timeout};
     writer->stats.in_flight++;
     writer->minor_in_flight += write->urgency != URGENCY_DECISION;
-    writer->tokens -= write->urgency >= URGENCY_COHORT_FIGURES;
+    writer->tokens -= write->urgency >= URGENCY_COHORT_NEWS;
 
     free(path);
 }
@@ -273,6 +289,21 @@ static void plan_event(const struct task *task, struct write *write)
     free(name);
 }
 
+/* News does not wait for having been written in a ripple, or for a condition. */
+static int64_t spacing_of(const struct write *write)
+{
+    if (write->urgency == URGENCY_DECISION || write->urgency == URGENCY_COHORT_NEWS)
+        return 0;
+    return write->urgency < URGENCY_COHORT_NEWS ? CONDITION_SPACING : write->spacing;
+}
+
+static bool must_put_off(const struct task *task, enum urgency urgency)
+{
+    return urgency == URGENCY_EXPLANATION && task->key.class->put_off && !task->failures &&
+           !list_is_linked(&task->link) &&
+           task->writer->stats.queued[URGENCY_EXPLANATION] >= MAX_EXPLANATIONS;
+}
+
 /* Plans the task's write. Sends it if it has its turn at that urgency; else queues or parks it. */
 static void advance(struct task *task, bool has_turn)
 {
@@ -280,7 +311,7 @@ static void advance(struct task *task, bool has_turn)
     struct write write = {
         .method = "PATCH", .content_type = MERGE_PATCH, .failures = task->failures};
 
-    list_remove(&task->review_link);
+    end_review(task);
     task->reviewed = now_of(writer);
     if (!task->key.class) {
         plan_event(task, &write);
@@ -292,15 +323,18 @@ static void advance(struct task *task, bool has_turn)
     if (write.urgency >= URGENCY_COHORT_FIGURES && !task->direct)
         write.urgency = MAX(write.urgency, URGENCY_RIPPLE);
 
-    int64_t spacing = write.urgency == URGENCY_DECISION        ? 0
-                      : write.urgency < URGENCY_COHORT_FIGURES ? CONDITION_SPACING
-                                                               : write.spacing;
-    int64_t due = task->key.class ? MAX(task->retry_at, task->written + spacing) : 0;
+    if (write.urgency == URGENCY_COHORT_FIGURES && task->news)
+        write.urgency = URGENCY_COHORT_NEWS;
+
+    int64_t due = task->key.class ? MAX(task->retry_at, task->written + spacing_of(&write)) : 0;
     if (due <= now_of(writer) && has_turn && write.urgency <= task->urgency) {
         send_write(task, &write);
         return;
     }
-    if (due <= now_of(writer)) {
+    if (task->key.class && must_put_off(task, write.urgency)) {
+        task->key.class->put_off(writer->options.context, task->key.key);
+        free_task(task);
+    } else if (due <= now_of(writer)) {
         enqueue(task, write.urgency);
     } else {
         unqueue(task);
@@ -336,21 +370,47 @@ static bool budgeted_writes_wait(const struct writer *writer)
     return false;
 }
 
+static double news_reserve(const struct writer *writer)
+{
+    return NEWS_RESERVE * (writer->options.burst - 1);
+}
+
+/* What must be in the budget before anything but news may spend from it. */
+static double threshold(const struct writer *writer)
+{
+    double batch = writer->saving ? BATCH_SECONDS * writer->options.rate : 0;
+    return MIN(news_reserve(writer) + MAX(1, batch), writer->options.burst);
+}
+
+static struct task *next_minor(struct writer *writer, bool decisions_wait)
+{
+    /* One lane stays open to them, so that status is not silent all through a backlog. */
+    bool has_lane = writer->minor_in_flight < (decisions_wait ? 1 : MAX_MINOR_IN_FLIGHT);
+    bool has_news_lane = writer->minor_in_flight < (decisions_wait ? 1 : MAX_NEWS_IN_FLIGHT);
+    struct task *news = writer->tokens >= 1 ? first_ready(writer, URGENCY_COHORT_NEWS) : NULL;
+
+    if (has_news_lane && first_ready(writer, URGENCY_CONDITION) && (has_lane || news))
+        return first_ready(writer, URGENCY_CONDITION);
+    if (has_news_lane && news)
+        return news;
+    if (!has_lane)
+        return NULL;
+
+    struct task *task = NULL;
+    writer->saving = writer->tokens < threshold(writer);
+    if (!writer->saving && budgeted_writes_wait(writer))
+        task = next_budgeted(writer, decisions_wait ? URGENCY_RIPPLE : URGENCY_EVENT);
+    return task || decisions_wait ? task : first_ready(writer, URGENCY_EXPLANATION);
+}
+
 /* The next task that may be sent now. */
 static struct task *next_to_send(struct writer *writer)
 {
     if (writer->stats.in_flight >= MAX_IN_FLIGHT)
         return NULL;
 
-    /* One lane stays open to the rest, so that status is not silent all through a backlog. */
-    struct task *decision = first_ready(writer, URGENCY_DECISION), *minor = NULL;
-    if (writer->minor_in_flight < (decision ? 1 : MAX_MINOR_IN_FLIGHT)) {
-        minor = first_ready(writer, URGENCY_CONDITION);
-        if (!minor && writer->tokens >= 1 && budgeted_writes_wait(writer))
-            minor = next_budgeted(writer, decision ? URGENCY_RIPPLE : URGENCY_EVENT);
-        if (!minor && !decision)
-            minor = first_ready(writer, URGENCY_EXPLANATION);
-    }
+    struct task *decision = first_ready(writer, URGENCY_DECISION);
+    struct task *minor = next_minor(writer, decision != NULL);
     return minor ? minor : decision;
 }
 
@@ -366,9 +426,13 @@ static void set_timer(struct writer *writer)
 {
     int64_t due = deadlines_next(&writer->deadlines);
 
-    if (writer->tokens < 1 && budgeted_writes_wait(writer))
+    double wanted = writer->tokens < 1 && writer->stats.queued[URGENCY_COHORT_NEWS] ? 1
+                    : budgeted_writes_wait(writer) ? threshold(writer)
+                                                   : 0;
+
+    if (wanted > 0 && writer->tokens < wanted)
         due = MIN(due, now_of(writer) + 1 +
-                           (int64_t)((1 - writer->tokens) * SECOND / writer->options.rate));
+                           (int64_t)((wanted - writer->tokens) * SECOND / writer->options.rate));
     if (due == NEVER)
         timer_stop(writer->timer);
     else
@@ -439,14 +503,19 @@ void writer_mark(struct writer *writer, const struct write_class *class, struct 
     }
 
     bool was_dirty = task->dirty;
+    bool is_first_change = !task->direct && hint != URGENCY_RIPPLE;
+
     task->dirty = true;
-    task->direct |= hint != URGENCY_RIPPLE;
+    task->direct |= is_first_change;
+    if (is_first_change)
+        task->news =
+            now_of(writer) >= task->quiet_from && !(task->flight && task->urgency < URGENCY_RIPPLE);
     if (task->flight || (was_dirty && hint == URGENCY_RIPPLE))
         return;
     if (hint == URGENCY_DECISION)
         enqueue(task, URGENCY_DECISION);
     else if (!list_is_linked(&task->link) || task->urgency > URGENCY_CONDITION)
-        review_at(task, was_dirty ? task->reviewed + REVIEW_INTERVAL : 0);
+        review_at(task, was_dirty && !is_first_change ? task->reviewed + REVIEW_INTERVAL : 0);
     writer_wake(writer);
 }
 

@@ -52,9 +52,9 @@ static bool is_of_interest(const struct dispatcher *dispatcher, struct key key)
     const struct api_workload *workload = store_object(dispatcher->store, KIND_WORKLOAD, key);
 
     if (workload && !workload_is_finished(workload)) {
-        if (workload->cluster_name || workload->nominated.count)
+        if (workload->annex->cluster_name || workload->annex->nominated.count)
             return true;
-        VEC_FOR_EACH (check, &workload->checks)
+        VEC_FOR_EACH (check, &workload->annex->checks)
             if (workload->has_admission && store_multikueue_check(dispatcher->store, check->name))
                 return true;
     }

@@ -163,8 +163,9 @@ static void on_created(void *errand_, const struct kube_response *response)
         return;
     remember(errand, response->body);
     if (workload && workload->has_admission)
-        dispatcher->options.sent(dispatcher->options.context, workload->admission.cluster_queue,
-                                 errand->worker, errand->kind != KIND_WORKLOAD);
+        dispatcher->options.sent(dispatcher->options.context,
+                                 workload->annex->admission.cluster_queue, errand->worker,
+                                 errand->kind != KIND_WORKLOAD);
 }
 
 /* A dry run of the job comes first, so that no quota is taken where it could not follow. */

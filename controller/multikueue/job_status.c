@@ -45,7 +45,7 @@ static cJSON *wanted_status(const struct dispatcher *dispatcher, const struct jo
                             const cJSON *local)
 {
     const struct api_workload *workload = workload_spec(job->workload);
-    if (!workload || !workload->cluster_name)
+    if (!workload || !workload->annex->cluster_name)
         return at_rest(local);
 
     /* A job that is suspended here may not have a start time, so it has to start first. */
@@ -54,7 +54,7 @@ static cJSON *wanted_status(const struct dispatcher *dispatcher, const struct jo
     if (!dispatch || span_is(scan_member(span_of(job_spec(job)->spec), "suspend"), "true"))
         return NULL;
 
-    struct remote remote = look_at(dispatch, workload->cluster_name);
+    struct remote remote = look_at(dispatch, workload->annex->cluster_name);
     return remote.job && !remote.is_stale ? mirrored(local, remote.job) : NULL;
 }
 

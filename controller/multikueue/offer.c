@@ -92,7 +92,7 @@ static void choose_offers(struct dispatch *dispatch, const struct api_workload *
 {
     const struct dispatcher *dispatcher = dispatch->dispatcher;
 
-    VEC_FOR_EACH (worker, &workload->nominated)
+    VEC_FOR_EACH (worker, &workload->annex->nominated)
         add_offer(dispatch, *worker);
 
     int64_t widen_at = (dispatch->offered_at ? dispatch->offered_at : dispatcher->now) +

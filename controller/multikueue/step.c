@@ -37,7 +37,7 @@ static struct subject find_subject(struct dispatch *dispatch)
     subject.workload = subject.record ? workload_spec(subject.record) : NULL;
     if (!wants_to_run(subject.workload))
         return subject;
-    VEC_FOR_EACH (state, &subject.workload->checks) {
+    VEC_FOR_EACH (state, &subject.workload->annex->checks) {
         const struct api_admission_check *check = store_multikueue_check(store, state->name);
 
         if (check && !subject.check &&
@@ -56,7 +56,7 @@ static struct subject find_subject(struct dispatch *dispatch)
 static void track_attempt(const struct subject *subject)
 {
     struct dispatch *dispatch = subject->dispatch;
-    const char *evictions = subject->check ? or_empty(subject->workload->evictions) : "";
+    const char *evictions = subject->check ? or_empty(subject->workload->annex->evictions) : "";
     char *attempt = !subject->check
                         ? NULL
                         : xasprintf("%s-%" PRId64 "-%08x", or_empty(subject->workload->object.uid),
@@ -98,13 +98,13 @@ struct remote look_at(const struct dispatch *dispatch, atom worker)
     const struct workload_record *record =
         store_find(remote.replica->store, KIND_WORKLOAD, dispatch->key);
     remote.copy = replica_workload(remote.replica, dispatch->key);
-    remote.is_foreign = remote.copy && !string_equal(remote.copy->origin, origin);
+    remote.is_foreign = remote.copy && !string_equal(remote.copy->annex->origin, origin);
     remote.copy = remote.is_foreign ? NULL : remote.copy;
     if (record)
         LIST_FOR_EACH (job, &record->jobs, struct job_record, workload_link)
             if (string_equal(job_spec(job)->origin, origin))
                 remote.job = job;
-    remote.is_stale = (remote.copy && is_stale(dispatch, remote.copy->attempt)) ||
+    remote.is_stale = (remote.copy && is_stale(dispatch, remote.copy->annex->attempt)) ||
                       (remote.job && is_stale(dispatch, job_spec(remote.job)->attempt));
     return remote;
 }
@@ -244,7 +244,7 @@ static void find_a_worker(const struct subject *subject)
 
 static bool belongs_on(const struct subject *subject, atom worker, const struct remote *remote)
 {
-    return subject->check && !subject->workload->cluster_name && !remote->is_stale &&
+    return subject->check && !subject->workload->annex->cluster_name && !remote->is_stale &&
            !remote->job && subject->config && atoms_contain(&subject->config->clusters, worker) &&
            !(remote->copy && errand_for(subject->dispatch, worker)->refusal);
 }
@@ -263,7 +263,7 @@ static bool clean_other_workers(const struct subject *subject)
             continue;
         replica_withdraw(remote.replica, dispatch->key);
         if ((remote.copy || remote.job) &&
-            !(subject->workload && subject->workload->cluster_name == worker))
+            !(subject->workload && subject->workload->annex->cluster_name == worker))
             clean &= errand_clean_up(errand_for(dispatch, worker), &remote);
     }
     LIST_FOR_EACH (errand, &dispatch->errands, struct errand, link)
@@ -274,7 +274,7 @@ static bool clean_other_workers(const struct subject *subject)
 bool dispatch_step(struct dispatch *dispatch)
 {
     struct subject subject = find_subject(dispatch);
-    atom chosen = subject.workload ? subject.workload->cluster_name : NULL;
+    atom chosen = subject.workload ? subject.workload->annex->cluster_name : NULL;
 
     track_attempt(&subject);
     if (subject.check) {
@@ -291,5 +291,5 @@ bool dispatch_step(struct dispatch *dispatch)
     if (!subject.workload || workload_is_finished(subject.workload))
         return !clean ||
                (chosen && (look_at(dispatch, chosen).copy || look_at(dispatch, chosen).job));
-    return !clean || subject.check || chosen || subject.workload->nominated.count;
+    return !clean || subject.check || chosen || subject.workload->annex->nominated.count;
 }

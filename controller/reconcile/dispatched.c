@@ -11,8 +11,8 @@ static bool edit_clusters(struct edit *edit, const struct wish *wish)
 {
     cJSON *fields = edit->status.fields;
 
-    if (wish->cluster == edit->spec->cluster_name &&
-        same_names(&wish->nominated, &edit->spec->nominated))
+    if (wish->cluster == edit->spec->annex->cluster_name &&
+        same_names(&wish->nominated, &edit->spec->annex->nominated))
         return false;
     json_set(fields, "clusterName",
              wish->cluster ? cJSON_CreateString(wish->cluster) : cJSON_CreateNull());

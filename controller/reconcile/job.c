@@ -65,9 +65,9 @@ static bool plan_pod(void *reconciler, struct key key, struct write *write)
 const struct write_class *job_writes(enum kind_id kind)
 {
     static const struct write_class classes[KIND_COUNT] = {
-        [KIND_JOB] = {"Job", plan_job, on_step_written},
-        [KIND_JOB_SET] = {"JobSet", plan_job_set, on_step_written},
-        [KIND_QUEUED_POD] = {"Pod", plan_pod, on_step_written},
+        [KIND_JOB] = {"Job", plan_job, on_step_written, NULL},
+        [KIND_JOB_SET] = {"JobSet", plan_job_set, on_step_written, NULL},
+        [KIND_QUEUED_POD] = {"Pod", plan_pod, on_step_written, NULL},
     };
     return classes[kind].plan ? &classes[kind] : NULL;
 }

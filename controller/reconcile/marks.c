@@ -2,6 +2,9 @@
 
 #include "cohortd/jobs.h"
 
+/* The writer spends more memory on a key than a line does, and a backlog has very many. */
+#define MAX_TO_REVIEW 512
+
 static const struct write_class *const write_classes[KIND_COUNT] = {
     [KIND_COHORT] = &cohort_writes,
     [KIND_CLUSTER_QUEUE] = &cluster_queue_writes,
@@ -19,9 +22,14 @@ void wake(void *reconciler)
 }
 
 /* A Workload is written even before it exists, and speaks for its jobs. */
-static void mark_workload(struct reconciler *reconciler, const struct workload_record *workload,
+static void mark_workload(struct reconciler *reconciler, struct workload_record *workload,
                           enum urgency hint)
 {
+    if (workload->pending && writer_stats(reconciler->writer)->to_review >= MAX_TO_REVIEW) {
+        list_append(&reconciler->unreviewed, &workload->line_link);
+        return;
+    }
+    list_remove(&workload->line_link);
     if (workload->record.exists || !list_is_empty(&workload->jobs))
         writer_mark(reconciler->writer, &workload_writes, workload->record.key, hint);
     LIST_FOR_EACH (job, &workload->jobs, struct job_record, workload_link)
@@ -30,12 +38,34 @@ static void mark_workload(struct reconciler *reconciler, const struct workload_r
                         URGENCY_FIGURES);
 }
 
-void mark(struct reconciler *reconciler, const struct record *record, enum urgency hint)
+static bool mark_first_of(struct reconciler *reconciler, const struct list *line)
+{
+    struct workload_record *first = LIST_FRONT(line, struct workload_record, line_link);
+
+    if (first)
+        mark_workload(reconciler, first, URGENCY_FIGURES);
+    return first != NULL;
+}
+
+void mark_those_in_line(struct reconciler *reconciler)
+{
+    const struct writer_stats *stats = writer_stats(reconciler->writer);
+
+    while (stats->to_review < MAX_TO_REVIEW && mark_first_of(reconciler, &reconciler->unreviewed))
+        continue;
+    while (stats->to_review + stats->queued[URGENCY_EXPLANATION] < MAX_EXPLANATIONS / 2 &&
+           mark_first_of(reconciler, &reconciler->unexplained))
+        continue;
+    if (!list_is_empty(&reconciler->unreviewed))
+        wake(reconciler);
+}
+
+void mark(struct reconciler *reconciler, struct record *record, enum urgency hint)
 {
     if (!reconciler->leading || !record || !write_classes[record->kind])
         return;
     if (record->kind == KIND_WORKLOAD && enforces(reconciler))
-        mark_workload(reconciler, (const struct workload_record *)record, hint);
+        mark_workload(reconciler, (struct workload_record *)record, hint);
     else if (record->kind != KIND_WORKLOAD && record->exists)
         writer_mark(reconciler->writer, write_classes[record->kind], record->key, hint);
 }
@@ -57,7 +87,15 @@ void on_record_changed(void *reconciler_, struct record *record)
 {
     struct reconciler *reconciler = reconciler_;
 
-    mark(reconciler, record, has_decision(record) ? URGENCY_DECISION : URGENCY_FIGURES);
+    /* The echo of a ripple must not pass for a change of the cohort's own. */
+    bool is_echo =
+        record->restated && (record->kind == KIND_COHORT || record->kind == KIND_CLUSTER_QUEUE ||
+                             record->kind == KIND_LOCAL_QUEUE);
+
+    mark(reconciler, record,
+         has_decision(record) ? URGENCY_DECISION
+         : is_echo            ? URGENCY_RIPPLE
+                              : URGENCY_FIGURES);
     if (record->kind == KIND_CLUSTER_QUEUE && !record->exists)
         activity_forget(&reconciler->activities, record->key.name);
     fleet_note_change(reconciler, record);

@@ -10,8 +10,11 @@ static inline bool enforces(const struct reconciler *reconciler)
 }
 
 /* `record` may be NULL. */
-void mark(struct reconciler *reconciler, const struct record *record, enum urgency hint);
+void mark(struct reconciler *reconciler, struct record *record, enum urgency hint);
 void mark_all(struct reconciler *reconciler, enum kind_id kind);
+
+/* Marks the next of the Workloads that wait for room in the writer. */
+void mark_those_in_line(struct reconciler *reconciler);
 
 /* Whether it is a Workload with an admission or an eviction that is yet to be written. */
 bool has_decision(const struct record *record);

@@ -74,7 +74,7 @@ static bool is_ours(const struct reconciler *reconciler, const struct api_worklo
     const struct owner *owner = owners_controller(&workload->owners);
     enum kind_id kind = owner ? owner_kind(owner) : KIND_QUEUED_POD;
 
-    if (workload->origin || (!workload->job_uid && !workload->is_group))
+    if (workload->annex->origin || (!workload->job_uid && !workload->annex->is_group))
         return false;
     return kind != KIND_COUNT && mirror_is_current(reconciler->mirror, KIND_BIT(kind));
 }
@@ -103,8 +103,8 @@ static bool plan_update(const struct reconciler *reconciler, const struct worklo
 
     if (!report->pod_sets ||
         !(job_report_differs(report, workload) || has_other_class(job, workload) ||
-          job->gated_by != workload->gated_by ||
-          parse_count(job->max_execution) != workload->max_execution_seconds))
+          job->gated_by != workload->annex->gated_by ||
+          parse_count(job->max_execution) != workload->annex->max_execution_seconds))
         return false;
 
     char *problem;
@@ -133,7 +133,7 @@ static bool plan_update(const struct reconciler *reconciler, const struct worklo
 static bool plan_adoption(const struct reconciler *reconciler, const struct api_workload *workload,
                           const struct job_report *report, struct write *write)
 {
-    if (workload->owners.count || workload->origin || report->is_group ||
+    if (workload->owners.count || workload->annex->origin || report->is_group ||
         report->lead->record.object->deleted || job_report_differs(report, workload))
         return false;
 
@@ -175,7 +175,7 @@ bool owned_plan_object(const struct reconciler *reconciler, const struct workloa
     bool is_over =
         workload_is_finished(workload) ||
         (workload->object.deleted && (!report->lead || report->halted || report->outcome));
-    if (is_over && (workload->job_uid || workload->is_group || report->lead) &&
+    if (is_over && (workload->job_uid || workload->annex->is_group || report->lead) &&
         atoms_contain(&workload->object.finalizers, IN_USE_FINALIZER))
         return plan_release(workload, write);
     if (workload->object.deleted || record->assumed)

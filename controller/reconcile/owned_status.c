@@ -86,7 +86,7 @@ static void update_pods_ready(struct edit *edit, bool ready)
 static void time_out(struct edit *edit)
 {
     const struct reconciler_options *options = &edit->status.reconciler->options;
-    int64_t tries = MAX(0, edit->spec->requeue_count) + 1;
+    int64_t tries = MAX(0, edit->spec->annex->requeue_count) + 1;
 
     if (tries > options->pods_ready_retries) {
         edit_deactivate(edit, "RequeuingLimitExceeded",

@@ -129,6 +129,8 @@ static bool prepare(void *reconciler_)
     if (enforces(reconciler))
         decide(reconciler);
     store_take_changes(reconciler->store, on_record_changed, reconciler);
+    if (enforces(reconciler))
+        mark_those_in_line(reconciler);
     fleet_run(reconciler);
     sweep(reconciler);
     if (store_deadline(reconciler->store) != NEVER)
@@ -234,6 +236,8 @@ struct reconciler *reconciler_create(struct kube_client *client,
                                     prepare, reconciler};
 
     reconciler->options = *options;
+    list_init(&reconciler->unreviewed);
+    list_init(&reconciler->unexplained);
     reconciler->loop = kube_client_loop(client);
     reconciler->timer = timer_new(reconciler->loop, wake, reconciler);
     reconciler->store = store_create(&store);

@@ -50,7 +50,7 @@ static void note_requeued(struct edit *edit)
     const struct condition *requeued = condition_of(edit, "Requeued");
     const char *reason = "BackoffFinished";
 
-    if (edit->spec->requeue_at)
+    if (edit->spec->annex->requeue_at)
         cJSON_AddNullToObject(json_ensure_object(edit->status.fields, "requeueState"), "requeueAt");
     if (!requeued || requeued->status == TRUTH_TRUE)
         return;
@@ -187,7 +187,7 @@ static void follow_reservation(struct edit *edit)
     } else if (workload_execution_deadline(edit->spec) <= edit->now) {
         edit_deactivate(edit, "MaximumExecutionTimeExceeded",
                         xasprintf("It has run for its maximum of %" PRId64 " s",
-                                  edit->spec->max_execution_seconds));
+                                  edit->spec->annex->max_execution_seconds));
         cJSON_AddNullToObject(edit->status.fields, "accumulatedPastExecutionTimeSeconds");
     } else {
         edit_sync_checks(edit, record->core.queue->spec, record->admission);
@@ -315,7 +315,7 @@ static void note_activity(struct reconciler *reconciler, const struct workload_r
                           const struct write *write)
 {
     const struct api_workload *spec = workload_spec(record);
-    struct activity_key key = {ACTIVITY_RESERVED, spec->admission.cluster_queue,
+    struct activity_key key = {ACTIVITY_RESERVED, spec->annex->admission.cluster_queue,
                                .priority_class = or_empty(spec->priority_class)};
     int64_t now = clock_now();
     double waited = seconds_since(spec, "Requeued", spec->object.created, now);
@@ -328,7 +328,7 @@ static void note_activity(struct reconciler *reconciler, const struct workload_r
         key.type = ACTIVITY_ADMITTED;
         activity_note(&reconciler->activities, key, waited);
         key.type = ACTIVITY_PASSED_CHECKS;
-        if (spec->checks.count)
+        if (spec->annex->checks.count)
             activity_note(&reconciler->activities, key,
                           seconds_since(spec, "QuotaReserved", now, now));
     }
@@ -365,4 +365,13 @@ static void on_workload_written(void *reconciler_, struct key key, const struct 
         on_reservation_failed(reconciler, record, response);
 }
 
-const struct write_class workload_writes = {"Workload", plan_workload, on_workload_written};
+static void put_off_workload(void *reconciler_, struct key key)
+{
+    struct reconciler *reconciler = reconciler_;
+    struct workload_record *record = store_find(reconciler->store, KIND_WORKLOAD, key);
+
+    list_append(&reconciler->unexplained, &record->line_link);
+}
+
+const struct write_class workload_writes = {"Workload", plan_workload, on_workload_written,
+                                            put_off_workload};

@@ -9,7 +9,7 @@ void edit_begin(struct edit *edit, const struct reconciler *reconciler,
         .record = record, .spec = workload_spec(record), .now = reconciler->store->now};
     status_begin(&edit->status, reconciler, KIND_WORKLOAD, record->record.object, write);
     edit->status.fields_all_differ = true;
-    VEC_FOR_EACH (check, &edit->spec->checks)
+    VEC_FOR_EACH (check, &edit->spec->annex->checks)
         VEC_PUSH(&edit->checks, *check);
 }
 
@@ -124,7 +124,7 @@ void edit_reset_checks(struct edit *edit)
         };
         edit->checks_changed = true;
     }
-    if (requeue_at > MAX(edit->now, edit->spec->requeue_at) && edit->spec->active)
+    if (requeue_at > MAX(edit->now, edit->spec->annex->requeue_at) && edit->spec->active)
         json_add_time(json_ensure_object(edit->status.fields, "requeueState"), "requeueAt",
                       requeue_at);
 }
@@ -153,8 +153,8 @@ void edit_sync_admitted(struct edit *edit, bool reserved)
         return;
     }
     if (admitted && admitted->status == TRUTH_TRUE) {
-        int64_t seconds =
-            edit->spec->past_execution_seconds + MAX(0, edit->now - admitted->since) / SECOND;
+        int64_t seconds = edit->spec->annex->past_execution_seconds +
+                          MAX(0, edit->now - admitted->since) / SECOND;
         json_add_int(edit->status.fields, "accumulatedPastExecutionTimeSeconds",
                      MIN(seconds, INT32_MAX));
     }
@@ -169,7 +169,9 @@ void edit_sync_admitted(struct edit *edit, bool reserved)
 
 static void count_eviction(struct edit *edit, const char *reason, const char *cause)
 {
-    cJSON *list = json_parse(span_of(edit->spec->evictions ? edit->spec->evictions : "[]")), *entry;
+    cJSON *list = json_parse(
+              span_of(edit->spec->annex->evictions ? edit->spec->annex->evictions : "[]")),
+          *entry;
 
     cJSON_ArrayForEach (entry, list)
         if (string_equal(json_get_string(entry, "reason"), reason) &&

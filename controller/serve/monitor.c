@@ -60,23 +60,27 @@ static void expose_watches(struct exposition *out, const struct reconciler *reco
     }
 }
 
-static void expose_writes(struct exposition *out, const struct writer_stats *stats)
+static void expose_writes(struct exposition *out, const struct reconciler *reconciler)
 {
+    struct writer_stats stats = *writer_stats(reconciler->writer);
     static const char *const results[WRITE_RESULT_COUNT] = {"success", "conflict", "error"};
     static const char *const classes[URGENCY_COUNT] = {
-        "decision", "condition", "explanation", "cohort_figures", "figures", "ripple", "event"};
+        "decision",       "condition", "explanation", "cohort_news",
+        "cohort_figures", "figures",   "ripple",      "event"};
 
+    LIST_FOR_EACH (workload, &reconciler->unexplained, struct workload_record, line_link)
+        stats.queued[URGENCY_EXPLANATION]++;
     expose_family(out, "cohortd_writes_total", "counter", "Writes to the API server.");
     for (int result = 0; result < WRITE_RESULT_COUNT; result++)
-        expose(out, LABELS("result", results[result]), (double)stats->results[result]);
+        expose(out, LABELS("result", results[result]), (double)stats.results[result]);
     expose_family(out, "cohortd_writes_queued", "gauge",
                   "Writes that wait for a connection or for budget.");
     for (int urgency = 0; urgency < URGENCY_COUNT; urgency++)
-        expose(out, LABELS("class", classes[urgency]), (double)stats->queued[urgency]);
+        expose(out, LABELS("class", classes[urgency]), (double)stats.queued[urgency]);
     expose_family(out, "cohortd_writes_in_flight", "gauge", "Writes that wait for an answer.");
-    expose(out, NULL, (double)stats->in_flight);
+    expose(out, NULL, (double)stats.in_flight);
     expose_family(out, "cohortd_events_dropped_total", "counter", "Events that were given up.");
-    expose(out, NULL, (double)stats->events_dropped);
+    expose(out, NULL, (double)stats.events_dropped);
 }
 
 static void expose_process(struct exposition *out, const struct monitor *monitor)
@@ -124,7 +128,7 @@ static void get_metrics(void *monitor_, struct span body UNUSED, struct http_rep
     reply->content_type = "text/plain; version=0.0.4; charset=utf-8";
     expose_process(&out, monitor);
     expose_watches(&out, reconciler);
-    expose_writes(&out, writer_stats(reconciler->writer));
+    expose_writes(&out, reconciler);
     /* Figures from half of the first list would be wrong, and could set off alerts. */
     if (reconciler->started) {
         store_settle(reconciler->store, clock_now());

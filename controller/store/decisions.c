@@ -202,9 +202,9 @@ struct finding workload_hindrance(const struct store *store, const struct worklo
 
     if (reserved && string_equal(reserved->reason, "OnHold"))
         return finding_make(TRUTH_FALSE, "OnHold", "%s", or_empty(reserved->message));
-    if (spec->gated_by)
+    if (spec->annex->gated_by)
         return finding_make(TRUTH_FALSE, "AdmissionGated", "Admission is gated by %s",
-                            spec->gated_by);
+                            spec->annex->gated_by);
     if (error)
         return finding_make(TRUTH_FALSE, "Misconfigured", "%s", error);
     if (class && !class->exists && !spec->has_priority)
@@ -214,9 +214,9 @@ struct finding workload_hindrance(const struct store *store, const struct worklo
     struct finding hindrance = queue_hindrance(workload);
     if (hindrance.reason)
         return hindrance;
-    if (spec->requeue_at > store->now)
+    if (spec->annex->requeue_at > store->now)
         return finding_make(TRUTH_FALSE, "PendingEvaluation", "Backing off until %s",
-                            time_format(spec->requeue_at).text);
+                            time_format(spec->annex->requeue_at).text);
     if (workload->not_before > store->now)
         return finding_make(TRUTH_FALSE, "PendingEvaluation",
                             "The API server refused its admission; cohortd's log has the cause");

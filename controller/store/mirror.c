@@ -17,6 +17,13 @@ struct mirror {
     struct feed feeds[KIND_COUNT];
 };
 
+/* A second list of pods, however few it selects, has the API server read them all again. */
+static const struct feed *feed_of(const struct mirror *mirror, enum kind_id kind)
+{
+    bool shares = kind == KIND_QUEUED_POD && mirror->store->queued_pods_from_pods;
+    return &mirror->feeds[shares ? KIND_POD : kind];
+}
+
 static void notify(const struct feed *feed)
 {
     feed->mirror->options.changed(feed->mirror->options.context);
@@ -111,8 +118,13 @@ void mirror_follow(struct mirror *mirror, enum kind_id kind, const char *namespa
                                                  on_progress};
     struct feed *feed = &mirror->feeds[kind];
 
-    if (feed->watch)
+    if (feed_of(mirror, kind)->watch)
         return;
+    if (kind == KIND_QUEUED_POD && mirror->feeds[KIND_POD].watch && !namespace) {
+        mirror->store->queued_pods_from_pods = true;
+        mirror_relist(mirror, KIND_POD);
+        return;
+    }
 
     char *path = kind_path(kind_of(kind), (struct key){namespace, NULL}, NULL);
     struct watch_options options = {.path = path,
@@ -126,13 +138,14 @@ void mirror_follow(struct mirror *mirror, enum kind_id kind, const char *namespa
 
 void mirror_relist(struct mirror *mirror, enum kind_id kind)
 {
-    if (mirror->feeds[kind].watch)
-        watch_relist(mirror->feeds[kind].watch);
+    if (feed_of(mirror, kind)->watch)
+        watch_relist(feed_of(mirror, kind)->watch);
 }
 
 const struct watch_state *mirror_state(const struct mirror *mirror, enum kind_id kind)
 {
-    return mirror->feeds[kind].watch ? watch_state(mirror->feeds[kind].watch) : NULL;
+    const struct watch *watch = feed_of(mirror, kind)->watch;
+    return watch ? watch_state(watch) : NULL;
 }
 
 uint32_t mirror_current_kinds(const struct mirror *mirror)
@@ -153,7 +166,7 @@ bool mirror_is_current(const struct mirror *mirror, uint32_t kinds)
 
 const char *mirror_trouble(const struct mirror *mirror, enum kind_id kind)
 {
-    return mirror->feeds[kind].trouble;
+    return feed_of(mirror, kind)->trouble;
 }
 
 struct mirror *mirror_create(struct kube_client *client, struct store *store,

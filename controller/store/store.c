@@ -1,6 +1,7 @@
 /* Tables of records, and their life cycle. */
 #include <assert.h>
 
+#include "cohortd/scan.h"
 #include "internal.h"
 
 static const struct record_class *class_of(enum kind_id kind)
@@ -73,6 +74,7 @@ void record_release(struct store *store, void *record_)
 
 void record_changed(struct store *store, struct record *record)
 {
+    record->restated = false;
     if (!record->changed && !class_of(record->kind)->silent) {
         record->changed = true;
         record->refs++;
@@ -129,12 +131,15 @@ static void replace_object(struct store *store, struct record *record, struct ob
 
     if (class->update)
         class->update(store, record, old);
+    bool restated = (!record->changed || record->restated) && same_spec(object, old);
+
     object_free(kind, old);
     if (class->summary_only) {
         object_free(kind, object);
         record->object = NULL;
     }
     record_changed(store, record);
+    record->restated = restated;
     if (existed)
         record_release(store, record);
 }
@@ -159,11 +164,53 @@ static bool is_newer(const struct object *a, const struct object *b)
     return a && b && a->uid == b->uid && version_compare(a->version, b->version) > 0;
 }
 
-void store_put(struct store *store, enum kind_id kind, struct span json)
+static atom find_atom(struct span text)
 {
-    struct object *object = decode(store, kind, json);
-    if (!object)
-        return;
+    char *copy = xstrndup(text.data, text.size);
+    atom found = atom_find(copy);
+
+    free(copy);
+    return found;
+}
+
+/* The record, if it has this very version already. Each write of ours comes back twice: as the
+ * answer, and through the watch. A new list is not taken on trust, for the sake of a restore. */
+static struct record *find_same_version(const struct store *store, enum kind_id kind,
+                                        struct span json)
+{
+    struct span name, value, version = {0};
+    struct key key = {0};
+    struct scanner object, metadata = {.failed = true};
+
+    if (class_of(kind)->summary_only)
+        return NULL;
+    scan_open(&object, json, '{');
+    while (scan_to_member(&object, &name) &&
+           !(span_is(name, "metadata") && scan_enter(&object, '{', &metadata)))
+        scan_take(&object, &value);
+    while (scan_next_member(&metadata, &name, &value)) {
+        if (span_is(name, "name"))
+            key.name = find_atom(scan_text(value));
+        else if (span_is(name, "namespace"))
+            key.namespace = find_atom(scan_text(value));
+        else if (span_is(name, "resourceVersion"))
+            version = scan_text(value);
+    }
+
+    struct record *record = version.size ? store_find(store, kind, key) : NULL;
+    return record && record->exists && record->listing == store->listing[kind] &&
+                   span_is(version, or_empty(record->object->version))
+               ? record
+               : NULL;
+}
+
+static bool also_feeds_queued_pods(const struct store *store, enum kind_id kind)
+{
+    return kind == KIND_POD && store->queued_pods_from_pods;
+}
+
+static void put_object(struct store *store, enum kind_id kind, struct object *object)
+{
 
     struct record *record = record_acquire(store, kind, object->key);
     /* A list that began after the write is trusted, even if versions went back in a restore. */
@@ -178,8 +225,27 @@ void store_put(struct store *store, enum kind_id kind, struct span json)
     record_release(store, record);
 }
 
+void store_put(struct store *store, enum kind_id kind, struct span json)
+{
+    struct record *same = find_same_version(store, kind, json);
+    struct object *object = same ? NULL : decode(store, kind, json);
+
+    if (same)
+        same->ahead = false;
+    if (object && also_feeds_queued_pods(store, kind)) {
+        if (string_equal(((struct api_pod *)object)->managed, "true"))
+            store_put(store, KIND_QUEUED_POD, json);
+        else
+            store_forget(store, KIND_QUEUED_POD, object->key);
+    }
+    if (object)
+        put_object(store, kind, object);
+}
+
 void store_put_written(struct store *store, enum kind_id kind, struct span json)
 {
+    if (find_same_version(store, kind, json))
+        return;
     struct object *object = object_decode(kind_of(kind), json);
     struct record *record = store_find(store, kind, object->key);
 
@@ -202,6 +268,8 @@ static void delete_record(struct store *store, struct record *record)
 
 void store_forget(struct store *store, enum kind_id kind, struct key key)
 {
+    if (also_feeds_queued_pods(store, kind))
+        store_forget(store, KIND_QUEUED_POD, key);
     delete_record(store, store_find(store, kind, key));
 }
 
@@ -215,6 +283,8 @@ void store_delete(struct store *store, enum kind_id kind, struct span json)
 
 void store_begin_list(struct store *store, enum kind_id kind)
 {
+    if (also_feeds_queued_pods(store, kind))
+        store_begin_list(store, KIND_QUEUED_POD);
     /* The counter is small. Before it comes round, every record must be made to look old. */
     if (++store->listing[kind] == 0) {
         TABLE_FOR_EACH (record, store, kind, struct record)
@@ -227,6 +297,8 @@ void store_end_list(struct store *store, enum kind_id kind)
 {
     VEC(struct record *) gone = {0};
 
+    if (also_feeds_queued_pods(store, kind))
+        store_end_list(store, KIND_QUEUED_POD);
     /* In two steps, since deleting one record can free others of its kind. */
     TABLE_FOR_EACH (record, store, kind, struct record)
         if (record->exists && record->listing != store->listing[kind])

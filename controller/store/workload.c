@@ -88,7 +88,7 @@ static void release(struct store *store, struct workload_record *workload)
 static void update_holder(struct store *store, struct workload_record *workload)
 {
     const condition_vec *conditions = &workload->record.object->conditions;
-    bool is_stored = workload->admission == &workload_spec(workload)->admission;
+    bool is_stored = workload->admission == &workload_spec(workload)->annex->admission;
     const struct condition *reserved =
         is_stored ? conditions_find(conditions, "QuotaReserved") : NULL;
     bool admitted = is_stored && conditions_hold(conditions, "Admitted");
@@ -173,7 +173,8 @@ void workload_unseat(struct store *store, struct workload_record *workload)
 static int64_t next_deadline(const struct store *store, const struct workload_record *workload)
 {
     const struct api_workload *spec = workload_spec(workload);
-    int64_t times[] = {spec->requeue_at, workload->not_before, workload_execution_deadline(spec),
+    int64_t times[] = {spec->annex->requeue_at, workload->not_before,
+                       workload_execution_deadline(spec),
                        workload_start_deadline(spec, store->options.pods_ready_timeout)};
     int64_t next = NEVER;
 
@@ -188,7 +189,7 @@ void workload_place(struct store *store, struct workload_record *workload)
     const struct api_workload *spec = workload_spec(workload);
     bool counts = spec && !workload_is_finished(spec);
     const struct admission *admission = !counts                          ? NULL
-                                        : workload_has_reservation(spec) ? &spec->admission
+                                        : workload_has_reservation(spec) ? &spec->annex->admission
                                                                          : workload->assumed;
     bool pending = counts && !admission && spec->active && !spec->object.deleted;
 
@@ -304,10 +305,16 @@ static void init_workload(struct record *record)
     list_init(&workload->jobs);
 }
 
+static void destroy_workload(struct store *store UNUSED, struct record *record)
+{
+    list_remove(&((struct workload_record *)record)->line_link);
+}
+
 const struct record_class workload_class = {
     .size = sizeof(struct workload_record),
     .init = init_workload,
     .update = update_workload,
+    .destroy = destroy_workload,
 };
 
 static void init_priority_class(struct record *record)

@@ -77,7 +77,7 @@ struct kind {
     const struct field *fields;
     /* Optional: applies defaults and checks what the fields alone cannot. Returns an error. */
     char *(*finish)(struct object *object);
-    /* Optional: frees what `finish` added. */
+    /* Optional: frees what `finish` added, and any annex. */
     void (*destroy)(struct object *object);
 };
 

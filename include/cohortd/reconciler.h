@@ -50,6 +50,8 @@ struct reconciler {
         TOLD_LASTING_FAULT
     } told;                        /* Since all watches were last current. */
     int64_t next_sweep, next_pass; /* By the loop's clock. */
+    /* Waiting Workloads that the writer has no room for yet: to be planned, and to be explained. */
+    struct list unreviewed, unexplained;
     struct map activities;
 };
 

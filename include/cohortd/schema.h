@@ -43,12 +43,18 @@ struct field {
     const struct field *fields;
     size_t size;
     const struct choice *choices;
+    /* For a member that is seldom there: one more than the offset of a pointer to the struct that
+     * `offset` counts from. The decoder allocates that when it is needed, and the owner frees it.
+     */
+    size_t annex, annex_size;
 };
 
 /* The start of an initializer: {FIELD("name", ATOM, struct thing, name), .choices = ...}. */
 #define FIELD(json, kind, owner, member) \
     .name = (json), .type = FIELD_##kind, .offset = offsetof(owner, member)
 #define FIELD_OPTIONAL(owner, flag) .presence = offsetof(owner, flag) + 1
+#define FIELD_ANNEX(owner, pointer) \
+    .annex = offsetof(owner, pointer) + 1, .annex_size = sizeof *((owner *)0)->pointer
 #define FIELD_ITEMS(json, owner, member, table)          \
     FIELD(json, LIST, owner, member), .fields = (table), \
                                       .size = VEC_ITEM_SIZE(&((owner *)0)->member)

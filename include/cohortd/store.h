@@ -20,6 +20,7 @@ struct record {
     uint8_t listing; /* The list of its kind during or after which it was last seen. */
     bool exists : 1;
     bool changed : 1;   /* It is among the store's changes. */
+    bool restated : 1;  /* And only because its object has a new status or new metadata. */
     bool ahead : 1;     /* `object` is the answer to a write, which the watch has yet to show. */
     bool malformed : 1; /* And that was reported. */
 };
@@ -111,6 +112,7 @@ struct workload_record {
     struct priority_record *priority_class;
     struct member_record *pending_in; /* Where it is counted as pending. */
     struct list local_queue_link, priority_link, shape_link, routes, jobs;
+    struct list line_link; /* For whoever takes the changes. It is unlinked when the record goes. */
     struct deadline deadline;
     const struct admission *admission; /* What it holds: its object's, or `assumed`; or NULL. */
 
@@ -186,6 +188,7 @@ struct store {
     struct store_options options;
     struct map tables[KIND_COUNT];
     uint8_t listing[KIND_COUNT];
+    bool queued_pods_from_pods; /* What is fed as KIND_POD also keeps KIND_QUEUED_POD. */
     struct map routes, shapes;
     struct ledger ledger;
     struct scheduler scheduler;

@@ -111,27 +111,32 @@ typedef VEC(struct check_state) check_vec;
 
 cJSON *checks_to_json(const check_vec *checks);
 
+/* What most of the Workloads in a backlog do not have. */
+struct workload_annex {
+    atom priority_class_source, gated_by;
+    atom is_group, origin, attempt; /* Of one made for a pod group, or copied from a manager. */
+    int64_t max_execution_seconds;
+
+    struct admission admission;
+    check_vec checks;
+    atom cluster_name;
+    atom_vec nominated;
+    atom evictions; /* JSON. */
+    int64_t requeue_at, requeue_count, past_execution_seconds;
+    int64_t misspelt_past_execution_seconds; /* v1beta1's field, which is folded into the last. */
+};
+
 struct api_workload {
     struct object object;
     atom queue_name;
     /* As JSON, cut down to what matters for quota. Workloads of one shape share these. */
     atom pod_sets, reclaimable;
-    atom priority_class, priority_class_kind, priority_class_source;
-    atom gated_by;
+    atom priority_class, priority_class_kind;
     owner_vec owners;
-    atom job_uid, is_group,
-        origin; /* The marks of one that was made for a job, or copied from a manager. */
-    int64_t priority, max_execution_seconds;
-    bool has_priority, has_active, active, has_preemption_gates;
-
-    bool has_admission, has_requeue_state;
-    struct admission admission;
-    check_vec checks;
-    atom cluster_name, attempt;
-    atom_vec nominated;
-    atom evictions; /* JSON. */
-    int64_t requeue_at, requeue_count, past_execution_seconds;
-    int64_t misspelt_past_execution_seconds; /* v1beta1's field, which is folded into the last. */
+    atom job_uid;
+    int64_t priority;
+    bool has_priority, has_active, active, has_preemption_gates, has_admission, has_requeue_state;
+    struct workload_annex *annex; /* Never NULL. Those with nothing in it share one. */
 };
 
 /* The kind of the priority class that it names. */

@@ -13,6 +13,7 @@ enum urgency {
     URGENCY_EXPLANATION, /* Of why a Workload waits. These can be very many, so they yield to the
                             rest. */
     /* The rest share a budget, and figures are spaced out per object. */
+    URGENCY_COHORT_NEWS, /* The first change after a quiet time. The writer tells these apart. */
     URGENCY_COHORT_FIGURES,
     URGENCY_FIGURES,
     URGENCY_RIPPLE, /* Figures that moved only because something else in the tree did. */
@@ -51,6 +52,9 @@ struct write_class {
 
     void (*done)(void *context, struct key key, const struct write *write,
                  const struct kube_response *response);
+
+    /* Optional. The object's explanation was dropped for want of room. Mark it again later. */
+    void (*put_off)(void *context, struct key key);
 };
 
 struct writer_options {
@@ -65,8 +69,11 @@ enum write_result { WRITE_SUCCEEDED, WRITE_CONFLICTED, WRITE_FAILED, WRITE_RESUL
 
 struct writer_stats {
     uint64_t results[WRITE_RESULT_COUNT], events_dropped;
-    size_t queued[URGENCY_COUNT], in_flight;
+    size_t to_review, queued[URGENCY_COUNT], in_flight;
 };
+
+/* How many explanations may wait, of a class that can put them off. */
+#define MAX_EXPLANATIONS 512
 
 /* How long the server is given for a write. */
 #define WRITE_TIMEOUT 5000
