@@ -12,7 +12,7 @@ static bool goes_before(const struct workload *a, const struct workload *b)
     if (a->priority != b->priority)
         return a->priority > b->priority;
     return a->queued_at != b->queued_at ? a->queued_at < b->queued_at
-                                        : key_compare(a->key, b->key) < 0;
+                                        : key_compare(*a->key, *b->key) < 0;
 }
 
 static void add_place(cJSON *item, const struct store *store, const struct workload *workload)
@@ -28,7 +28,7 @@ static void add_place(cJSON *item, const struct store *store, const struct workl
         head = goes_before(&other->core, head) ? &other->core : head;
     }
 
-    char *first = key_format(head->key);
+    char *first = key_format(*head->key);
     json_add_int(item, "position", ahead + 1);
     json_add_int(item, "waiting", waiting);
     json_add_string(item, "firstInQueue", first);
@@ -81,8 +81,8 @@ static int largest_first(const void *a_, const void *b_)
 
     order = order ? order : strcmp(a->account->key.namespace, b->account->key.namespace);
     return order ? order
-                 : strcmp(a->workload ? a->workload->key.name : "",
-                          b->workload ? b->workload->key.name : "");
+                 : strcmp(a->workload ? a->workload->key->name : "",
+                          b->workload ? b->workload->key->name : "");
 }
 
 static void add_holders(cJSON *entry, const struct cell *cell)
@@ -95,7 +95,7 @@ static void add_holders(cJSON *entry, const struct cell *cell)
     for (size_t i = 0; i < MIN(holders.count, HOLDERS_NAMED); i++) {
         const struct holder *holder = &holders.items[i];
         cJSON *item =
-            json_append_object(list, holder->workload ? holder->workload->key.name : NULL);
+            json_append_object(list, holder->workload ? holder->workload->key->name : NULL);
 
         json_add_string(item, "namespace", holder->account->key.namespace);
         json_add_string(item, "member", holder->account->key.cell->member->name);

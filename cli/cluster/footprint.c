@@ -102,8 +102,8 @@ struct sighted_pod pod_sight(struct store *store, struct span json)
     pod.record = store_find(store, KIND_POD, pod.key);
 
     /* The store's figure takes in a resize that is under way, and the pod's own slot. */
-    if (pod.record)
-        VEC_FOR_EACH (request, &pod.record->requests)
+    if (pod.record && pod.record->requests)
+        VEC_FOR_EACH (request, pod.record->requests)
             *resources_at(&pod.footprint.requests, request->resource) = request->amount;
     return pod;
 }

@@ -50,8 +50,9 @@ static void add_charge(cJSON *item, const struct pod_record *pod, const struct m
     atom_vec distinct = {0};
     struct buf names = {0};
 
-    VEC_FOR_EACH (request, &pod->requests) {
-        atom flavor = request->account ? request->account->key.cell->own.slot.flavor : NULL;
+    VEC_FOR_EACH (request, pod->requests) {
+        const struct account *account = pod_account(pod, request);
+        atom flavor = account ? account->key.cell->own.slot.flavor : NULL;
 
         json_add_string(flavors, request->resource, flavor);
         if (flavor && !atoms_contain(&distinct, flavor)) {

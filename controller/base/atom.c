@@ -1,6 +1,7 @@
 #include "cohortd/atom.h"
 
 #define FEWEST_BUCKETS 256
+#define ATOMS_PER_BUCKET 2
 
 /* Not in a map: uthash's handle is larger than most names, and each pod and Workload has some. */
 struct interned {
@@ -80,7 +81,7 @@ atom atom_intern(const char *text)
     struct interned *interned = look_up(text, hash);
 
     if (!interned) {
-        if (table.count++ == table.size)
+        if (table.count++ == ATOMS_PER_BUCKET * table.size)
             grow();
         interned = xmalloc(sizeof *interned + size + 1);
         *interned = (struct interned){.hash = hash};

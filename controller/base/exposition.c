@@ -1,6 +1,5 @@
 #include "cohortd/exposition.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -24,7 +23,7 @@ static void put_label(struct buf *text, bool *first, const char *name, const cha
 {
     if (!value)
         return;
-    buf_puts(text, *first ? "{" : ",");
+    buf_put_char(text, *first ? '{' : ',');
     buf_puts(text, name);
     buf_puts(text, "=\"");
     *first = false;
@@ -38,7 +37,19 @@ static void put_label(struct buf *text, bool *first, const char *name, const cha
             value++;
         }
     }
-    buf_puts(text, "\"");
+    buf_put_char(text, '"');
+}
+
+/* A large cluster has some 30,000 samples, and printf is slow. */
+static void put_count(struct buf *text, uint64_t count)
+{
+    char digits[24], *first = digits + sizeof digits;
+
+    *--first = '\n';
+    do
+        *--first = (char)('0' + count % 10);
+    while (count /= 10);
+    buf_append(text, first, (size_t)(digits + sizeof digits - first));
 }
 
 static void put_sample(struct exposition *out, const char *suffix, const char *const *labels,
@@ -57,8 +68,8 @@ static void put_sample(struct exposition *out, const char *suffix, const char *c
 
     if (isinf(value))
         buf_puts(out->text, "+Inf\n");
-    else if (fabs(value) < 1e18 && value == (double)(int64_t)value)
-        buf_printf(out->text, "%" PRId64 "\n", (int64_t)value);
+    else if (value >= 0 && value < 1e18 && value == (double)(uint64_t)value)
+        put_count(out->text, (uint64_t)value);
     else
         buf_printf(out->text, "%.15g\n", value);
 }

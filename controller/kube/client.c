@@ -27,6 +27,7 @@ struct kube_client {
 
     VEC(CURL *) spares; /* Handles that are set up for the present credentials. */
     size_t bulk_requests;
+    bool at_ease;
     int64_t write_time; /* A moving average, in microseconds. */
 
     bool uses_plugin;
@@ -54,12 +55,13 @@ void kube_init(void)
     signal(SIGPIPE, SIG_IGN);
 }
 
-/* A third of what a write takes is hardly noticed, and leaves the server enough writes to work on.
- */
+/* A third of what a write takes leaves the server enough writes to work on. */
 static void set_pause(const struct kube_client *client)
 {
-    int64_t pause = MAX(1, MIN(client->write_time / 3000, LONGEST_PAUSE));
-    http_set_pause(client->http, client->bulk_requests ? 0 : pause);
+    int64_t pause = client->bulk_requests ? 1
+                    : client->at_ease     ? LONGEST_PAUSE
+                                          : client->write_time / 3000;
+    http_set_pause(client->http, MAX(1, MIN(pause, LONGEST_PAUSE)));
 }
 
 static void note_write_time(struct kube_client *client, CURL *easy)
@@ -384,6 +386,12 @@ struct kube_request *kube_send(struct kube_client *client, const struct kube_cal
     set_pause(client);
     timer_start(client->admit, 0);
     return request;
+}
+
+void kube_set_at_ease(struct kube_client *client, bool at_ease)
+{
+    client->at_ease = at_ease;
+    set_pause(client);
 }
 
 void kube_cancel(struct kube_request *request)

@@ -69,7 +69,7 @@ static void on_ready(uv_poll_t *poll, int status UNUSED, int events UNUSED)
 {
     struct http *http = poll->data;
 
-    if (serve_sockets(http) && is_busy(http) && http->pause) {
+    if (serve_sockets(http) && is_busy(http)) {
         uv_poll_stop(poll);
         timer_start(http->resume, http->pause);
     } else if (!uv_is_active((uv_handle_t *)poll)) {

@@ -439,6 +439,15 @@ static void set_timer(struct writer *writer)
         timer_start(writer->timer, due - now_of(writer));
 }
 
+/* Whether it is the connections, and not the budget, that hold writes back. */
+static bool is_short_of_lanes(const struct writer *writer)
+{
+    for (enum urgency urgency = 0; urgency < URGENCY_COHORT_NEWS; urgency++)
+        if (writer->stats.queued[urgency])
+            return true;
+    return budgeted_writes_wait(writer) && writer->tokens > writer->options.burst / 2;
+}
+
 static void run(uv_idle_t *idle)
 {
     struct writer *writer = idle->data;
@@ -469,6 +478,7 @@ static void run(uv_idle_t *idle)
     if (!list_is_empty(&writer->to_review))
         writer_wake(writer);
     set_timer(writer);
+    kube_set_at_ease(writer->client, !is_short_of_lanes(writer));
 }
 
 void writer_wake(struct writer *writer)

@@ -47,7 +47,7 @@ static struct holding *holding_in(struct ledger *ledger, struct workload *worklo
             return holding;
 
     struct holding *holding = VEC_ADD(&workload->holdings);
-    holding->account = ledger_open(ledger, workload->queue->member, slot, workload->key.namespace);
+    holding->account = ledger_open(ledger, workload->queue->member, slot, workload->key->namespace);
     return holding;
 }
 

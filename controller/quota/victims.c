@@ -74,7 +74,7 @@ int victim_compare(const struct workload *a, const struct workload *b)
         return COMPARE(a->priority, b->priority);
     if (a->reserved_at != b->reserved_at)
         return COMPARE(b->reserved_at, a->reserved_at);
-    return key_compare(b->key, a->key);
+    return key_compare(*b->key, *a->key);
 }
 
 static void give_back_needless(struct search *search, bool may_borrow)

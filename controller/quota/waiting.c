@@ -31,7 +31,7 @@ bool workload_before(const struct workload *a, const struct workload *b)
         return a->priority > b->priority;
     if (a->queued_at != b->queued_at)
         return a->queued_at < b->queued_at;
-    return key_compare(a->key, b->key) < 0;
+    return key_compare(*a->key, *b->key) < 0;
 }
 
 static struct workload *workload_at(const struct heap_node *place)

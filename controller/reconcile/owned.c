@@ -74,7 +74,7 @@ static bool is_ours(const struct reconciler *reconciler, const struct api_worklo
     const struct owner *owner = owners_controller(&workload->owners);
     enum kind_id kind = owner ? owner_kind(owner) : KIND_QUEUED_POD;
 
-    if (workload->annex->origin || (!workload->job_uid && !workload->annex->is_group))
+    if (workload->annex->origin || (!workload->has_job_uid && !workload->annex->is_group))
         return false;
     return kind != KIND_COUNT && mirror_is_current(reconciler->mirror, KIND_BIT(kind));
 }
@@ -175,7 +175,7 @@ bool owned_plan_object(const struct reconciler *reconciler, const struct workloa
     bool is_over =
         workload_is_finished(workload) ||
         (workload->object.deleted && (!report->lead || report->halted || report->outcome));
-    if (is_over && (workload->job_uid || workload->annex->is_group || report->lead) &&
+    if (is_over && (workload->has_job_uid || workload->annex->is_group || report->lead) &&
         atoms_contain(&workload->object.finalizers, IN_USE_FINALIZER))
         return plan_release(workload, write);
     if (workload->object.deleted || record->assumed)

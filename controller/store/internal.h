@@ -51,6 +51,10 @@ void pod_charge(struct store *store, struct pod_record *pod);
 void pod_discharge(struct store *store, struct pod_record *pod);
 void pod_recharge(struct store *store, struct pod_record *pod);
 
+/* requests.c */
+struct pod_requests *requests_acquire(struct store *store, const struct api_pod *pod) NEVER_NULL;
+void requests_release(struct store *store, struct pod_requests *requests);
+
 /* route.c */
 void route_join(struct store *store, struct pod_record *pod, const struct api_pod *object);
 bool route_fits(const struct route *route, const struct api_pod *object);

@@ -76,7 +76,7 @@ void node_add_pod(struct store *store, const struct pod_record *pod, int sign)
     const struct api_node *object = (const struct api_node *)node->record.object;
 
     store->nodes_changed = true;
-    VEC_FOR_EACH (request, &pod->requests) {
+    VEC_FOR_EACH (request, pod->requests) {
         atom name = request->resource;
         wide amount = (wide)sign * request->amount, releasing = pod->deleted ? amount : 0;
 

@@ -181,7 +181,7 @@ static struct bin make_bin(const struct node_record *node, const victim_vec *vic
         if (pod->state == POD_LIVE &&
             (pod->deleted || (pod->route->through_workload &&
                               is_leaving(&pod->route->key.workload->core, victims))))
-            VEC_FOR_EACH (request, &pod->requests)
+            VEC_FOR_EACH (request, pod->requests)
                 *resources_at(&bin.free, request->resource) += request->amount;
     return bin;
 }

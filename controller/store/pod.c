@@ -60,10 +60,13 @@ static atom choose_flavor(const struct store *store, struct pod_record *pod, ato
 
 static void open_accounts(struct store *store, struct pod_record *pod)
 {
-    VEC_FOR_EACH (request, &pod->requests) {
-        struct slot slot = {choose_flavor(store, pod, request->resource), request->resource};
+    pod->accounts = xcalloc(pod->requests->count, sizeof(struct account *));
+    for (size_t i = 0; i < pod->requests->count; i++) {
+        atom resource = pod->requests->items[i].resource;
+        struct slot slot = {choose_flavor(store, pod, resource), resource};
+
         if (slot.flavor)
-            request->account = ledger_open(&store->ledger, &pod->route->member->member, slot,
+            pod->accounts[i] = ledger_open(&store->ledger, &pod->route->member->member, slot,
                                            pod->record.key.namespace);
     }
 }
@@ -87,14 +90,16 @@ static void post(struct store *store, const struct pod_record *pod, int sign)
     ledger_count(&store->ledger, member,
                  pod->state == POD_LIVE ? TALLY_PODS_LIVE : TALLY_PODS_PENDING, sign);
     ledger_count(&store->ledger, member, TALLY_PODS_UNMATCHED, pod->unmatched ? sign : 0);
-    VEC_FOR_EACH (request, &pod->requests) {
+    VEC_FOR_EACH (request, pod->requests) {
         wide amount = (wide)sign * request->amount, leaving = pod->deleted ? amount : 0;
-        if (request->account && pod->route->through_workload)
+        struct account *account = pod_account(pod, request);
+
+        if (account && pod->route->through_workload)
             workload_charge(&store->ledger, &pod->route->key.workload->core,
-                            request->account->key.cell->own.slot,
+                            account->key.cell->own.slot,
                             (struct holding){.live = amount, .releasing = leaving});
-        else if (request->account)
-            ledger_charge(&store->ledger, request->account,
+        else if (account)
+            ledger_charge(&store->ledger, account,
                           (struct charge){amount, leaving, amount, .releasing = leaving});
     }
 }
@@ -110,11 +115,11 @@ void pod_charge(struct store *store, struct pod_record *pod)
 void pod_discharge(struct store *store, struct pod_record *pod)
 {
     post(store, pod, -1);
-    VEC_FOR_EACH (request, &pod->requests) {
-        if (request->account)
-            ledger_close(&store->ledger, request->account);
-        request->account = NULL;
-    }
+    for (size_t i = 0; pod->accounts && i < pod->requests->count; i++)
+        if (pod->accounts[i])
+            ledger_close(&store->ledger, pod->accounts[i]);
+    free(pod->accounts);
+    pod->accounts = NULL;
     pod->state = POD_UNCOUNTED;
     pod->unmatched = false;
 }
@@ -132,18 +137,15 @@ static void forget(struct store *store, struct pod_record *pod)
     list_remove(&pod->node_link);
     record_release(store, pod->node);
     pod->node = NULL;
-    VEC_FOR_EACH (request, &pod->requests)
-        atom_unref(request->resource);
-    vec_free(&pod->requests);
+    requests_release(store, pod->requests);
+    pod->requests = NULL;
 }
 
+/* Takes over `requests`. */
 static void remember(struct store *store, struct pod_record *pod, const struct api_pod *object,
-                     const resource_vec *requests)
+                     struct pod_requests *requests)
 {
-    VEC_RESERVE(&pod->requests, requests->count);
-    VEC_FOR_EACH (request, requests)
-        VEC_PUSH(&pod->requests,
-                 (struct pod_request){atom_ref(request->name), (int64_t)request->value, NULL});
+    pod->requests = requests;
     pod->deleted = object->object.deleted;
     pod->node = record_acquire(store, KIND_NODE, cluster_key(object->node));
     if (pod->node)
@@ -154,26 +156,10 @@ static void remember(struct store *store, struct pod_record *pod, const struct a
 
 /* Most updates of a pod change nothing that matters here. */
 static bool is_unchanged(const struct pod_record *pod, const struct api_pod *object,
-                         const resource_vec *requests)
+                         const struct pod_requests *requests)
 {
-    if (!pod->route || pod->deleted != object->object.deleted ||
-        record_name(pod->node) != object->node || !route_fits(pod->route, object) ||
-        pod->requests.count != requests->count)
-        return false;
-    for (size_t i = 0; i < requests->count; i++)
-        if (pod->requests.items[i].resource != requests->items[i].name ||
-            pod->requests.items[i].amount != requests->items[i].value)
-            return false;
-    return true;
-}
-
-static resource_vec requests_of(const struct store *store, const struct api_pod *object)
-{
-    resource_vec requests = pod_effective_requests(&object->resources);
-
-    *resources_at(&requests, store->pods_resource) = 1;
-    resources_drop_zeroes(&requests);
-    return requests;
+    return pod->requests == requests && pod->deleted == object->object.deleted &&
+           record_name(pod->node) == object->node && route_fits(pod->route, object);
 }
 
 static void update_pod(struct store *store, struct record *record, const struct object *old UNUSED)
@@ -186,12 +172,13 @@ static void update_pod(struct store *store, struct record *record, const struct 
         return;
     }
 
-    resource_vec requests = requests_of(store, object);
-    if (!is_unchanged(pod, object, &requests)) {
-        forget(store, pod);
-        remember(store, pod, object, &requests);
+    struct pod_requests *requests = requests_acquire(store, object);
+    if (is_unchanged(pod, object, requests)) {
+        requests_release(store, requests);
+        return;
     }
-    resources_free(&requests);
+    forget(store, pod);
+    remember(store, pod, object, requests);
 }
 
 const struct record_class pod_class = {

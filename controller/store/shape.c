@@ -35,7 +35,7 @@ struct shape_record *shape_acquire(struct store *store, const struct api_workloa
     struct shape_key key = {
         record_acquire(store, KIND_NAMESPACE, cluster_key(workload->object.key.namespace)),
         workload->pod_sets,
-        workload->reclaimable,
+        workload->annex->reclaimable,
     };
     struct shape_record *shape = map_find(&store->shapes, &key, sizeof key);
 

@@ -300,7 +300,7 @@ static void init_workload(struct record *record)
 {
     struct workload_record *workload = (struct workload_record *)record;
 
-    workload->core.key = record->key;
+    workload->core.key = &record->key;
     list_init(&workload->routes);
     list_init(&workload->jobs);
 }

@@ -38,7 +38,7 @@ struct kube_call {
     const char *content_type; /* application/json if NULL. */
     int64_t timeout;          /* For the whole exchange, in milliseconds; or 0. */
     int64_t silence;          /* How long the server may send nothing; or 0. */
-    bool bulk;                /* Much is to come, so it is read as fast as it arrives. */
+    bool bulk;                /* Much is to come, so input is hardly left to gather. */
     /* Optional. Gets a successful answer in pieces instead of whole, starting with an empty one.
      * It must not send or cancel a request; returning false ends this one as failed. */
     bool (*receive)(void *context, struct span data);
@@ -63,6 +63,10 @@ const char *kube_client_server(const struct kube_client *client);
 
 /* Copies what it needs from `call`. */
 struct kube_request *kube_send(struct kube_client *client, const struct kube_call *call) NEVER_NULL;
+
+/* A busy client lets its input gather for up to 20 ms at a time, to save CPU. It takes all of that
+ * only while it is at ease: while no request is waiting for another to end. */
+void kube_set_at_ease(struct kube_client *client, bool at_ease);
 
 /* Accepts NULL. */
 void kube_cancel(struct kube_request *request);

@@ -68,7 +68,7 @@ struct chain {
 };
 
 struct workload {
-    struct key key;
+    const struct key *key;
     const struct shape *shape;
     int64_t priority, queued_at, reserved_at;
     struct queue *queue; /* Where it waits or holds quota, or NULL. */

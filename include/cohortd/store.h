@@ -156,7 +156,13 @@ struct route {
 struct pod_request {
     atom resource;
     int64_t amount;
-    struct account *account; /* NULL while it is not charged. */
+};
+
+/* Shared by all pods that ask for the same. */
+struct pod_requests {
+    struct map_entry entry;
+    uint32_t refs, count;
+    struct pod_request items[];
 };
 
 enum pod_state { POD_UNCOUNTED, POD_PENDING, POD_LIVE };
@@ -166,7 +172,8 @@ struct pod_record {
     struct node_record *node;
     struct route *route; /* NULL once the pod has finished. */
     struct list node_link, route_link;
-    VEC(struct pod_request) requests;
+    struct pod_requests *requests; /* NULL once it has finished. */
+    struct account **accounts;     /* By request. Each, or all, NULL where it is not charged. */
     int64_t deleted;
     enum pod_state state;
     bool unmatched;
@@ -189,7 +196,7 @@ struct store {
     struct map tables[KIND_COUNT];
     uint8_t listing[KIND_COUNT];
     bool queued_pods_from_pods; /* What is fed as KIND_POD also keeps KIND_QUEUED_POD. */
-    struct map routes, shapes;
+    struct map routes, shapes, pod_requests;
     struct ledger ledger;
     struct scheduler scheduler;
     struct supply all_nodes;
@@ -316,6 +323,13 @@ static inline struct shape_record *workload_shape(const struct workload_record *
 {
     return workload->core.shape ? CONTAINER_OF(workload->core.shape, struct shape_record, shape)
                                 : NULL;
+}
+
+/* Where one of its requests is charged, or NULL. */
+static inline struct account *pod_account(const struct pod_record *pod,
+                                          const struct pod_request *request)
+{
+    return pod->accounts ? pod->accounts[request - pod->requests->items] : NULL;
 }
 
 static inline struct key cluster_key(atom name)

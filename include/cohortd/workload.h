@@ -121,7 +121,7 @@ struct workload_annex {
     check_vec checks;
     atom cluster_name;
     atom_vec nominated;
-    atom evictions; /* JSON. */
+    atom evictions, reclaimable; /* JSON. */
     int64_t requeue_at, requeue_count, past_execution_seconds;
     int64_t misspelt_past_execution_seconds; /* v1beta1's field, which is folded into the last. */
 };
@@ -129,13 +129,13 @@ struct workload_annex {
 struct api_workload {
     struct object object;
     atom queue_name;
-    /* As JSON, cut down to what matters for quota. Workloads of one shape share these. */
-    atom pod_sets, reclaimable;
+    atom pod_sets; /* As JSON, cut down to what matters for quota, so that many share it. */
     atom priority_class, priority_class_kind;
     owner_vec owners;
-    atom job_uid;
+
     int64_t priority;
     bool has_priority, has_active, active, has_preemption_gates, has_admission, has_requeue_state;
+    bool has_job_uid;             /* The mark of one that was made for a job. */
     struct workload_annex *annex; /* Never NULL. Those with nothing in it share one. */
 };
 

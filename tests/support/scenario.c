@@ -80,7 +80,7 @@ void put_workload(struct store *store, const char *name, const char *queue, int 
 
 static int by_key(const void *a, const void *b)
 {
-    return key_compare((*(struct workload *const *)a)->key, (*(struct workload *const *)b)->key);
+    return key_compare(*(*(struct workload *const *)a)->key, *(*(struct workload *const *)b)->key);
 }
 
 void assert_holders(const struct store *store, const char *expected)
@@ -93,7 +93,7 @@ void assert_holders(const struct store *store, const char *expected)
             VEC_PUSH(&holders, &workload->core);
     VEC_SORT(&holders, by_key);
     VEC_FOR_EACH (holder, &holders)
-        buf_printf(&text, "%s%s%s", text.size ? " " : "", (*holder)->key.name,
+        buf_printf(&text, "%s%s%s", text.size ? " " : "", (*holder)->key->name,
                    (*holder)->evicted ? "!" : "");
     assert_string_equal(buf_text(&text), expected);
     vec_free(&holders);
