@@ -6,6 +6,9 @@
 /* Sweeps are at least this far apart, and a millisecond per member swept if that is more. */
 #define SWEEP_INTERVAL 100
 
+/* A sweep lets the writes for the change that called for it go first. */
+#define SWEEP_DELAY 50
+
 /* So many failures in a row are part of ordinary life, and are not logged. */
 #define QUIET_FAILURES 3
 
@@ -49,9 +52,16 @@ static bool is_due(struct reconciler *reconciler, int64_t due)
  * whole tree is too dear to do for each event, so it is done at intervals. */
 static void sweep(struct reconciler *reconciler)
 {
-    if (store_has_ripples(reconciler->store) && is_due(reconciler, reconciler->next_sweep)) {
+    int64_t now = (int64_t)uv_now(reconciler->loop);
+
+    if (!store_has_ripples(reconciler->store))
+        return;
+    if (!reconciler->sweep_planned)
+        reconciler->next_sweep = MAX(reconciler->next_sweep, now + SWEEP_DELAY);
+    reconciler->sweep_planned = !is_due(reconciler, reconciler->next_sweep);
+    if (!reconciler->sweep_planned) {
         size_t swept = store_take_ripples(reconciler->store, on_member_rippled, reconciler);
-        reconciler->next_sweep = (int64_t)(uv_now(reconciler->loop) + MAX(SWEEP_INTERVAL, swept));
+        reconciler->next_sweep = now + (int64_t)MAX(SWEEP_INTERVAL, swept);
     }
 }
 

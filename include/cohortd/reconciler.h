@@ -41,7 +41,7 @@ struct reconciler {
     struct timer *timer;
 
     bool started; /* Every watch has been current at some time. */
-    bool leading, must_catch_up, stopping, awaits_webhook;
+    bool leading, must_catch_up, stopping, awaits_webhook, sweep_planned;
     bool workers_changed; /* In a way that any dispatch may depend on. */
     uint32_t current_kinds;
     enum {
