@@ -29,7 +29,7 @@ PLUGIN_OBJECTS = $(call objects,$(wildcard cli/*/*.c)) $(BUILD)/obj/crds.o
 TEST_SUPPORT := $(wildcard tests/support/*.c)
 UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c tests/quota/*.c))
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-C_FILES = $(shell find api controller include tests $(wildcard cli) -name '*.[ch]')
+C_FILES = $(shell find api controller hack include tests $(wildcard cli) -name '*.[ch]')
 SHELL_FILES = .ci/run hack/python $(shell find hack -name '*.sh')
 DIST_FILES = $(wildcard .ci .clang-format .clang-tidy .dockerignore .gitignore *.md Dockerfile LICENSE Makefile \
 	api charts cli controller crds deploy docs examples hack include setup.cfg tests)
@@ -102,6 +102,9 @@ $(BUILD)/kubectl-cohort: $(call objects,$(wildcard cli/*.c)) $(BUILD)/libplugin.
 $(BUILD)/$(COMPLETION_HOOK): | $(BUILD)/kubectl-cohort
 	ln -sf kubectl-cohort $@
 
+$(BUILD)/microbench: $(call objects,$(wildcard hack/microbench/*.c)) $(BUILD)/libcohortd.a
+	$(LINK) $^ $(LIBS) -o $@
+
 $(BUILD)/tests/unit/%: $(call objects,tests/unit/%.c $(TEST_SUPPORT)) $(BUILD)/libcohortd.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBS) -lcmocka -o $@
@@ -144,9 +147,9 @@ demo-multicluster: ## Show a Job going to the worker cluster that has room
 down: ## Stop the cluster that `make up` started
 	@hack/python hack/demo.py down
 
-bench: ## Measure speed and memory against a real control plane
-	@hack/deps.sh build cluster
-	@$(MAKE) --no-print-directory -s -j$(JOBS) all
+bench: ## Measure speed and memory; PEER and PEER_CRDS add another controller
+	@hack/deps.sh build cluster bench
+	@$(MAKE) --no-print-directory -s -j$(JOBS) all $(BUILD)/microbench
 	@COHORTD=$(abspath $(BUILD)/cohortd) hack/python hack/bench.py $(BENCH_ARGS)
 
 soak: ## Check that memory stays flat under 200,000 pod events
@@ -182,8 +185,8 @@ run-fuzzer-%: $(BUILD)/tests/fuzz/%
 	@echo "fuzz $*: $$(tail -n 1 $(BUILD)/$*.log)"
 
 test-e2e: ## Run the end-to-end tests; PYTEST_ARGS picks some
-	@hack/deps.sh build test cluster
-	@$(MAKE_CHECKED) -s all
+	@hack/deps.sh build test cluster bench
+	@$(MAKE_CHECKED) -s all $(CHECKED)/microbench
 	COHORTD=$(abspath $(CHECKED)/cohortd) hack/python -m pytest -n 3 $(or $(PYTEST_ARGS),tests/e2e)
 
 lint: ## Check format, static analysis and generated files

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing for the given groups, and says nothing if nothing is.
 #
-#   hack/deps.sh build|cluster|test|fuzz|lint|image...
+#   hack/deps.sh build|cluster|test|bench|fuzz|lint|image...
 #
 # Libraries and linters come from apt-get; on other systems they are only listed. The control-plane programs come from
 # the first of these that works, and are cached outside the checkout:
@@ -24,7 +24,7 @@ die() { say "$@"; exit 1; }
 have() { [[ -x $(command -v "$1") ]]; }
 
 usage() {
-    echo "usage: hack/deps.sh build|cluster|test|fuzz|lint|image..." >&2
+    echo "usage: hack/deps.sh build|cluster|test|bench|fuzz|lint|image..." >&2
     exit 2
 }
 
@@ -33,6 +33,7 @@ packages_of() {
     build) echo gcc make pkg-config libuv1-dev libcurl4-openssl-dev libcjson-dev libyaml-dev libssl-dev libmicrohttpd-dev uthash-dev ;;
     cluster) echo python3 python3-yaml openssl ;;
     test) echo libcmocka-dev python3-pytest python3-pytest-xdist python3-yaml openssl ;;
+    bench) echo curl ;;
     fuzz) echo clang ;;
     image) echo ca-certificates ;;
     lint) echo clang-format clang-tidy shellcheck flake8 mypy python3-typeshed ;;

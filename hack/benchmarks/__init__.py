@@ -1,10 +1,15 @@
-"""The cases of `make bench`. Each is a module with `run(tiny: bool) -> Result`, listed in CASES."""
+"""The cases of `make bench`. docs/performance.md has their method."""
 
 from typing import Callable
 
-from benchmarks import live_status
+from benchmarks import backlog, churn, drain, large_cluster, micro
 from benchmarks.result import Result
+from benchmarks.stage import Options
 
-CASES: dict[str, Callable[[bool], Result]] = {
-    "live-status": live_status.run,
+CASES: dict[str, Callable[[Options], list[Result]]] = {
+    "micro": micro.run,
+    "drain": drain.run,
+    "churn": churn.run,
+    "backlog": backlog.run,
+    "large-cluster": large_cluster.run,  # freshness and the webhook are measured on its cluster
 }

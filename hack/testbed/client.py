@@ -114,20 +114,26 @@ class Client:
     def request(self, method: str, path: str, body: Any = None, *, query: Optional[Mapping[str, str]] = None,
                 content_type: str = "application/json") -> Object:
         """Returns the JSON answer, or {} for one in plain text. Raises ApiError for a refusal."""
+        target = f"{path}?{urlencode(query)}" if query else path
+        answer_type, data = self.send(method, target, None if body is None else json.dumps(body).encode(), content_type)
+        answer: Object = json.loads(data) if "json" in answer_type else {}
+        return answer
+
+    def send(self, method: str, target: str, body: Optional[bytes] = None,
+             content_type: str = "application/json") -> tuple[str, bytes]:
+        """As request, but in bytes. Returns the answer's content type and body."""
         connection = self._kept_connection()
         try:
-            connection.request(method, f"{path}?{urlencode(query)}" if query else path,
-                               None if body is None else json.dumps(body).encode(),
-                               {**self._headers, "Content-Type": content_type})
+            connection.request(method, target, body, {**self._headers, "Content-Type": content_type})
             response = connection.getresponse()
             data = response.read()
         except BaseException:
             connection.close()
             raise
         if response.status >= 300:
-            raise (NotFound if response.status == 404 else ApiError)(f"{method} {path}", response.status, data)
-        answer: Object = json.loads(data) if "json" in response.getheader("Content-Type", "") else {}
-        return answer
+            error = NotFound if response.status == 404 else ApiError
+            raise error(f"{method} {target.partition('?')[0]}", response.status, data)
+        return response.getheader("Content-Type", ""), data
 
     def _connect(self, timeout: float) -> http.client.HTTPSConnection:
         return http.client.HTTPSConnection("127.0.0.1", self._port, context=self._tls, timeout=timeout)

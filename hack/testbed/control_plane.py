@@ -139,8 +139,20 @@ class ControlPlane:
 
         The API server's watch cache has a history of its own: restart it too, or run it with --watch-cache=false.
         """
-        revision = self._etcd("/v3/kv/range", {"key": "AA=="})["header"]["revision"]
-        self._etcd("/v3/kv/compaction", {"revision": revision, "physical": True})
+        revision = self.etcd("/v3/kv/range", {"key": "AA=="})["header"]["revision"]
+        self.etcd("/v3/kv/compaction", {"revision": revision, "physical": True})
+
+    def etcd(self, path: str, body: Object) -> Object:
+        """Calls etcd's JSON gateway, past the API server."""
+        connection = http.client.HTTPConnection("127.0.0.1", self._etcd_port, timeout=30)
+        try:
+            connection.request("POST", path, json.dumps(body))
+            answer: Object = json.load(connection.getresponse())
+        finally:
+            connection.close()
+        if "header" not in answer and "has been compacted" not in answer.get("message", ""):
+            raise RuntimeError(f"etcd refused {path}: {answer}")
+        return answer
 
     def pid(self, program: str) -> int:
         return self._processes[program].pid
@@ -186,9 +198,9 @@ class ControlPlane:
             raise RuntimeError(f"kubectl {' '.join(args)} failed:\n{result.stderr}")
         return result.stdout
 
-    def install_crds(self, folder: Path = ROOT / "crds") -> None:
+    def install_crds(self, folder: Path = ROOT / "crds", *flags: str) -> None:
         """Applies the CRDs as a user would, and waits until each of their versions is served."""
-        self.kubectl("apply", "-f", str(folder))
+        self.kubectl("apply", *flags, "-f", str(folder))
         for crd in self.client.list("CustomResourceDefinition"):
             spec = crd["spec"]
             for version in spec["versions"]:
@@ -264,14 +276,3 @@ class ControlPlane:
             return True
         except (OSError, http.client.HTTPException, ApiError):
             return False
-
-    def _etcd(self, path: str, body: Object) -> Object:
-        connection = http.client.HTTPConnection("127.0.0.1", self._etcd_port, timeout=30)
-        try:
-            connection.request("POST", path, json.dumps(body))
-            answer: Object = json.load(connection.getresponse())
-        finally:
-            connection.close()
-        if "header" not in answer and "has been compacted" not in answer.get("message", ""):
-            raise RuntimeError(f"etcd refused {path}: {answer}")
-        return answer

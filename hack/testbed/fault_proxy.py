@@ -83,9 +83,8 @@ class Request:
         return "limit" in self.query
 
     @property
-    def reads_all_pods(self) -> bool:
-        """cohortd also follows the pods that it queues, by their label."""
-        return self.path.endswith("/pods") and "labelSelector" not in self.query
+    def reads_pods(self) -> bool:
+        return self.path.endswith("/pods")
 
 
 class FaultProxy(LoopbackServer):

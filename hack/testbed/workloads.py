@@ -67,36 +67,46 @@ def catch_up(api: Client) -> None:
 
 def edit_status(api: Client, name: str, changes: Callable[[Object], Object]) -> None:
     """Merges `changes(workload)` into its status, and loses no write of cohortd's."""
-    while True:
-        workload = api.get("Workload", name)
-        patch = {"metadata": {"resourceVersion": workload["metadata"]["resourceVersion"]}, "status": changes(workload)}
-        try:
-            api.patch("Workload", name, patch, subresource="status")
-            return
-        except ApiError as error:
-            if error.code != 409:
-                raise
+    while not try_status(api, workload := api.get("Workload", name), changes(workload)):
+        pass
+
+
+def try_status(api: Client, workload: Object, status: Object) -> bool:
+    """Merges `status` into that of the Workload, unless it has changed since this copy was read."""
+    metadata = workload["metadata"]
+    patch = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status}
+    try:
+        api.patch("Workload", metadata["name"], patch, metadata["namespace"], subresource="status")
+    except ApiError as error:
+        if error.code != 409:
+            raise
+        return False
+    return True
 
 
 def _with_conditions(workload: Object, *new: Object) -> list[Object]:
     return list({**conditions(workload), **{condition["type"]: condition for condition in new}}.values())
 
 
+def finished(workload: Object, reason: str = "Succeeded") -> Object:
+    return {"conditions": _with_conditions(workload, objects.condition("Finished", True, reason))}
+
+
+def given_back(workload: Object) -> Object:
+    """What Kueue's job reconcilers write once the pods of an evicted Workload have gone."""
+    reason = conditions(workload)["Evicted"]["reason"]
+    return {"admission": None, "conditions": _with_conditions(
+        workload, objects.condition("QuotaReserved", False, "Pending"),
+        objects.condition("Admitted", False, "NoReservation"),
+        objects.condition("Requeued", reason == "Preempted", reason))}
+
+
 def finish(api: Client, name: str, reason: str = "Succeeded") -> None:
-    edit_status(api, name, lambda workload: {
-        "conditions": _with_conditions(workload, objects.condition("Finished", True, reason))})
+    edit_status(api, name, lambda workload: finished(workload, reason))
 
 
 def give_back(api: Client, name: str) -> None:
-    """What Kueue's job reconcilers write once the pods of an evicted Workload have gone."""
-    def changes(workload: Object) -> Object:
-        reason = conditions(workload)["Evicted"]["reason"]
-        return {"admission": None, "conditions": _with_conditions(
-            workload, objects.condition("QuotaReserved", False, "Pending"),
-            objects.condition("Admitted", False, "NoReservation"),
-            objects.condition("Requeued", reason == "Preempted", reason))}
-
-    edit_status(api, name, changes)
+    edit_status(api, name, given_back)
 
 
 def checks(api: Client, name: str) -> dict[str, Object]:

@@ -3,6 +3,7 @@
 import threading
 import time
 
+from benchmarks.clones import clone
 from testbed import eventually, identity
 from testbed.figures import figures
 from testbed.objects import admission_check, cohort, workload
@@ -22,6 +23,25 @@ def test_an_admission_that_fits_at_once_is_one_write(api, controller, controller
     catch_up(api)
     assert sorted((write.name, write.resource, write.code) for write in to_workloads(controller_writes())) == [
         (name, "workloads/status", 200) for name in names]
+
+
+def test_a_backlog_longer_than_the_write_queue_is_explained_once_and_holds_up_no_admission(private_plane,
+                                                                                           start_controller):
+    plane, size = private_plane(), 1100
+    api = plane.client
+    create_queue(api, cpu=1)
+    clone(plane, api.create(workload("huge-0000", cpu=2)), ({"huge-0000": f"huge-{n:04}"} for n in range(1, size)))
+    api.create(workload("small"))
+    start_controller(plane=plane)
+
+    def explained():
+        time.sleep(1)  # reading the audit log is dear
+        return [write.name for write in to_workloads(plane.writes(identity.USER)) if write.code == 200]
+
+    names = eventually(explained, lambda found: len(found) > size, timeout=180)
+    assert len(set(names)) == len(names) == size + 1
+    assert names.index("small") < size / 2
+    assert set(states(api).values()) == {"ExceedsMaxQuota", "Admitted"}
 
 
 def test_writes_are_pipelined(plane, api, proxy, controller_kubeconfig, start_controller):

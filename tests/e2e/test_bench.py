@@ -1,18 +1,64 @@
 """The benchmark still runs. At this size its times and memory mean nothing, so only its counts are judged."""
 
 import json
+import os
 import subprocess
 import sys
+from xml.etree import ElementTree
 
-from testbed.paths import ROOT
+import pytest
+
+from benchmarks.result import Figure, Goal, percentile
+from testbed.paths import ROOT, cohortd
+
+COUNTS = {
+    "micro": {"micro": {"sizes": 15, "kinds": 2}},
+    "drain": {"drain": {"queues": 2, "admitted": 12}},
+    "churn": {"churn": {"queues": 2, "finished": 8}},
+    "backlog": {"backlog": {"queues": 2, "waiting": 6, "admitted": 2, "writes while idle": 0}},
+    "large-cluster": {"large-cluster": {"cohorts": 9, "nodes": 4, "pods": 40},
+                      "freshness": {"pod changes shown": 2, "bare writes": 2},
+                      "webhook": {"lists of pods": 2, "calls at rest": 32}},
+}
 
 
-def test_the_tiny_benchmark(tmp_path):
-    report = tmp_path / "bench.json"
-    argv = [sys.executable, ROOT / "hack/bench.py", "--tiny", "--case", "live-status", "--json", report]
-    result = subprocess.run(argv, capture_output=True, text=True, timeout=300)
+def bench(tmp_path, *args, peer=""):
+    argv = [sys.executable, ROOT / "hack/bench.py", "--tiny", "--json", tmp_path / "bench.json", *args]
+    env = {**os.environ, "PEER": peer, "PEER_CRDS": ""}
+    return subprocess.run(argv, env=env, capture_output=True, text=True, timeout=600)
+
+
+@pytest.mark.parametrize("case", COUNTS)
+def test_each_case_at_a_tiny_size(case, tmp_path):
+    # cohortd stands in for a peer: once on a plane of its own, and once on the plane that it takes over.
+    peer = str(cohortd()) if case in ("drain", "large-cluster") else ""
+    result = bench(tmp_path, "--case", case, peer=peer)
     assert result.returncode == 0, result.stderr
-    case = json.loads(report.read_text())["cases"]["live-status"]
-    assert case["counts"] == {"nodes": 4, "pods": 20, "pod changes": 2, "pods left": 18}
-    assert [len(samples) for samples in case["samples"].values()] == [2, 2]
-    assert all(measure["name"] in result.stdout for measure in case["measures"])
+
+    cases = json.loads((tmp_path / "bench.json").read_text())["cases"]
+    assert {name: found["counts"] for name, found in cases.items()} == COUNTS[case]
+    assert all(figure["name"] in result.stdout for found in cases.values() for figure in found["figures"])
+    assert ("peer 1" in cases[case]["runs"], cases[case]["notes"]) == (bool(peer), [])
+
+    chart = tmp_path / "chart.svg"
+    drawn = subprocess.run([sys.executable, ROOT / "hack/bench_chart.py", "<A & B>", "--json", tmp_path / "bench.json",
+                            "--svg", chart], capture_output=True, text=True)
+    if peer:
+        assert "of what <A & B> uses" in "".join(ElementTree.parse(chart).getroot().itertext())
+    else:
+        assert "has no figures of a peer" in drawn.stderr
+
+
+def test_a_peer_that_cannot_be_run_is_refused_before_any_work(tmp_path):
+    result = bench(tmp_path, peer="no-such-controller --flag")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "'no-such-controller' is not a program" in result.stderr
+
+
+def test_goals_are_judged_on_what_they_name():
+    def met(*goal, base=4):
+        return Figure("time", 6, "ms", "bare", base, Goal(*goal)).met
+
+    assert met("ratio", "<=", 1.5) and met("excess", "<=", 2) and met("value", ">=", 6)
+    assert not (met("ratio", "<", 1.5) or met("excess", "<=", 1.9) or met("ratio", "<=", 99, base=0))
+    assert [percentile(range(1, 201), percent) for percent in (50, 99, 100)] == [100, 198, 200]

@@ -46,7 +46,7 @@ def test_a_watch_that_is_cut_resumes_without_a_list(api, proxy, start_proxied):
         proxy.cut_all()
         churn.step(10)
     wait_for_truth(api)
-    assert any(request.is_watch and request.reads_all_pods for request in proxy.requests)
+    assert any(request.is_watch and request.reads_pods for request in proxy.requests)
     assert not any(request.is_list and request.path.endswith("/pods") for request in proxy.requests)
 
 
@@ -61,10 +61,10 @@ def test_every_connection_falls_silent(api, proxy, start_proxied):
 
 
 def test_a_list_and_a_write_fall_silent_halfway(api, proxy, start_proxied):
-    victims = {("GET", "all pods"), ("PATCH", "status")}
+    victims = {("GET", "pods"), ("PATCH", "status")}
 
     def silence_once(request):
-        victim = request.method, "all pods" if request.reads_all_pods else request.path.rpartition("/")[2]
+        victim = request.method, request.path.rpartition("/")[2]
         with lock:
             hit = victim in victims
             victims.discard(victim)
@@ -115,7 +115,7 @@ def test_retry_after_is_obeyed(api, proxy, start_proxied):
         return [request.arrived for request in proxy.requests if is_one(request)]
 
     kinds = [lambda request: request.is_list and request.path.endswith("/nodes"),
-             lambda request: request.is_watch and request.reads_all_pods,
+             lambda request: request.is_watch and request.reads_pods,
              lambda request: request.path.endswith("/cohorts/c/status")]
     api.create(objects.cohort("c", {"default": {"cpu": 1}}))
     proxy.rule = lambda request: (Answer(429, retry_after=2)

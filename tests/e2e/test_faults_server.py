@@ -47,7 +47,7 @@ def test_history_is_compacted_under_a_watch_and_then_under_a_paged_list(private_
 
     def pod_lists():
         return [(request.code, "continue" in request.query) for request in proxy.requests
-                if request.is_list and request.reads_all_pods]
+                if request.is_list and request.reads_pods]
 
     def compact_between_pages(request):
         if "continue" in request.query and not compacted.is_set():

@@ -64,6 +64,25 @@ def test_writes_coalesce_under_churn(api, controller, controller_writes):
     assert 1 <= len(patches) <= 2 + time.monotonic() - started
 
 
+def test_a_quiet_cohort_is_written_before_busy_ones(api, start_controller, controller_writes):
+    busy = [f"busy-{index}" for index in range(6)]
+    for name in [*busy, "quiet"]:
+        api.create_all(cohort(name, cpu(9)), namespace(name, cohort=name))
+    start_controller("--status-qps", "1", "--status-burst", "6")
+    eventually(lambda: all("status" in found for found in api.list("Cohort")))
+
+    def charge(names, pod_name):
+        api.create_all(*(pod(pod_name, {"cpu": 1}, namespace=name, node="n") for name in names))
+
+    charge(busy, "first")  # which spends the burst
+    eventually(lambda: [figures(api, name, "used") for name in busy], [("1",)] * len(busy))
+    earlier = len(controller_writes())
+    charge([*busy, "quiet"], "second")
+    eventually(lambda: figures(api, "quiet", "used"), ("1",))
+    written = [write.name for write in controller_writes()[earlier:] if write.resource == "cohorts/status"]
+    assert written.index("quiet") < len(busy) - 1
+
+
 def test_a_change_of_condition_is_an_event(api, controller):
     def events():
         return [(event["type"], event["reason"]) for event in api.events("Cohort", "c")]

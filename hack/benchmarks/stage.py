@@ -1,0 +1,145 @@
+"""A control plane that is set up for one controller: cohortd, or a peer that it is compared with."""
+
+import contextlib
+import dataclasses
+import re
+import shutil
+import sys
+import time
+from pathlib import Path
+from typing import Callable, Iterator, NamedTuple, Optional, TypeVar
+
+from benchmarks.meter import Meter
+from testbed import Client, Controller, ControlPlane, eventually, identity, kinds, objects
+from testbed.process import Process
+
+T = TypeVar("T")
+
+PATIENCE = 600  # seconds, for any one step
+QUIET = 3  # seconds with no write
+
+_REQUESTS = re.compile(rb'^apiserver_request_total\{.*group="([^"]*)",resource="([^"]*)".*'
+                       rb'verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*\} (\S+)$', re.MULTILINE)
+
+
+@dataclasses.dataclass(frozen=True)
+class Peer:
+    name: str
+    command: list[str]
+    crds: Path
+
+    def __post_init__(self) -> None:
+        if not self.command or not shutil.which(self.command[0]):
+            raise ValueError(f"{' '.join(self.command[:1])!r} is not a program")
+
+
+class Options(NamedTuple):
+    tiny: bool
+    peers: list[Peer]
+
+
+class Writes(NamedTuple):
+    """Attempts by anyone, refused ones included, as the API server counts them."""
+    kueue: int
+    events: int
+
+    def since(self, earlier: "Writes") -> "Writes":
+        return Writes(self.kueue - earlier.kueue, self.events - earlier.events)
+
+
+class Stage:
+    controller: Controller  # while cohortd runs
+
+    def __init__(self, plane: ControlPlane, peer: Optional[Peer]) -> None:
+        """`plane` has no CRDs. With no `peer`, the stage is cohortd's."""
+        self.plane, self.api, self.peer = plane, plane.client, peer
+        self._require_running: Callable[[], None] = lambda: None
+        if peer:
+            plane.install_crds(peer.crds, "--server-side")
+            self._token = _peer_token(plane)
+        else:
+            plane.install_crds()
+            identity.controller_kubeconfig(plane)
+            self._token = plane.service_account_token(identity.NAMESPACE, identity.SERVICE_ACCOUNT)
+
+    @contextlib.contextmanager
+    def running(self, *cohortd_flags: str) -> Iterator[Meter]:
+        kubeconfig = self.plane.write_kubeconfig("controller", {"token": self._token})
+        log = self.plane.dir / "controller.log"
+        with contextlib.ExitStack() as stack:
+            process: Controller | Process
+            if self.peer:
+                process = Process(self.peer.command, log, {"KUBECONFIG": str(kubeconfig)})
+                stack.callback(process.terminate)
+            else:
+                process = self.controller = stack.enter_context(Controller(kubeconfig, *cohortd_flags, log_path=log))
+            self._require_running = process.require_running
+            stack.callback(setattr, self, "_require_running", lambda: None)
+            yield Meter(process.pid)
+
+    def controller_client(self) -> Client:
+        """With the controller's credentials, so that the API server has the same work in letting it in."""
+        return Client(self.plane.port, self.plane.ca.certificate, self._token)
+
+    def wait(self, probe: Callable[[], T], what: str) -> T:
+        """As `eventually`, but it fails at once if the controller has ended."""
+        def checked() -> T:
+            self._require_running()
+            return probe()
+
+        return eventually(checked, timeout=PATIENCE, what=what)
+
+    def writes(self) -> Writes:
+        counts = _REQUESTS.findall(self.api.send("GET", "/metrics")[1])
+        return Writes(sum(int(float(count)) for group, _, count in counts if group == kinds.KUEUE_GROUP.encode()),
+                      sum(int(float(count)) for _, resource, count in counts if resource == b"events"))
+
+    def wait_until_quiet(self, seconds: float = QUIET) -> Writes:
+        last = self.writes()
+
+        def is_quiet() -> bool:
+            nonlocal last
+            time.sleep(seconds)
+            before, last = last, self.writes()
+            return before == last
+
+        self.wait(is_quiet, "the writes to end")
+        return last
+
+
+def control_plane() -> ControlPlane:
+    return ControlPlane(crds=False, audit_log=False, etcd_flags=[f"--quota-backend-bytes={8 << 30}"])
+
+
+@contextlib.contextmanager
+def stage_for(peer: Optional[Peer]) -> Iterator[Stage]:
+    with control_plane() as plane:
+        yield Stage(plane, peer)
+
+
+def for_each_peer(options: Options, measure: Callable[[Peer], T], notes: list[str]) -> dict[str, T]:
+    """A peer that ends, or runs out of time, gets a note in place of its figures."""
+    runs = {}
+    for peer in options.peers:
+        try:
+            runs[peer.name] = measure(peer)
+        except (AssertionError, RuntimeError) as error:
+            print(f"{peer.name}: {error}", file=sys.stderr)
+            notes.append(f"{peer.name} did not finish: {str(error).splitlines()[0]}")
+    return runs
+
+
+def progress(what: str, peer: Optional[Peer] = None) -> None:
+    print(f"{time.strftime('%T')} {peer.name if peer else 'cohortd'}: {what}", file=sys.stderr, flush=True)
+
+
+def _peer_token(plane: ControlPlane) -> str:
+    """A ServiceAccount's, like cohortd's: an admin's requests would pass by the server's fair queueing."""
+    account = {"kind": "ServiceAccount", "name": "peer", "namespace": "default"}
+    if not plane.client.list("ServiceAccount", "default", fieldSelector="metadata.name=peer"):
+        plane.client.create_all(
+            objects.manifest("ServiceAccount", "peer", "default"),
+            objects.manifest("ClusterRoleBinding", "peer", subjects=[account],
+                             roleRef={"kind": "ClusterRole", "name": "cluster-admin"}))
+    identity.wait_for_roles(plane, "system:serviceaccount:default:peer")
+    return plane.service_account_token("default", "peer")

@@ -1,0 +1,26 @@
+/* Stores of any size, filled as the watches would fill them. */
+#ifndef COHORTD_MICROBENCH_SCENES_H
+#define COHORTD_MICROBENCH_SCENES_H
+
+#include "cohortd/store.h"
+
+struct store *scene_create(bool fair_sharing);
+
+/* One tree of ClusterQueues "q0", "q1"..., ten to a cohort, each with a namespace of its name.
+ * They may borrow, reclaim, and preempt lower priorities. */
+void scene_add_queues(struct store *store, int count, int cpu_each);
+void scene_add_nodes(struct store *store, int count, int cpu_each);
+
+struct job_spec {
+    int queue, serial;
+    int pods; /* Of one CPU each. */
+    int priority;
+    bool running;
+};
+
+struct workload_record *scene_add_workload(struct store *store, struct job_spec job);
+
+/* Deals with all changes, as the reconciler does in each turn of the loop. */
+void scene_settle(struct store *store);
+
+#endif
