@@ -13,6 +13,7 @@ struct exchange {
     const struct listing *listing; /* NULL for a single object. */
     struct framer framer;
     size_t visited;
+    uv_loop_t *loop;
     bool done;
     int64_t retry_after;
     struct outcome outcome;
@@ -42,6 +43,7 @@ static void on_done(void *exchange_, const struct kube_response *response)
     struct exchange *exchange = exchange_;
 
     exchange->done = true;
+    uv_stop(exchange->loop); /* Called from a timer, the loop would go on to wait for input. */
     exchange->retry_after = response->retry_after;
     exchange->outcome = (struct outcome){response->status, xstrdup(response->error)};
     if (response->error)
@@ -62,12 +64,13 @@ static void get(struct cluster *cluster, const char *path, struct exchange *exch
                              .done = on_done,
                              .context = exchange};
 
+    exchange->loop = &cluster->loop;
     for (unsigned attempt = 1;; attempt++) {
         exchange->done = false;
         uv_update_time(&cluster->loop);
         kube_send(cluster->client, &call);
         while (!exchange->done)
-            uv_run(&cluster->loop, UV_RUN_ONCE);
+            uv_run(&cluster->loop, UV_RUN_DEFAULT);
         if (exchange->outcome.status != 429 || attempt == MAX_ATTEMPTS)
             return;
         string_replace(&exchange->outcome.error, NULL);

@@ -47,7 +47,7 @@ static void on_put(void *feed_, struct span object)
 {
     const struct feed *feed = feed_;
 
-    store_put(feed->mirror->store, feed->kind, object);
+    store_put_watched(feed->mirror->store, feed->kind, object);
     notify(feed);
 }
 

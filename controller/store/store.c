@@ -227,19 +227,26 @@ static void put_object(struct store *store, enum kind_id kind, struct object *ob
 
 void store_put(struct store *store, enum kind_id kind, struct span json)
 {
-    struct record *same = find_same_version(store, kind, json);
-    struct object *object = same ? NULL : decode(store, kind, json);
-
-    if (same)
-        same->ahead = false;
-    if (object && also_feeds_queued_pods(store, kind)) {
+    struct object *object = decode(store, kind, json);
+    if (!object)
+        return;
+    if (also_feeds_queued_pods(store, kind)) {
         if (string_equal(((struct api_pod *)object)->managed, "true"))
             store_put(store, KIND_QUEUED_POD, json);
         else
             store_forget(store, KIND_QUEUED_POD, object->key);
     }
-    if (object)
-        put_object(store, kind, object);
+    put_object(store, kind, object);
+}
+
+void store_put_watched(struct store *store, enum kind_id kind, struct span json)
+{
+    struct record *same = find_same_version(store, kind, json);
+
+    if (same)
+        same->ahead = false;
+    else
+        store_put(store, kind, json);
 }
 
 void store_put_written(struct store *store, enum kind_id kind, struct span json)

@@ -221,6 +221,9 @@ void store_free(struct store *store);
 /* An object from a list or a watch. One that is older than our own last write is ignored. */
 void store_put(struct store *store, enum kind_id kind, struct span json);
 
+/* The same, for text that is just as the API server sent it: a known version is passed over. */
+void store_put_watched(struct store *store, enum kind_id kind, struct span json);
+
 /* The object that a write returned. Ignored unless it is newer than the one that it replaces. */
 void store_put_written(struct store *store, enum kind_id kind, struct span json);
 

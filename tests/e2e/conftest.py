@@ -93,6 +93,11 @@ def controller_writes(plane):
     return lambda: plane.writes(identity.USER)[earlier:]
 
 
+def pytest_collection_modifyitems(items):
+    """A group runs on one worker. Started last, it would run alone long after the others had ended."""
+    items.sort(key=lambda item: item.get_closest_marker("xdist_group") is None)
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     report = (yield).get_result()

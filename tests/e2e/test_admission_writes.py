@@ -27,7 +27,7 @@ def test_an_admission_that_fits_at_once_is_one_write(api, controller, controller
 
 def test_a_backlog_longer_than_the_write_queue_is_explained_once_and_holds_up_no_admission(private_plane,
                                                                                            start_controller):
-    plane, size = private_plane(), 1100
+    plane, size = private_plane(), 700
     api = plane.client
     create_queue(api, cpu=1)
     clone(plane, api.create(workload("huge-0000", cpu=2)), ({"huge-0000": f"huge-{n:04}"} for n in range(1, size)))

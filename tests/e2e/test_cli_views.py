@@ -248,7 +248,7 @@ def test_a_user_of_one_namespace_gets_that_and_is_told(plane, api, request):
 def test_kubectl_finds_the_plugin_and_completes_its_words(api, plugin, tmp_path):
     def kubectl(*words):
         return subprocess.run([paths.tool("kubectl"), *words], env={**plugin.env, "HOME": str(tmp_path)}, text=True,
-                              capture_output=True, check=True).stdout
+                              capture_output=True, check=True, timeout=120).stdout
 
     api.create(objects.cohort("research"))
     assert "research" in kubectl("cohort", "tree")

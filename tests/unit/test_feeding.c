@@ -33,18 +33,31 @@ TEST(queued_pods_follow_the_feed_of_all_pods)
     cluster_free(store);
 }
 
-TEST(a_known_version_is_decoded_again_only_in_a_new_list)
+static void watch_version_7(struct store *store, const char *nominal)
+{
+    char *body = xasprintf("resourceVersion: '7' | spec: {" QUOTA("cpu", "%s") "}", nominal);
+    char *json = object_json("c", body);
+
+    store_put_watched(store, KIND_COHORT, span_of(json));
+    free(json);
+    free(body);
+}
+
+TEST(a_known_version_is_decoded_again_only_in_a_new_list_or_after_an_edit)
 {
     struct store *store = cluster_create();
 
-    put(store, KIND_COHORT, "c", "resourceVersion: '7' | spec: {" QUOTA("cpu", "1") "}");
-    put(store, KIND_COHORT, "c", "resourceVersion: '7' | spec: {" QUOTA("cpu", "2") "}");
+    watch_version_7(store, "1");
+    watch_version_7(store, "2");
     assert_figure(store, "c", "cpu", NOMINAL, "1");
 
     store_begin_list(store, KIND_COHORT);
-    put(store, KIND_COHORT, "c", "resourceVersion: '7' | spec: {" QUOTA("cpu", "3") "}");
+    watch_version_7(store, "3");
     store_end_list(store, KIND_COHORT);
     assert_figure(store, "c", "cpu", NOMINAL, "3");
+
+    put(store, KIND_COHORT, "c", "resourceVersion: '7' | spec: {" QUOTA("cpu", "4") "}");
+    assert_figure(store, "c", "cpu", NOMINAL, "4");
     cluster_free(store);
 }
 
@@ -81,7 +94,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(queued_pods_follow_the_feed_of_all_pods),
-        cmocka_unit_test(a_known_version_is_decoded_again_only_in_a_new_list),
+        cmocka_unit_test(a_known_version_is_decoded_again_only_in_a_new_list_or_after_an_edit),
         cmocka_unit_test(a_new_status_is_told_apart_from_a_new_charge),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
