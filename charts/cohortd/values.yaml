@@ -54,7 +54,7 @@ replicas: 2
 # /metrics, /healthz and /readyz.
 httpPort: 8080
 
-# There is no memory limit, because memory follows the size of the cluster.
+# Enough for 150,000 pods and 50,000 waiting Workloads. There is no memory limit, because memory follows those.
 resources:
   requests:
     cpu: 100m

@@ -125,7 +125,7 @@ def for_each_peer(options: Options, measure: Callable[[Peer], T], notes: list[st
             runs[peer.name] = measure(peer)
         except (AssertionError, RuntimeError) as error:
             print(f"{peer.name}: {error}", file=sys.stderr)
-            notes.append(f"{peer.name} did not finish: {str(error).splitlines()[0]}")
+            notes.append(f"{peer.name} did not finish: {str(error).splitlines()[0].rstrip(':')}")
     return runs
 
 

@@ -11,33 +11,44 @@
 #include "cohortd/framer.h"
 #include "scenes.h"
 
-#define ROUNDS 5
+#define ROUNDS 25
+#define SIZES 3
 #define LIST_MAX_BYTES (256 << 20)
 #define CHUNK_BYTES 16384 /* What libcurl hands over at a time. */
 
-/* The seconds that one step takes, in the best of a few rounds: noise only ever adds. */
-static double time_step(const char *name, bool (*step)(void *context), void *context,
-                        double seconds)
+struct timing {
+    bool (*step)(void *context);
+    void *context;
+    double best; /* Seconds for one step. Noise only ever adds. */
+};
+
+static double time_round(const char *name, const struct timing *timing, double seconds)
 {
-    double best = 0;
+    uint64_t start = uv_hrtime(), steps = 0;
+    double spent;
 
-    for (int round = 0; round < ROUNDS; round++) {
-        uint64_t start = uv_hrtime(), steps = 0;
-        double spent;
-
-        do {
-            /* In ever larger batches, so that reading the clock costs next to nothing. */
-            for (uint64_t end = steps + steps / 4 + 1; steps < end; steps++) {
-                if (!step(context)) {
-                    fprintf(stderr, "microbench: %s gave a wrong result\n", name);
-                    exit(EXIT_FAILURE);
-                }
+    do {
+        /* In ever larger batches, so that reading the clock costs next to nothing. */
+        for (uint64_t end = steps + steps / 4 + 1; steps < end; steps++) {
+            if (!timing->step(timing->context)) {
+                fprintf(stderr, "microbench: %s gave a wrong result\n", name);
+                exit(EXIT_FAILURE);
             }
-            spent = (double)(uv_hrtime() - start) / 1e9;
-        } while (spent < seconds / ROUNDS);
-        best = round ? MIN(best, spent / (double)steps) : spent / (double)steps;
+        }
+        spent = (double)(uv_hrtime() - start) / 1e9;
+    } while (spent < seconds);
+    return spent / (double)steps;
+}
+
+/* Those that are compared take turns, since the speed of a shared machine drifts. */
+static void time_by_turns(const char *name, struct timing *timings, size_t count, double seconds)
+{
+    for (int round = 0; round < (seconds > 0 ? ROUNDS : 1); round++) {
+        for (struct timing *timing = timings; timing < timings + count; timing++) {
+            double time = time_round(name, timing, seconds / ROUNDS);
+            timing->best = round ? MIN(timing->best, time) : time;
+        }
     }
-    return best;
 }
 
 struct case_run {
@@ -54,19 +65,25 @@ static bool step_case(void *run_)
 static void report_case(cJSON *report, const struct bench_case *of, double seconds)
 {
     cJSON *sizes = cJSON_AddArrayToObject(report, "sizes");
+    struct case_run runs[SIZES];
+    struct timing timings[SIZES];
+
+    for (int i = 0, size = of->usual_size; i < SIZES; i++, size *= 10) {
+        runs[i] = (struct case_run){of, {.size = size}};
+        timings[i] = (struct timing){step_case, &runs[i], 0};
+        of->set_up(&runs[i].trial);
+        scene_settle(runs[i].trial.store);
+    }
+    time_by_turns(of->name, timings, SIZES, seconds);
 
     json_add_string(report, "unit", of->unit);
-    for (int size = of->usual_size; size <= 100 * of->usual_size; size *= 10) {
-        struct case_run run = {of, {.size = size}};
+    for (int i = 0; i < SIZES; i++) {
         cJSON *figure = json_append_object(sizes, NULL);
 
-        of->set_up(&run.trial);
-        scene_settle(run.trial.store);
-        json_add_int(figure, "size", size);
-        cJSON_AddNumberToObject(figure, "microseconds",
-                                1e6 * time_step(of->name, step_case, &run, seconds));
-        vec_free(&run.trial.subjects);
-        store_free(run.trial.store);
+        json_add_int(figure, "size", runs[i].trial.size);
+        cJSON_AddNumberToObject(figure, "microseconds", 1e6 * timings[i].best);
+        vec_free(&runs[i].trial.subjects);
+        store_free(runs[i].trial.store);
     }
 }
 
@@ -123,11 +140,11 @@ static void report_decoding(cJSON *reports, enum kind_id kind, const char *path,
     struct decoding decoding = {kind, buf_span(&text), NULL};
     cJSON *report = json_append_object(reports, kind_of(kind)->plural);
     double megabytes = (double)text.size / 1e6;
+    struct timing timings[] = {{decode_list, &decoding, 0}, {parse_list, &decoding, 0}};
 
-    cJSON_AddNumberToObject(report, "ours",
-                            megabytes / time_step(path, decode_list, &decoding, seconds));
-    cJSON_AddNumberToObject(report, "cjson",
-                            megabytes / time_step(path, parse_list, &decoding, seconds));
+    time_by_turns(path, timings, ARRAY_SIZE(timings), seconds);
+    cJSON_AddNumberToObject(report, "ours", megabytes / timings[0].best);
+    cJSON_AddNumberToObject(report, "cjson", megabytes / timings[1].best);
     buf_free(&text);
 }
 
