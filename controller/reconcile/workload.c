@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "cohortd/clock.h"
+#include "cohortd/scan.h"
 #include "owned.h"
 
 #define REFUSAL_BACKOFF (30 * SECOND)
@@ -297,12 +298,11 @@ static double seconds_since(const struct api_workload *spec, const char *type, i
            SECOND;
 }
 
-static void note_eviction(struct reconciler *reconciler, const struct workload_record *record,
+static void note_eviction(struct reconciler *reconciler, const struct api_workload *spec,
                           struct activity_key key)
 {
     static const char deactivated[] = "DeactivatedDueTo";
-    const struct condition *evicted =
-        conditions_find(&record->record.object->conditions, "Evicted");
+    const struct condition *evicted = conditions_find(&spec->object.conditions, "Evicted");
 
     key.type = ACTIVITY_EVICTED;
     key.reason = evicted ? or_empty(evicted->reason) : "";
@@ -311,16 +311,15 @@ static void note_eviction(struct reconciler *reconciler, const struct workload_r
     activity_note(&reconciler->activities, key, 0);
 }
 
-static void note_activity(struct reconciler *reconciler, const struct workload_record *record,
+static void note_activity(struct reconciler *reconciler, const struct api_workload *spec,
                           const struct write *write)
 {
-    const struct api_workload *spec = workload_spec(record);
     struct activity_key key = {ACTIVITY_RESERVED, spec->annex->admission.cluster_queue,
                                .priority_class = or_empty(spec->priority_class)};
     int64_t now = clock_now();
     double waited = seconds_since(spec, "Requeued", spec->object.created, now);
 
-    if (!key.queue)
+    if (!store_object(reconciler->store, KIND_CLUSTER_QUEUE, cluster_key(key.queue)))
         return;
     if (write->flags & WROTE_RESERVATION)
         activity_note(&reconciler->activities, key, waited);
@@ -333,7 +332,24 @@ static void note_activity(struct reconciler *reconciler, const struct workload_r
                           seconds_since(spec, "QuotaReserved", now, now));
     }
     if (write->flags & WROTE_EVICTION)
-        note_eviction(reconciler, record, key);
+        note_eviction(reconciler, spec, key);
+}
+
+/* The watch may have shown the Workload changed again, or gone, before the answer was read. */
+static void note_answer(struct reconciler *reconciler, struct key key, const struct write *write,
+                        struct span answer)
+{
+    if (!(write->flags & (WROTE_RESERVATION | WROTE_ADMISSION | WROTE_EVICTION)))
+        return;
+
+    const struct object *stored = store_object(reconciler->store, KIND_WORKLOAD, key);
+    struct span version = scan_string(scan_member(answer, "metadata"), "resourceVersion");
+    struct object *decoded = stored && span_is(version, or_empty(stored->version))
+                                 ? NULL
+                                 : object_decode(kind_of(KIND_WORKLOAD), answer);
+
+    note_activity(reconciler, (const struct api_workload *)(decoded ? decoded : stored), write);
+    object_free(kind_of(KIND_WORKLOAD), decoded);
 }
 
 /* A reservation stands until it is certain that its write failed. A conflict settles nothing by
@@ -359,8 +375,8 @@ static void on_workload_written(void *reconciler_, struct key key, const struct 
     struct workload_record *record = store_find(reconciler->store, KIND_WORKLOAD, key);
     if (record)
         owned_written(reconciler, record, write, response);
-    if (record && record->record.exists && !response->error)
-        note_activity(reconciler, record, write);
+    if (!response->error)
+        note_answer(reconciler, key, write, response->body);
     else if (record && record->assumed && write->flags & WROTE_RESERVATION)
         on_reservation_failed(reconciler, record, response);
 }

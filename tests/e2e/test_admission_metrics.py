@@ -1,6 +1,7 @@
 """Kueue's metrics on Workloads, under its names and labels."""
 
 from testbed import eventually, monitoring
+from testbed.fault_proxy import Answer
 from testbed.objects import admission_check, cohort, workload
 from testbed.queues import open_queue
 from testbed.workloads import answer_check, expect, submit
@@ -71,3 +72,20 @@ def test_they_count_what_happened_and_go_with_their_queue(api, start_controller)
         api.delete_all(kind, "default")
     api.delete("ClusterQueue", "main")
     eventually(lambda: [sample for sample in monitor.samples() if "main" in sample.labels.values()], [])
+
+
+def test_an_admission_counts_though_the_workload_has_gone_when_the_answer_comes(api, proxy, start_proxied):
+    monitor = monitoring.Monitor(start_proxied(monitoring.FLAG))
+    open_queue(api)
+
+    def answer_late(request):
+        if not request.path.endswith("/workloads/brief/status"):
+            return None
+        _, body = api.send("PATCH", request.target, request.body, request.headers["Content-Type"])
+        api.delete("Workload", "brief")
+        eventually(lambda: monitor.value("cohortd_cached_objects", kind="Workload"), 0)
+        return Answer(200, body=body)
+
+    proxy.rule = answer_late
+    api.create(workload("brief"))
+    eventually(lambda: monitor.value("kueue_admitted_workloads_total", **QUEUE), 1)
