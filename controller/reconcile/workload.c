@@ -344,11 +344,13 @@ static void note_answer(struct reconciler *reconciler, struct key key, const str
 
     const struct object *stored = store_object(reconciler->store, KIND_WORKLOAD, key);
     struct span version = scan_string(scan_member(answer, "metadata"), "resourceVersion");
-    struct object *decoded = stored && span_is(version, or_empty(stored->version))
-                                 ? NULL
-                                 : object_decode(kind_of(KIND_WORKLOAD), answer);
+    if (stored && span_is(version, or_empty(stored->version))) {
+        note_activity(reconciler, (const struct api_workload *)stored, write);
+        return;
+    }
 
-    note_activity(reconciler, (const struct api_workload *)(decoded ? decoded : stored), write);
+    struct object *decoded = object_decode(kind_of(KIND_WORKLOAD), answer);
+    note_activity(reconciler, (const struct api_workload *)decoded, write);
     object_free(kind_of(KIND_WORKLOAD), decoded);
 }
 
