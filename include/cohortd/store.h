@@ -103,6 +103,7 @@ struct shape_record {
 struct eviction {
     const char *reason;
     char *message;
+    struct key preemptor;
 };
 
 struct workload_record {
