@@ -92,6 +92,7 @@ static void evict(void *store_, const struct victim *victim, const struct worklo
     record->eviction = xmalloc(sizeof *record->eviction);
     *record->eviction = (struct eviction){
         .reason = causes[victim->cause].reason,
+        .preemptor = key_ref(*preemptor->key),
 
         /* By UID: the victim's owner has no right to the names in another namespace. */
         .message = xasprintf("Preempted for a Workload (UID %s) in ClusterQueue %s, %s",
@@ -107,7 +108,7 @@ static void evict(void *store_, const struct victim *victim, const struct worklo
 void workload_forget_eviction(struct workload_record *workload)
 {
     if (workload->eviction) {
-
+        key_unref(workload->eviction->preemptor);
         free(workload->eviction->message);
         free(workload->eviction);
         workload->eviction = NULL;
