@@ -46,7 +46,7 @@ MAKE_FUZZING = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=
 	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)'
 
 .PHONY: all help install uninstall dist demo demo-multicluster up down bench soak test test-unit test-fuzz test-e2e \
-	run-unit-tests fuzz run-fuzzers lint format generate clean
+	test-peer run-unit-tests fuzz run-fuzzers lint format generate clean
 .SECONDARY:
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(COMPLETION_HOOK)) ## Build the programs into build/
@@ -188,6 +188,11 @@ test-e2e: ## Run the end-to-end tests; PYTEST_ARGS picks some
 	@hack/deps.sh build test cluster bench
 	@$(MAKE_CHECKED) -s all $(CHECKED)/microbench
 	COHORTD=$(abspath $(CHECKED)/cohortd) hack/python -m pytest -n 3 $(or $(PYTEST_ARGS),tests/e2e)
+
+test-peer: ## Run the tests beside a real Kueue, given as PEER and PEER_CRDS
+	@hack/deps.sh build test cluster
+	@$(MAKE_CHECKED) -s all
+	COHORTD=$(abspath $(CHECKED)/cohortd) hack/python -m pytest $(or $(PYTEST_ARGS),tests/peer)
 
 lint: ## Check format, static analysis and generated files
 	@hack/deps.sh build test lint cluster

@@ -27,7 +27,8 @@ def service_namespace(client_config: Object) -> str:
 
 def is_kueues_webhook(webhook: Object, namespace: str) -> bool:
     """A policy engine may watch the same kinds, but it is served from somewhere else."""
-    return (service_namespace(webhook["clientConfig"]) == namespace
+    return ((service_namespace(webhook["clientConfig"]) == namespace
+             or "-kueue-x-k8s-io-" in webhook["clientConfig"].get("url", ""))
             and any(crds.GROUP in rule["apiGroups"] for rule in webhook.get("rules", [])))
 
 

@@ -6,13 +6,14 @@ from datetime import datetime, timedelta, timezone
 
 import yaml
 
-from testbed import kinds, objects
+from testbed import job_objects, kinds, objects
 from testbed.client import Object
 from testbed.control_plane import ControlPlane
 from testbed.paths import ROOT
 from testbed.waiting import eventually
 
 NAMESPACE = "kueue-system"
+DEPLOYMENT = "kueue-controller-manager"
 LEASE = f"c1f6bfd2.{kinds.KUEUE_GROUP}"
 # There is no such Service, so the API server gives up without connecting to anything.
 SERVICE = {"namespace": NAMESPACE, "name": "kueue-webhook-service"}
@@ -41,6 +42,18 @@ def install(plane: ControlPlane) -> None:
     plane.client.create_all(objects.namespace(NAMESPACE), *crds().values())
     for kind in kinds.KUEUE_KINDS:
         eventually(functools.partial(plane.client.list, kind), [], timeout=60, what=f"{kind} to be served")
+
+
+def installation(settings: Object, *args: str) -> list[Object]:
+    """The ConfigMap that holds Kueue's Configuration, and the Deployment that mounts it."""
+    file = "controller_manager_config.yaml"
+    deployment = job_objects.replicated("Deployment", DEPLOYMENT, 1, queue=None, namespace=NAMESPACE)
+    pod = deployment["spec"]["template"]["spec"]
+    pod["volumes"] = [{"name": "settings", "configMap": {"name": "kueue-manager-config"}}]
+    pod["containers"][0].update(name="manager", args=[f"--config=/{file}", *args],
+                                volumeMounts=[{"name": "settings", "mountPath": f"/{file}", "subPath": file}])
+    return [objects.manifest("ConfigMap", "kueue-manager-config", NAMESPACE, data={file: yaml.safe_dump(settings)}),
+            deployment]
 
 
 def lease(*, age: float = 0, holder: str = "kueue-1", seconds: int = 15, namespace: str = NAMESPACE,

@@ -3,7 +3,7 @@
 import secrets
 import subprocess
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import NamedTuple, Optional, Sequence
 
 # Our own configuration, so that the system's default extensions stay out of the certificates.
 _CONFIG = "[req]\ndistinguished_name = name\n[name]\n"
@@ -15,12 +15,12 @@ class KeyPair(NamedTuple):
 
 
 class Authority:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, existing: Optional[KeyPair] = None) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._config = folder / "openssl.cnf"
         self._config.write_text(_CONFIG)
-        self.certificate, self._key = self._make(
+        self.certificate, self._key = existing or self._make(
             f"/CN=testbed-ca-{secrets.token_hex(4)}",
             ["basicConstraints=critical,CA:TRUE", "keyUsage=critical,keyCertSign", "subjectKeyIdentifier=hash"])
 

@@ -1,0 +1,161 @@
+"""Runs a Kueue that the user supplies, with its default behaviour and all its webhooks, on loopback.
+
+$PEER is its command and $PEER_CRDS the folder of its CRDs, as for the benchmarks.
+"""
+
+import base64
+import json
+import os
+import shlex
+import shutil
+from pathlib import Path
+from typing import NamedTuple, Optional
+
+import yaml
+
+from testbed import job_objects, kinds, objects
+from testbed.client import ApiError, Object
+from testbed.control_plane import ControlPlane, free_port
+from testbed.kueue_like import NAMESPACE, installation
+from testbed.pki import Authority, KeyPair
+from testbed.process import Process
+from testbed.waiting import eventually
+
+START_TIMEOUT = 180
+CERTIFICATE_SECRET = "kueue-webhook-server-cert"
+FRAMEWORKS = ["batch/job", "jobset.x-k8s.io/jobset", "pod", "deployment", "statefulset"]
+CONVERTED = {"ClusterQueue", "Cohort", "LocalQueue", "MultiKueueCluster", "Workload"}
+
+CREATE, WRITE = ["CREATE"], ["CREATE", "UPDATE"]
+HOOKS = {
+    "mutate": {"ClusterQueue": CREATE, "ResourceFlavor": CREATE, "Workload": CREATE, "Job": CREATE, "JobSet": CREATE,
+               "Pod": CREATE, "Deployment": WRITE, "StatefulSet": WRITE},
+    "validate": dict.fromkeys(["ClusterQueue", "Cohort", "ResourceFlavor", "Workload", "Job", "JobSet", "Pod",
+                               "Deployment", "StatefulSet"], WRITE),
+}
+
+
+class Release(NamedTuple):
+    command: list[str]
+    crds: list[Object]
+
+
+def release_from_environment() -> Release:
+    """Raises ValueError, with what to do about it."""
+    command, folder = shlex.split(os.environ.get("PEER", "")), os.environ.get("PEER_CRDS", "")
+    if not command or not folder:
+        raise ValueError("set PEER to the command of a Kueue controller, and PEER_CRDS to the folder of its CRDs")
+    if not shutil.which(command[0]):
+        raise ValueError(f"PEER: {command[0]!r} is not a program")
+    crds = [obj for path in sorted(Path(folder).glob("*.yaml")) for obj in yaml.safe_load_all(path.read_text())
+            if obj and obj.get("kind") == "CustomResourceDefinition"]
+    missing = set(kinds.KUEUE_KINDS) - {crd["spec"]["names"]["kind"] for crd in crds}
+    if missing:
+        raise ValueError(f"PEER_CRDS: {folder} has no *.yaml with a CRD for {', '.join(sorted(missing))}")
+    return Release(command, crds)
+
+
+class Peer:
+    """One installation on one control plane. It can be started again after it was stopped."""
+
+    def __init__(self, release: Release, plane: ControlPlane, log_path: Path) -> None:
+        self._release = release
+        self._plane = plane
+        self._log_path = log_path
+        self._port = free_port()
+        self._folder = plane.dir / "peer"
+        self._process: Optional[Process] = None
+        self._folder.mkdir()
+        self._configuration = self._folder / "configuration.json"
+        self._configuration.write_text(json.dumps(self._settings()))
+        self.manifests = self._folder / "manifests.json"  # what its release manifest would be
+        self.manifests.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": self._objects()}))
+
+    def start(self) -> None:
+        """Applies its manifests, and returns once its webhooks answer."""
+        self._plane.install_crds(self.manifests, "--server-side", "--force-conflicts")
+        # The visibility server keeps its certificate in a fixed folder, which only root could make.
+        argv = [*self._release.command, f"--config={self._configuration}", "--feature-gates=VisibilityOnDemand=false"]
+        kubeconfig = self._plane.user_kubeconfig("peer", ["system:masters"])
+        self._process = Process(argv, self._log_path, {"KUBECONFIG": str(kubeconfig)})
+        self._mount_certificate()
+        eventually(self._webhooks_answer, timeout=START_TIMEOUT, what="the peer's webhooks to answer")
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.terminate(30)
+            self._process = None
+
+    def require_running(self) -> None:
+        assert self._process
+        self._process.require_running()
+
+    def _settings(self) -> Object:
+        return {
+            "apiVersion": f"config.{kinds.KUEUE}", "kind": "Configuration", "namespace": NAMESPACE,
+            "health": {"healthProbeBindAddress": "0"}, "metrics": {"bindAddress": "0"},
+            "webhook": {"host": "127.0.0.1", "port": self._port, "certDir": str(self._folder / "serving")},
+            "leaderElection": {"leaderElect": True, "resourceNamespace": NAMESPACE},
+            "integrations": {"frameworks": FRAMEWORKS},
+        }
+
+    def _objects(self) -> list[Object]:
+        """The peer fills in each caBundle itself. The Deployment only stands for the process."""
+        conversion = {"strategy": "Webhook", "webhook": {
+            "conversionReviewVersions": ["v1"], "clientConfig": {"url": self._url("convert")}}}
+        crds = [{**crd, "spec": {**crd["spec"], "conversion": conversion}}
+                if crd["spec"]["names"]["kind"] in CONVERTED else crd for crd in self._release.crds]
+        return [objects.namespace(NAMESPACE), *crds, objects.manifest("Secret", CERTIFICATE_SECRET, NAMESPACE),
+                *installation(self._settings()),
+                self._webhooks("MutatingWebhookConfiguration", "kueue-mutating-webhook-configuration", "mutate"),
+                self._webhooks("ValidatingWebhookConfiguration", "kueue-validating-webhook-configuration", "validate")]
+
+    def _url(self, path: str) -> str:
+        return f"https://127.0.0.1:{self._port}/{path}"
+
+    def _webhooks(self, kind: str, name: str, verb: str) -> Object:
+        return objects.manifest(kind, name, webhooks=[self._webhook(verb, *hook) for hook in HOOKS[verb].items()])
+
+    def _webhook(self, verb: str, kind: str, operations: list[str]) -> Object:
+        known = kinds.KINDS[kind]
+        group, _, version = known.api_version.rpartition("/")
+        resources = [known.plural, *(["workloads/status"] if (verb, kind) == ("validate", "Workload") else [])]
+        exempt = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system", NAMESPACE]}
+        return {
+            "name": f"{verb}-{known.plural}.peer.example", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+            "failurePolicy": "Fail", "timeoutSeconds": 30,
+            "clientConfig": {"url": self._url(f"{verb}-{group.replace('.', '-')}-{version}-{kind.lower()}")},
+            "rules": [{"apiGroups": [group], "apiVersions": [version], "operations": operations,
+                       "resources": resources}],
+            "namespaceSelector": {} if group == kinds.KUEUE_GROUP else {"matchExpressions": [exempt]},
+        }
+
+    def _mount_certificate(self) -> None:
+        """The peer makes a CA, and waits for a kubelet to mount a certificate. This one is valid for loopback."""
+        serving = self._folder / "serving"
+        if serving.exists():
+            return
+
+        def made_by_the_peer() -> Object:
+            self.require_running()
+            data: Object = self._plane.client.get("Secret", CERTIFICATE_SECRET, NAMESPACE)["data"]
+            return data
+
+        data = eventually(made_by_the_peer, timeout=START_TIMEOUT, what="the peer to make its CA")
+        ca = KeyPair(self._folder / "ca.crt", self._folder / "ca.key")
+        for path in ca:
+            path.write_bytes(base64.b64decode(data[path.name]))
+        pair = Authority(self._folder, ca).issue_server()
+        serving.mkdir()
+        pair.key.rename(serving / "tls.key")
+        pair.certificate.rename(serving / "tls.crt")
+
+    def _webhooks_answer(self) -> bool:
+        self.require_running()
+        api = self._plane.client
+        try:
+            api.request("GET", kinds.path("ClusterQueue", api_version=f"{kinds.KUEUE_GROUP}/v1beta1"))
+            api.create(objects.workload("probe"), dryRun="All")
+            return bool(api.create(job_objects.job("probe"), dryRun="All")["spec"]["suspend"])
+        except ApiError as error:
+            raise AssertionError(str(error)) from None
