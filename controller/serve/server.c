@@ -1,7 +1,9 @@
 #include "cohortd/server.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <microhttpd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cohortd/clock.h"
@@ -9,16 +11,30 @@
 #include "cohortd/timer.h"
 #include "listen.h"
 
-#define MAX_CONNECTIONS 256
 #define CONNECTION_MEMORY (16 * 1024) /* Which also bounds the headers. */
-#define REQUEST_TIME (5 * SECOND)
+#define HELD_MAX_BYTES (16 << 20)     /* Of all bodies and replies together. */
 #define REPLY_TIME (30 * SECOND)
-#define IDLE_TIME (30 * SECOND)
-/* The API server hangs up after 90 s, and does not repeat a call that crosses our hanging up. */
-#define TLS_IDLE_TIME (120 * SECOND)
+
+/* Accepted beyond the limit, so that room is made only when someone needs it. Further clients wait
+ * in the kernel's backlog. */
+#define SPARE_CONNECTIONS 64
+
+struct limits {
+    size_t connections;
+    int64_t grace; /* How long a client may keep its place in silence while others wait for one. */
+    int64_t request_time, idle_time;
+};
+
+/* A probe waits only a second. */
+static const struct limits plain_limits = {256, 100, 5 * SECOND, 30 * SECOND};
+
+/* The API server opens a connection for each call in flight, and waits 10 s for the answer. It
+ * hangs up after 90 s, and does not repeat a call that crosses our hanging up. */
+static const struct limits tls_limits = {768, 2 * SECOND, 10 * SECOND, 120 * SECOND};
 
 /* libmicrohttpd takes a certificate only when it starts, so there is one of these for each. */
 struct daemon {
+    struct server *server;
     struct MHD_Daemon *http;
     uv_poll_t poll;
     struct timer *timer;
@@ -30,9 +46,12 @@ struct server {
     struct daemon *retired; /* Answers on the connections that it has, and accepts no more. */
     uv_loop_t *loop;
     int fd;
-    int64_t idle_time;
+    const struct limits *limits;
     struct list connections; /* The one that has been in its present phase longest is first. */
-    size_t connection_count;
+    size_t connection_count; /* Without those that were cut off. */
+    size_t held;
+    struct timer *crowding;
+    bool freed_place;
     int port;
 };
 
@@ -41,8 +60,29 @@ struct connection {
     struct server *server;
     struct timer *deadline;
     int fd;
+    int64_t since; /* The start of its present phase. */
     struct buf body;
+    size_t held; /* The bytes set aside for its body, or for its reply. */
+    bool replying;
+    bool displaced; /* Its body gave way to another. The rest is read and dropped. */
 };
+
+/* ---- Memory ---- */
+
+static void hold(struct connection *connection, size_t size)
+{
+    struct server *server = connection->server;
+
+    assert(server->held >= connection->held);
+    server->held = server->held - connection->held + size;
+    connection->held = size;
+}
+
+static void release(struct connection *connection)
+{
+    buf_free(&connection->body);
+    hold(connection, 0);
+}
 
 /* libmicrohttpd's own timeout starts again with every byte, so a slow client never meets it. */
 static void cut_off(void *connection_)
@@ -50,13 +90,83 @@ static void cut_off(void *connection_)
     struct connection *connection = connection_;
 
     shutdown(connection->fd, SHUT_RDWR);
+    connection->server->connection_count -= list_is_linked(&connection->link);
     list_remove(&connection->link);
+    release(connection);
 }
+
+static bool has_room(const struct connection *connection, size_t size)
+{
+    return connection->server->held - connection->held + size <= HELD_MAX_BYTES;
+}
+
+static int64_t grace_left(const struct connection *connection)
+{
+    const struct server *server = connection->server;
+    return connection->since + server->limits->grace - (int64_t)uv_now(server->loop);
+}
+
+/* Takes the memory of the oldest other client that holds more than `size` or has stalled. So large
+ * bodies cannot keep ordinary requests out. Returns whether there was such a client. */
+static bool displace_one(const struct connection *connection, size_t size)
+{
+    LIST_FOR_EACH (other, &connection->server->connections, struct connection, link) {
+        if (other == connection || !other->held || (other->held <= size && grace_left(other) > 0))
+            continue;
+        other->displaced = true;
+        if (other->replying)
+            cut_off(other);
+        else
+            release(other);
+        return true;
+    }
+    return false;
+}
+
+static bool hold_body(struct connection *connection, size_t size)
+{
+    while (!has_room(connection, size))
+        if (!displace_one(connection, size))
+            return false;
+    hold(connection, size);
+    return true;
+}
+
+/* A reply has been made already, so it is sent whatever its size. Short ones displace nothing. */
+static void hold_reply(struct connection *connection, size_t size)
+{
+    if (size < CONNECTION_MEMORY)
+        return;
+    while (!has_room(connection, size) && displace_one(connection, 0))
+        continue;
+    hold(connection, size);
+}
+
+/* ---- Connections ---- */
 
 static void allow(struct connection *connection, int64_t time)
 {
+    if (!list_is_linked(&connection->link))
+        return;
+    connection->since = (int64_t)uv_now(connection->server->loop);
     timer_start(connection->deadline, time);
     list_append(&connection->server->connections, &connection->link);
+}
+
+static void thin_out(void *server_)
+{
+    struct server *server = server_;
+
+    while (server->connection_count > server->limits->connections) {
+        struct connection *oldest = CONTAINER_OF(server->connections.next, struct connection, link);
+        int64_t left = grace_left(oldest);
+
+        if (left > 0) {
+            timer_start(server->crowding, left);
+            return;
+        }
+        cut_off(oldest);
+    }
 }
 
 static void on_connection(void *server_, struct MHD_Connection *http, void **slot,
@@ -66,22 +176,25 @@ static void on_connection(void *server_, struct MHD_Connection *http, void **slo
     struct connection *connection = *slot;
 
     if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
-        server->connection_count--;
+        server->connection_count -= list_is_linked(&connection->link);
+        server->freed_place = true;
         list_remove(&connection->link);
         timer_free(connection->deadline);
-        buf_free(&connection->body);
+        release(connection);
         free(connection);
         return;
     }
-    if (++server->connection_count > MAX_CONNECTIONS && !list_is_empty(&server->connections))
-        cut_off(CONTAINER_OF(server->connections.next, struct connection, link));
-
     connection = *slot = xcalloc(1, sizeof *connection);
     connection->server = server;
     connection->fd = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     connection->deadline = timer_new(server->loop, cut_off, connection);
-    allow(connection, REQUEST_TIME);
+    list_append(&server->connections, &connection->link);
+    server->connection_count++;
+    allow(connection, server->limits->request_time);
+    thin_out(server);
 }
+
+/* ---- Requests ---- */
 
 static struct connection *connection_of(struct MHD_Connection *http)
 {
@@ -89,23 +202,26 @@ static struct connection *connection_of(struct MHD_Connection *http)
 }
 
 /* A kept-alive connection stops being idle here, before its headers have come. */
-static void *on_request_line(void *server UNUSED, const char *target UNUSED,
-                             struct MHD_Connection *http)
+static void *on_request_line(void *server, const char *target UNUSED, struct MHD_Connection *http)
 {
-    allow(connection_of(http), REQUEST_TIME);
+    allow(connection_of(http), ((struct server *)server)->limits->request_time);
     return NULL;
 }
 
-static bool is_retired(struct MHD_Connection *http)
+/* Closing after an answer is the one way to free a place that cannot cross a client's request. */
+static bool should_close(struct MHD_Connection *http)
 {
-    const struct daemon *retired = connection_of(http)->server->retired;
+    const struct server *server = connection_of(http)->server;
+    const struct MHD_Daemon *own =
+        MHD_get_connection_info(http, MHD_CONNECTION_INFO_DAEMON)->daemon;
 
-    return retired &&
-           retired->http == MHD_get_connection_info(http, MHD_CONNECTION_INFO_DAEMON)->daemon;
+    return (server->retired && server->retired->http == own) ||
+           server->connection_count > server->limits->connections / 2;
 }
 
 static enum MHD_Result send_reply(struct MHD_Connection *http, struct http_reply *reply)
 {
+    struct connection *connection = connection_of(http);
     size_t size = reply->body.size;
     struct MHD_Response *response =
         MHD_create_response_from_buffer(size, buf_take(&reply->body), MHD_RESPMEM_MUST_FREE);
@@ -113,12 +229,18 @@ static enum MHD_Result send_reply(struct MHD_Connection *http, struct http_reply
     MHD_add_response_header(response, "Content-Type",
                             reply->content_type ? reply->content_type
                                                 : "text/plain; charset=utf-8");
-    if (is_retired(http))
+    if (should_close(http))
         MHD_add_response_header(response, "Connection", "close");
+    /* With this the API server sends its call again. */
+    if (reply->status == MHD_HTTP_TOO_MANY_REQUESTS)
+        MHD_add_response_header(response, "Retry-After", "1");
     enum MHD_Result result =
         MHD_queue_response(http, reply->status ? (unsigned)reply->status : MHD_HTTP_OK, response);
     MHD_destroy_response(response);
-    allow(connection_of(http), REPLY_TIME);
+    release(connection);
+    hold_reply(connection, size);
+    connection->replying = true;
+    allow(connection, REPLY_TIME);
     return result;
 }
 
@@ -135,6 +257,7 @@ static enum MHD_Result begin_request(struct server *server, struct MHD_Connectio
                                      const char *path, const char *method, void **request)
 {
     const char *length = MHD_lookup_connection_value(http, MHD_HEADER_KIND, "Content-Length");
+    size_t size = length ? strtoull(length, NULL, 10) : 0;
     const struct http_route *route = server->options.routes;
 
     while (route->path && strcmp(route->path, path) != 0 && strcmp(route->path, "*") != 0)
@@ -143,11 +266,29 @@ static enum MHD_Result begin_request(struct server *server, struct MHD_Connectio
         return refuse(http, MHD_HTTP_NOT_FOUND);
     if (strcmp(route->method, strcmp(method, "HEAD") == 0 ? "GET" : method) != 0)
         return refuse(http, MHD_HTTP_METHOD_NOT_ALLOWED);
-    if (length && strtoull(length, NULL, 10) > server->options.max_body)
+    if (size > server->options.max_body)
         return refuse(http, MHD_HTTP_CONTENT_TOO_LARGE);
+    if (size && !hold_body(connection_of(http), size))
+        return refuse(http, MHD_HTTP_TOO_MANY_REQUESTS);
 
+    if (size)
+        buf_reserve(&connection_of(http)->body, size);
     *request = (void *)route;
     return MHD_YES;
+}
+
+/* A body in chunks announces no size. One that outgrows its room can only be hung up on. */
+static bool take_data(struct connection *connection, struct span data)
+{
+    size_t size = connection->body.size + data.size;
+
+    if (connection->displaced)
+        return true;
+    if (size > connection->server->options.max_body ||
+        (size > connection->held && !hold_body(connection, size)))
+        return false;
+    buf_append(&connection->body, data.data, data.size);
+    return true;
 }
 
 static enum MHD_Result on_request(void *server_, struct MHD_Connection *http, const char *path,
@@ -159,32 +300,46 @@ static enum MHD_Result on_request(void *server_, struct MHD_Connection *http, co
     const struct http_route *route = *request;
     struct http_reply reply = {0};
 
+    if (!list_is_linked(&connection->link))
+        return MHD_NO;
     if (!route)
         return begin_request(server, http, path, method, request);
     if (*size) {
-        if (connection->body.size + *size > server->options.max_body)
-            return MHD_NO;
-        buf_append(&connection->body, data, *size);
+        struct span piece = {data, *size};
+
         *size = 0;
-        return MHD_YES;
+        return take_data(connection, piece) ? MHD_YES : MHD_NO;
     }
+    if (connection->displaced)
+        return refuse(http, MHD_HTTP_TOO_MANY_REQUESTS);
     route->handle(server->options.context, buf_span(&connection->body), &reply);
-    buf_free(&connection->body);
     return send_reply(http, &reply);
 }
 
 static void on_completed(void *server, struct MHD_Connection *http, void **request UNUSED,
                          enum MHD_RequestTerminationCode code UNUSED)
 {
-    allow(connection_of(http), ((struct server *)server)->idle_time);
+    struct connection *connection = connection_of(http);
+
+    release(connection);
+    connection->replying = connection->displaced = false;
+    allow(connection, ((struct server *)server)->limits->idle_time);
 }
+
+/* ---- The loop ---- */
 
 static void run(void *daemon_)
 {
     struct daemon *daemon = daemon_;
     MHD_UNSIGNED_LONG_LONG delay;
 
+    daemon->server->freed_place = false;
     MHD_run(daemon->http);
+    /* A daemon that was full starts to listen again only in its next run. */
+    if (daemon->server->freed_place) {
+        timer_start(daemon->timer, 1);
+        return;
+    }
     /* At least 1: libuv would run a timer of 0 again without looking at any socket. */
     if (MHD_get_timeout(daemon->http, &delay) == MHD_YES)
         timer_start(daemon->timer, MAX((int64_t)delay, 1));
@@ -231,12 +386,12 @@ char *server_set_certificate(struct server *server, const char *certificate, con
     };
 
     retire_daemon(server);
-    server->idle_time = certificate ? TLS_IDLE_TIME : IDLE_TIME;
+    server->limits = certificate ? &tls_limits : &plain_limits;
     // clang-format off
     struct MHD_Daemon *http = MHD_start_daemon(MHD_USE_EPOLL | (certificate ? MHD_USE_TLS : 0), 0,
         NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, fcntl(server->fd, F_DUPFD_CLOEXEC, 0),
-        MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)server->limits->connections + SPARE_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
         MHD_OPTION_URI_LOG_CALLBACK, on_request_line, server,
@@ -248,6 +403,7 @@ char *server_set_certificate(struct server *server, const char *certificate, con
         return xstrdup("libmicrohttpd cannot start");
 
     struct daemon *daemon = server->current = xcalloc(1, sizeof *daemon);
+    daemon->server = server;
     daemon->http = http;
     daemon->timer = timer_new(server->loop, run, daemon);
     uv_poll_init(server->loop, &daemon->poll,
@@ -255,6 +411,16 @@ char *server_set_certificate(struct server *server, const char *certificate, con
     daemon->poll.data = daemon;
     uv_poll_start(&daemon->poll, UV_READABLE, on_readable);
     return NULL;
+}
+
+/* Under the usual soft limit of 1,024, clients could leave no descriptor for the API server. */
+static void raise_file_limit(void)
+{
+    struct rlimit limit;
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 char *server_start(uv_loop_t *loop, const struct server_options *options, struct server **result)
@@ -267,6 +433,8 @@ char *server_start(uv_loop_t *loop, const struct server_options *options, struct
     struct server *server = xmalloc(sizeof *server);
     *server = (struct server){.options = *options, .loop = loop, .fd = fd, .port = port};
     list_init(&server->connections);
+    server->crowding = timer_new(loop, thin_out, server);
+    raise_file_limit();
     error = server_set_certificate(server, options->certificate, options->key);
     if (error)
         server_free(server);
@@ -280,6 +448,7 @@ void server_free(struct server *server)
     if (server) {
         daemon_free(server->retired);
         daemon_free(server->current);
+        timer_free(server->crowding);
         close(server->fd);
         free(server);
     }

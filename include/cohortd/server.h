@@ -1,5 +1,8 @@
-/* An HTTP server on the libuv loop, over libmicrohttpd. A request has a few seconds and a bounded
- * size, and when connections run out the oldest makes room, so no client can hold up another. */
+/* An HTTP server on the libuv loop, over libmicrohttpd. No client can hold up another:
+ *
+ * - A request has a few seconds and a bounded size.
+ * - All bodies and replies share 16 MiB. Past that, large and stalled bodies get 429.
+ * - When connections run out, newcomers wait, and a client that has stalled gives up its place. */
 #ifndef COHORTD_SERVER_H
 #define COHORTD_SERVER_H
 
