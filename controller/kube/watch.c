@@ -9,6 +9,7 @@
 #include "cohortd/timer.h"
 
 #define PAGE_SIZE 500
+#define UNPAGED_SILENCE (70 * SECOND)
 #define FIRST_BACKOFF 100
 #define LONGEST_BACKOFF (5 * SECOND)
 
@@ -25,6 +26,7 @@ struct watch {
 
     char *version;   /* To resume from. NULL while a list is needed. */
     char *next_page; /* NULL unless a list is under way. */
+    bool unpaged;    /* Pages took longer than the server keeps its history. */
     int64_t started;
     uint64_t events_at_start;
     int error_code; /* Of an ERROR event. */
@@ -137,6 +139,7 @@ static void on_page(void *watch_, const struct kube_response *response)
     watch->request = NULL;
     if (response->error) {
         /* Any other failure leaves the snapshot there, and the same page can be asked for again. */
+        watch->unpaged |= response->status == 410 && watch->next_page;
         if (response->status == 410 || response->status == 400)
             forget_position(watch);
         retry(watch, response);
@@ -148,6 +151,7 @@ static void on_page(void *watch_, const struct kube_response *response)
     } else {
         forget_position(watch);
         watch->version = xstrdup(version);
+        watch->unpaged = false;
         watch->state.lists++;
         watch->state.listed = true;
         watch->options.handler->end_list(watch->options.context);
@@ -204,9 +208,10 @@ static void send_next(void *watch_)
         call.timeout = seconds * SECOND + MAX(timeout / 3, SECOND);
         call.done = on_watch_end;
     } else {
-        buf_printf(&path, "%s?limit=%d", watch->options.path, PAGE_SIZE);
+        buf_printf(&path, "%s?limit=%d", watch->options.path, watch->unpaged ? 0 : PAGE_SIZE);
         add_parameter(&path, "continue", watch->next_page);
-        call.silence = timeout;
+        /* The server may gather all of a list before it sends any, and gives up after a minute. */
+        call.silence = watch->unpaged ? MAX(timeout, UNPAGED_SILENCE) : timeout;
         call.bulk = true;
         call.done = on_page;
         if (!watch->next_page)

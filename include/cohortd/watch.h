@@ -1,8 +1,9 @@
 /* Follows one collection: lists it in pages, then watches from the list's version.
  *
  * It never gives up. A watch that ends is resumed, one that has expired leads to a new list, and
- * failures are retried with backoff. Each watch is asked to end after a time, so one that outlasts
- * that is known to be dead. */
+ * failures are retried with backoff. A list whose pages expire is asked for in one piece, as by
+ * client-go. Each watch is asked to end after a time, so one that outlasts that is known to be
+ * dead. */
 #ifndef COHORTD_WATCH_H
 #define COHORTD_WATCH_H
 

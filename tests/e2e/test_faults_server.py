@@ -50,7 +50,9 @@ def test_history_is_compacted_under_a_watch_and_then_under_a_paged_list(private_
                 if request.is_list and request.reads_pods]
 
     def compact_between_pages(request):
-        if "continue" in request.query and not compacted.is_set():
+        if "continue" in request.query and compacted.is_set():
+            return Answer(410)  # as when all the pages always take longer than history lasts
+        if "continue" in request.query:
             compacted.set()
             api.delete("Pod", "p001", "bulk")  # which cohortd has just listed
             api.delete("Pod", "p002", "bulk")
@@ -73,7 +75,7 @@ def test_history_is_compacted_under_a_watch_and_then_under_a_paged_list(private_
 
         proxy.requests.clear()
         proxy.rule = compact_between_pages
-        eventually(pod_lists, [(200, False), (410, True), (200, False), (200, True)], timeout=60)
+        eventually(pod_lists, [(200, False), (410, True), (200, False)], timeout=60)
         wait_for_truth(api)
 
 
