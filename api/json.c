@@ -1,11 +1,21 @@
 #include "cohortd/json.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdalign.h>
 #include <stdio.h>
 
+#include "cohortd/buf.h"
 #include "cohortd/clock.h"
+#include "cohortd/scan.h"
+
+/* From here on cJSON prints an integer with an exponent, and soon a double cannot hold it. */
+#define FIRST_LONG_INTEGER 1e15
+
+/* cJSON ends a string at U+0000, so in a tree it is two bytes that valid UTF-8 never has. */
+#define ESCAPED_NUL "\\u0000"
+#define STORED_NUL "\xc0\x80"
 
 /* Lends memory to the nodes of json_parse_briefly(), and is as new once all have been deleted. */
 static struct {
@@ -38,7 +48,49 @@ void json_init(void)
     cJSON_InitHooks(&(cJSON_Hooks){allocate, deallocate});
 }
 
-cJSON *json_parse(struct span text)
+static bool is_long(double number)
+{
+    return number <= -FIRST_LONG_INTEGER || number >= FIRST_LONG_INTEGER;
+}
+
+static bool has_long_number(const cJSON *json)
+{
+    for (const cJSON *child = json->child; child; child = child->next)
+        if (has_long_number(child))
+            return true;
+    return is_long(json->valuedouble);
+}
+
+static bool parse_integer(const char *digits, int64_t *value)
+{
+    char *end;
+
+    errno = 0;
+    *value = strtoll(digits, &end, 10);
+    return !errno && end != digits && !*end;
+}
+
+/* Walks a tree beside its text, and turns each long integer into a raw node with its digits. */
+static void keep_digits(cJSON *json, struct span text)
+{
+    struct scanner scanner;
+    struct span name, value;
+    int64_t integer;
+
+    if (cJSON_IsNumber(json) && is_long(json->valuedouble)) {
+        json->valuestring = xstrndup(text.data, text.size);
+        if (parse_integer(json->valuestring, &integer))
+            json->type = cJSON_Raw;
+    }
+    if (!json->child || !scan_open(&scanner, text, cJSON_IsObject(json) ? '{' : '['))
+        return;
+    for (cJSON *child = json->child; child; child = child->next)
+        if (cJSON_IsObject(json) ? scan_next_member(&scanner, &name, &value)
+                                 : scan_next_item(&scanner, &value))
+            keep_digits(child, value);
+}
+
+static cJSON *parse_whole(struct span text)
 {
     const char *rest, *end = text.data + text.size;
     cJSON *json = cJSON_ParseWithLengthOpts(text.data, text.size, &rest, false);
@@ -49,6 +101,36 @@ cJSON *json_parse(struct span text)
             return NULL;
         }
     }
+    if (json && has_long_number(json))
+        keep_digits(json, text);
+    return json;
+}
+
+/* Steps over each escape whole, so that an escaped backslash before "u0000" is left alone. */
+static void store_nuls(struct span text, struct buf *out)
+{
+    for (size_t at = 0, size; at < text.size; at += size) {
+        struct span ahead = {text.data + at, MIN(text.size - at, strlen(ESCAPED_NUL))};
+
+        if (span_is(ahead, ESCAPED_NUL)) {
+            size = ahead.size;
+            buf_puts(out, STORED_NUL);
+        } else {
+            size = MIN(ahead.size, ahead.data[0] == '\\' ? 2 : 1);
+            buf_append(out, ahead.data, size);
+        }
+    }
+}
+
+cJSON *json_parse(struct span text)
+{
+    if (!text.size || !memmem(text.data, text.size, ESCAPED_NUL, strlen(ESCAPED_NUL)))
+        return parse_whole(text);
+
+    struct buf stored = {0};
+    store_nuls(text, &stored);
+    cJSON *json = parse_whole(buf_span(&stored));
+    buf_free(&stored);
     return json;
 }
 
@@ -60,10 +142,27 @@ cJSON *json_parse_briefly(struct span text)
     return json;
 }
 
+/* Takes over `text`. */
+static char *escape_nuls(char *text)
+{
+    struct buf escaped = {0};
+    const char *rest = text;
+
+    for (const char *nul; (nul = strstr(rest, STORED_NUL)); rest = nul + strlen(STORED_NUL)) {
+        buf_append(&escaped, rest, (size_t)(nul - rest));
+        buf_puts(&escaped, ESCAPED_NUL);
+    }
+    if (rest == text)
+        return text;
+    buf_puts(&escaped, rest);
+    free(text);
+    return buf_take(&escaped);
+}
+
 char *json_print(const cJSON *json)
 {
     char *text = cJSON_PrintBuffered(json, 1024, false);
-    return text ? text : xasprintf("null");
+    return text ? escape_nuls(text) : xasprintf("null");
 }
 
 char *json_finish(cJSON *json)
@@ -84,13 +183,20 @@ const char *json_get_string(const cJSON *object, const char *name)
     return cJSON_GetStringValue(json_get(object, name));
 }
 
+bool json_to_int(const cJSON *json, int64_t *value)
+{
+    if (cJSON_IsRaw(json))
+        return parse_integer(json->valuestring, value);
+    if (!cJSON_IsNumber(json) || !(json->valuedouble > -9e18 && json->valuedouble < 9e18))
+        return false;
+    *value = (int64_t)json->valuedouble;
+    return (double)*value == json->valuedouble;
+}
+
 int64_t json_get_int(const cJSON *object, const char *name, int64_t fallback)
 {
-    const cJSON *item = json_get(object, name);
-
-    if (!cJSON_IsNumber(item) || !(item->valuedouble > -9e18 && item->valuedouble < 9e18))
-        return fallback;
-    return (int64_t)item->valuedouble;
+    int64_t value;
+    return json_to_int(json_get(object, name), &value) ? value : fallback;
 }
 
 cJSON *json_at(const cJSON *object, const char *path)
@@ -179,10 +285,10 @@ uint64_t json_digest(const cJSON *json)
 {
     if (cJSON_IsNumber(json))
         return digest_number(json->valuedouble);
-    if (cJSON_IsRaw(json))
+    if (cJSON_IsRaw(json) && !is_long(strtod(json->valuestring, NULL)))
         return digest_number(strtod(json->valuestring, NULL));
-    if (cJSON_IsString(json))
-        return hash_bytes(json->valuestring, strlen(json->valuestring), cJSON_String);
+    if (cJSON_IsString(json) || cJSON_IsRaw(json))
+        return hash_bytes(json->valuestring, strlen(json->valuestring), json->type & 0xff);
 
     uint64_t digest = (uint64_t)json->type & 0xff;
     for (const cJSON *item = json->child; item; item = item->next) {

@@ -69,11 +69,10 @@ static void decode_atom(const cJSON *json, atom *out, const struct path *path)
 
 static void decode_int(const cJSON *json, int64_t *out, const struct path *path)
 {
-    double value = json->valuedouble;
-    bool in_range = cJSON_IsNumber(json) && value > -9e18 && value < 9e18;
+    int64_t value;
 
-    if (expect(in_range && value == (double)(int64_t)value, "an integer", path))
-        *out = (int64_t)value;
+    if (expect(json_to_int(json, &value), "an integer", path))
+        *out = value;
 }
 
 static wide decode_quantity(const cJSON *json, const struct path *path)
@@ -83,7 +82,7 @@ static wide decode_quantity(const cJSON *json, const struct path *path)
 
     if (cJSON_IsNumber(json))
         snprintf(number, sizeof number, "%.15g", json->valuedouble);
-    else if (!expect(cJSON_IsString(json), "a quantity", path))
+    else if (!expect(cJSON_IsString(json) || cJSON_IsRaw(json), "a quantity", path))
         return 0;
 
     const char *text = cJSON_IsNumber(json) ? number : json->valuestring;

@@ -3,12 +3,9 @@
 #include "cohortd/scan.h"
 #include "cohortd/schema.h"
 
-/* A double holds every integer of this many digits. */
-#define EXACT_DIGITS 15
-
 static void sift_value(const struct field *field, struct scanner *scanner, struct buf *out);
 
-/* cJSON ends a string at \u0000 without a word, so that becomes U+FFFD. */
+/* Text that is decoded may be shown, so \u0000 becomes U+FFFD. */
 static void copy_text(struct span text, struct buf *out)
 {
     size_t start = out->size;
@@ -22,16 +19,6 @@ static void copy_text(struct span text, struct buf *out)
         if (memcmp(at, "\\u0000", 6) == 0)
             memcpy(at, (char[]){'\\', 'u', 'f', 'f', 'f', 'd'}, 6);
     }
-}
-
-/* A long bare number is quoted, which keeps it out of cJSON's doubles. */
-static void copy_quantity(struct span value, struct buf *out)
-{
-    bool quote = value.size > EXACT_DIGITS && value.data[0] >= '0' && value.data[0] <= '9';
-
-    buf_append(out, "\"", quote);
-    copy_text(value, out);
-    buf_append(out, "\"", quote);
 }
 
 /* With no `fields`, the object is one of quantities, and all its members are kept. */
@@ -73,8 +60,8 @@ static void copy_value(const struct field *field, struct span value, struct buf 
 {
     if (field->type == FIELD_PRESENCE && !span_is(value, "null"))
         buf_puts(out, "true");
-    else if (field->type == FIELD_QUANTITY)
-        copy_quantity(value, out);
+    else if (field->type == FIELD_JSON)
+        buf_append(out, value.data, value.size);
     else
         copy_text(value, out);
 }

@@ -18,7 +18,7 @@ static void add_toleration(cJSON *spec, cJSON *toleration)
     if (!cJSON_IsArray(list))
         json_set(spec, "tolerations", list = cJSON_CreateArray());
     cJSON_ArrayForEach (known, list) {
-        if (cJSON_Compare(known, toleration, true)) {
+        if (json_digest(known) == json_digest(toleration)) {
             cJSON_Delete(toleration);
             return;
         }
@@ -38,7 +38,7 @@ static void add_flavor(cJSON *spec, const struct api_flavor *flavor)
         json_add_string(json, "value", toleration->value);
         json_add_string(json, "effect", toleration->effect);
         if (toleration->has_seconds)
-            cJSON_AddNumberToObject(json, "tolerationSeconds", (double)toleration->seconds);
+            json_add_int(json, "tolerationSeconds", toleration->seconds);
         add_toleration(spec, json);
     }
 }

@@ -178,7 +178,7 @@ static void follow_reservation(struct edit *edit)
         preempt(edit);
     } else if (retry) {
         edit_evict(edit, "AdmissionCheck", NULL, describe_check(retry, "asks for a retry"));
-    } else if (!holds(edit, "Admitted") && must_give_back(record)) {
+    } else if (!holds(edit, "Admitted") && !edit_checks_are_ready(edit) && must_give_back(record)) {
         explain(edit,
                 finding_make(TRUTH_FALSE, "PendingEvaluation",
                              "Its queue was stopped or removed before its checks had passed"));

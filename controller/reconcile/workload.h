@@ -36,6 +36,8 @@ void edit_sync_checks(struct edit *edit, const struct api_cluster_queue *queue,
 /* Sets the checks back to Pending, and the time to requeue to what those in Retry ask for. */
 void edit_reset_checks(struct edit *edit);
 
+bool edit_checks_are_ready(const struct edit *edit);
+
 /* Sets Admitted from the reservation and the checks. */
 void edit_sync_admitted(struct edit *edit, bool reserved);
 

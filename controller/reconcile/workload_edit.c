@@ -129,7 +129,7 @@ void edit_reset_checks(struct edit *edit)
                       requeue_at);
 }
 
-static bool all_checks_ready(const struct edit *edit)
+bool edit_checks_are_ready(const struct edit *edit)
 {
     VEC_FOR_EACH (check, &edit->checks)
         if (check->state != CHECK_READY)
@@ -141,7 +141,7 @@ void edit_sync_admitted(struct edit *edit, bool reserved)
 {
     const struct condition *admitted = conditions_find(&edit->status.conditions, "Admitted");
 
-    if (reserved && all_checks_ready(edit)) {
+    if (reserved && edit_checks_are_ready(edit)) {
         if (edit_condition(edit, "Admitted",
                            finding_make(TRUTH_TRUE, "Admitted", "The Workload is admitted"))) {
             char *note =

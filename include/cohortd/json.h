@@ -1,5 +1,6 @@
-/* cJSON, less its traps: names are case-sensitive, integers are exact, and allocation cannot
- * fail. Every getter accepts NULL and a value of the wrong type. */
+/* cJSON, less its traps: names are case-sensitive, allocation cannot fail, and what is parsed
+ * prints with the same value. An integer of 16 digits or more is a raw node for that reason. Every
+ * getter accepts NULL and a value of the wrong type. */
 #ifndef COHORTD_JSON_H
 #define COHORTD_JSON_H
 
@@ -19,6 +20,9 @@ char *json_print(const cJSON *json) NEVER_NULL;
 
 /* Prints `json` and deletes it. */
 char *json_finish(cJSON *json) NEVER_NULL;
+
+/* False unless it is an integer that fits. */
+bool json_to_int(const cJSON *json, int64_t *value);
 
 cJSON *json_get(const cJSON *object, const char *name);
 const char *json_get_string(const cJSON *object, const char *name);
