@@ -22,7 +22,7 @@ extern const struct command *const commands[];
 
 const struct command *command_find(const char *name);
 
-/* Answers kubectl's completion hook. The last of `words` is the one being typed. */
+/* Answers kubectl's completion hook. `words` is argv + 1; the last is the one being typed. */
 void complete(int count, char **words);
 
 #endif

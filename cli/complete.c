@@ -13,7 +13,7 @@ struct request {
     const struct command *command;
     const struct flag *awaited; /* The flag whose value is being typed. */
     int operands;
-    struct options options; /* Only those that say where to look. */
+    struct options options;
     const char *typed;
     struct span lead; /* What stands before the candidate in the same word. */
 };
@@ -78,12 +78,18 @@ static void read_words(struct request *request, const struct flag *flags, int co
     for (int i = 0; i < count; i++) {
         const struct flag *flag = request->awaited ? NULL : find_flag(flags, words[i]);
 
-        if (request->awaited && request->awaited->type == FLAG_TEXT)
-            *(const char **)((char *)&request->options + request->awaited->offset) = words[i];
         if (!request->awaited && words[i][0] != '-' && !request->operands++)
             request->command = command_find(words[i]);
         request->awaited = flag && flag_takes_value(flag) ? flag : NULL;
     }
+}
+
+/* The flags so far say where to look. `words` follows the program's name, as in argv. */
+static void read_options(struct request *request, int count, char **words)
+{
+    free(options_parse(request->command ? request->command->flags : FLAGS_VIEW,
+                       1 + count - (request->awaited != NULL), words - 1, &request->options));
+    request->options.request_timeout = PATIENCE;
 }
 
 static const char *complete_value(struct request *request)
@@ -135,13 +141,14 @@ static const char *complete_operand(struct request *request)
 void complete(int count, char **words)
 {
     struct flag *flags = options_flags(FLAGS_EVERY);
-    struct request request = {.options.request_timeout = PATIENCE,
-                              .typed = count ? words[count - 1] : "",
-                              .lead = span_of("")};
+    struct request request = {.typed = count ? words[count - 1] : "", .lead = span_of("")};
 
     read_words(&request, flags, count - 1, words);
-    puts(request.awaited           ? complete_value(&request)
-         : request.typed[0] == '-' ? complete_flag(&request)
-                                   : complete_operand(&request));
+    read_options(&request, MAX(count - 1, 0), words);
+    if (request.awaited)
+        puts(complete_value(&request));
+    else
+        puts(request.typed[0] == '-' ? complete_flag(&request) : complete_operand(&request));
+    options_destroy(&request.options);
     free(flags);
 }

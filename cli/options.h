@@ -2,14 +2,16 @@
 #ifndef COHORTD_CLI_OPTIONS_H
 #define COHORTD_CLI_OPTIONS_H
 
-#include "cohortd/flags.h"
+#include "cohortd/kubeconfig.h"
 
 enum output_format { OUTPUT_TABLE, OUTPUT_WIDE, OUTPUT_JSON, OUTPUT_YAML };
 
 struct options {
-    const char *kubeconfig, *context, *namespace, *namespace_label, *selector;
-    int64_t request_timeout;
-    bool all_namespaces;
+    struct kubectl_flags kubectl;
+    const char *namespace, *namespace_label, *selector;
+    int64_t request_timeout; /* 0 for none. */
+    const char *cache_dir;
+    bool all_namespaces, disable_compression;
     enum toggle fair_sharing;
 
     enum output_format output;

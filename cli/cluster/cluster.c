@@ -13,15 +13,15 @@ static const char *const kueue_versions[] = {KUEUE_API_VERSION, KUEUE_GROUP "/v1
 char *cluster_open(const struct options *options, struct cluster **result)
 {
     struct kube_config *config;
-    char *error = kube_config_load(options->kubeconfig, options->context, &config);
+    char *error = kube_config_load_as_kubectl(&options->kubectl, &config);
     if (error)
         return error;
 
     struct cluster *cluster = *result = xcalloc(1, sizeof *cluster);
     cluster->options = options;
-    cluster->namespace = xstrdup(options->namespace  ? options->namespace
-                                 : config->namespace ? config->namespace
-                                                     : "default");
+    cluster->namespace = xstrdup(options->namespace ? options->namespace : config->namespace);
+    if (!cluster->namespace)
+        cluster->namespace = xstrdup("default");
     uv_loop_init(&cluster->loop);
     cluster->client = kube_client_create(&cluster->loop, config);
     cluster->store = store_create(

@@ -3,6 +3,7 @@
 #include "../output/terminal.h"
 #include "cohortd/clock.h"
 #include "cohortd/framer.h"
+#include "cohortd/scan.h"
 #include "cohortd/timer.h"
 
 #define PAGE_SIZE 500
@@ -13,6 +14,8 @@ struct exchange {
     const struct listing *listing; /* NULL for a single object. */
     struct framer framer;
     size_t visited;
+    char *last_key; /* Of the last object that was visited. */
+    bool unpaged;   /* The pages have expired, so the list is read again from its start. */
     uv_loop_t *loop;
     bool done;
     int64_t retry_after;
@@ -20,10 +23,29 @@ struct exchange {
     cJSON *answer; /* Of a list, all but its items. */
 };
 
+/* Lists are in the order of these. */
+static char *key_of(struct span item)
+{
+    struct span metadata = scan_member(item, "metadata");
+    struct span namespace = scan_string(metadata, "namespace"),
+                name = scan_string(metadata, "name");
+
+    return xasprintf("%.*s/%.*s", (int)namespace.size, or_empty(namespace.data), (int)name.size,
+                     or_empty(name.data));
+}
+
 static bool on_item(void *exchange_, struct span item, bool whole)
 {
     struct exchange *exchange = exchange_;
+    char *key = key_of(item);
+    bool is_repeated = exchange->unpaged && strcmp(key, or_empty(exchange->last_key)) <= 0;
 
+    if (exchange->unpaged)
+        free(key);
+    else
+        string_replace(&exchange->last_key, key);
+    if (is_repeated)
+        return true;
     exchange->visited++;
     if (whole)
         exchange->listing->visit(exchange->listing->context, item);
@@ -54,11 +76,17 @@ static void on_done(void *exchange_, const struct kube_response *response)
         exchange->outcome.error = xstrdup("the answer is not that of a Kubernetes API server");
 }
 
-/* Only a 429 is tried again: it has surely visited nothing, and the server has asked for it. */
+/* Such an answer has surely visited nothing. */
+static bool asks_for_retry(const struct exchange *exchange)
+{
+    return exchange->outcome.status == 429 ||
+           (exchange->outcome.status >= 500 && exchange->retry_after);
+}
+
 static void get(struct cluster *cluster, const char *path, struct exchange *exchange)
 {
     struct kube_call call = {.path = path,
-                             .silence = cluster->options->request_timeout,
+                             .silence = roundup(cluster->options->request_timeout, SECOND),
                              .bulk = true,
                              .receive = exchange->listing ? on_data : NULL,
                              .done = on_done,
@@ -71,7 +99,7 @@ static void get(struct cluster *cluster, const char *path, struct exchange *exch
         kube_send(cluster->client, &call);
         while (!exchange->done)
             uv_run(&cluster->loop, UV_RUN_DEFAULT);
-        if (exchange->outcome.status != 429 || attempt == MAX_ATTEMPTS)
+        if (!asks_for_retry(exchange) || attempt == MAX_ATTEMPTS)
             return;
         string_replace(&exchange->outcome.error, NULL);
         uv_sleep((unsigned)MAX(exchange->retry_after, backoff_delay(attempt, 200, 2 * SECOND)));
@@ -103,7 +131,7 @@ static void fetch_page(struct cluster *cluster, const char *path, struct exchang
 {
     struct buf url = {0};
 
-    buf_printf(&url, "%s?limit=%d", path, PAGE_SIZE);
+    buf_printf(&url, "%s?limit=%d", path, exchange->unpaged ? 0 : PAGE_SIZE);
     add_parameter(&url, "labelSelector", exchange->listing->labels);
     add_parameter(&url, "fieldSelector", exchange->listing->fields);
     add_parameter(&url, "continue", *token);
@@ -126,12 +154,20 @@ struct outcome fetch_list(struct cluster *cluster, const char *path, const struc
     char *token = NULL;
 
     do {
+        bool is_later_page = token != NULL;
+
         fetch_page(cluster, path, &exchange, &token);
+        if (is_later_page && exchange.outcome.status == 410) {
+            string_replace(&exchange.outcome.error, NULL);
+            exchange.unpaged = true;
+            fetch_page(cluster, path, &exchange, &token);
+        }
         if (token && may_show && clock_now() - started >= PROGRESS_AFTER) {
             fprintf(stderr, "\rReading %s: %zu", listing->kind->plural, exchange.visited);
             shown = true;
         }
     } while (token);
+    free(exchange.last_key);
     if (shown)
         fputs("\r\033[K", stderr);
     return exchange.outcome;

@@ -7,6 +7,7 @@
 #include "cohortd/mirror.h"
 #include "cohortd/timer.h"
 
+#define WATCH_TIMEOUT (30 * SECOND)
 #define REDRAW_DELAY 200
 #define RELIST_INTERVAL (5 * SECOND)
 
@@ -96,9 +97,9 @@ char *cluster_follow(struct cluster *cluster, draw_function *draw)
     vigil.timer = timer_new(&cluster->loop, on_timer, &vigil);
     timer_start(vigil.timer, RELIST_INTERVAL);
     if (!cluster_is_partial(cluster) && !cluster->has_old_api)
-        vigil.mirror = mirror_create(cluster->client, cluster->store,
-                                     &(struct mirror_options){cluster->options->request_timeout,
-                                                              on_changed, on_failed, &vigil});
+        vigil.mirror =
+            mirror_create(cluster->client, cluster->store,
+                          &(struct mirror_options){WATCH_TIMEOUT, on_changed, on_failed, &vigil});
     for (enum kind_id kind = 0; vigil.mirror && kind < KIND_COUNT; kind++)
         if (cluster->served & KIND_BIT(kind))
             mirror_follow(vigil.mirror, kind, NULL);

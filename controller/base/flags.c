@@ -32,6 +32,36 @@ static bool parse_duration(const char *text, int64_t *duration)
     return *duration >= SECOND;
 }
 
+/* A bare number counts seconds. */
+static bool parse_timeout(const char *text, int64_t *timeout)
+{
+    static const struct {
+        const char *name;
+        double milliseconds;
+    } units[] = {{"ns", 1e-6}, {"us", 1e-3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 36e5}};
+    const char *end = parse_number(text, timeout);
+    double total = 0;
+
+    if (end && !*end) {
+        *timeout *= SECOND;
+        return true;
+    }
+    do {
+        size_t digits = strspn(text, "0123456789."), unit = 0;
+        char *rest;
+        double number = strtod(text, &rest);
+
+        while (unit < ARRAY_SIZE(units) && !starts_with(rest, units[unit].name))
+            unit++;
+        if (!digits || rest != text + digits || unit == ARRAY_SIZE(units))
+            return false;
+        total += number * units[unit].milliseconds;
+        text = rest + strlen(units[unit].name);
+    } while (*text);
+    *timeout = (int64_t)MIN(total, (double)(NUMBER_MAX * SECOND));
+    return true;
+}
+
 static char *parse_choice(const char *const *choices, const char *text, int *index)
 {
     struct buf expected = {0};
@@ -81,6 +111,11 @@ static char *parse_value(const struct flag *flag, const char *text, void *out)
     case FLAG_TEXT:
         *(const char **)out = text;
         return *text ? NULL : xstrdup("must not be empty");
+    case FLAG_OR_EMPTY:
+        *(const char **)out = *text ? text : NULL;
+        return NULL;
+    case FLAG_TIMEOUT:
+        return parse_timeout(text, out) ? NULL : xstrdup("must be a duration, such as 30s or 2m");
     case FLAG_COUNT:
         end = parse_number(text, out);
         return end && !*end && *(int64_t *)out > 0 ? NULL

@@ -411,8 +411,8 @@ struct kube_client *kube_client_create(uv_loop_t *loop, struct kube_config *conf
     client->config = config;
     client->http = http_create(loop, on_done);
     client->admit = timer_new(loop, admit_waiting, client);
-    client->uses_plugin =
-        config->exec.present && !config->token.text && !config->key.text && !config->username;
+    client->uses_plugin = config->exec.present && starts_with(config->server, "https://") &&
+                          !config->token.text && !config->key.text && !config->username;
     client->credentials_expire = client->uses_plugin ? 0 : clock_now() + FILE_LIFETIME;
     client->last_timeout = -IDLE_CONNECTION_LIFETIME;
     list_init(&client->running);

@@ -68,65 +68,94 @@ static char *add_files(source_vec *sources, const char *list)
         if (*path && (access(path, F_OK) == 0 || errno != ENOENT))
             error = add_file(sources, path);
     free(copy);
-    if (!error && !sources->count)
-        error = xasprintf(
-            "no file in $KUBECONFIG (%s) exists: correct it, or pass --kubeconfig FILE", list);
     return error;
 }
 
-static char *load_files(const char *paths, bool is_list, const char *context,
-                        struct kube_config *config)
+/* A token that is given in place stands in for a tokenFile that cannot be read. */
+static char *finish(struct kube_config *config)
 {
-    source_vec sources = {0};
-    char *error = is_list ? add_files(&sources, paths) : add_file(&sources, paths);
+    char *error = kube_config_check(config);
 
-    if (!error) {
-        error = sources_select(&sources, context, config);
-        if (!error)
-            error = kube_config_check(config);
-        if (!error)
-            error = kube_config_read_files(config);
-        error = error_wrap(error, "%s", paths);
-    }
-    sources_free(&sources);
-    return error_wrap(error, "kubeconfig");
+    if (config->token.text && config->token.path && access(config->token.path, R_OK) != 0)
+        string_replace(&config->token.path, NULL);
+    return error ? error : kube_config_read_files(config);
 }
 
-static char *load_in_cluster(const char *host, const char *port, struct kube_config *config)
+static char *use_sources(const source_vec *sources, const char *paths,
+                         const struct kubectl_flags *flags, struct kube_config *config)
+{
+    char *error = sources_select(sources, flags, config);
+    return error_wrap(error ? error : finish(config), "kubeconfig: %s", paths);
+}
+
+static bool is_in_pod(void)
+{
+    return getenv_nonempty("KUBERNETES_SERVICE_HOST") && getenv_nonempty("KUBERNETES_SERVICE_PORT");
+}
+
+static char *pod_namespace(void)
 {
     struct credential namespace = {.path = SERVICE_ACCOUNT "/namespace"};
 
+    free(read_credential(&namespace));
+    return namespace.text;
+}
+
+static char *use_pod(const struct kubectl_flags *flags, struct kube_config *config)
+{
+    const char *host = or_empty(getenv("KUBERNETES_SERVICE_HOST"));
+
     config->in_cluster = true;
-    config->server = xasprintf(strchr(host, ':') ? "https://[%s]:%s" : "https://%s:%s", host, port);
+    config->server = xasprintf(strchr(host, ':') ? "https://[%s]:%s" : "https://%s:%s", host,
+                               or_empty(getenv("KUBERNETES_SERVICE_PORT")));
     config->ca.path = xstrdup(SERVICE_ACCOUNT "/ca.crt");
     config->token.path = xstrdup(SERVICE_ACCOUNT "/token");
-    free(read_credential(&namespace));
-    config->namespace = namespace.text;
 
-    char *error = kube_config_check(config);
-    return error_wrap(error ? error : kube_config_read_files(config),
+    char *error = kube_config_override(config, flags);
+    return error_wrap(error ? error : finish(config),
                       "in-cluster credentials (is the service account token mounted?)");
 }
 
-static char *load(const char *path, const char *context, struct kube_config *config)
+/* Sets *paths to where it looked. Only a file that the flag names must exist. */
+static char *find_sources(const char *flag, source_vec *sources, char **paths)
 {
-    const char *host = getenv_nonempty("KUBERNETES_SERVICE_HOST");
-    const char *port = getenv_nonempty("KUBERNETES_SERVICE_PORT");
+    const char *list = flag ? NULL : getenv_nonempty("KUBECONFIG");
 
-    if (path)
-        return load_files(path, false, context, config);
+    if (list) {
+        *paths = xstrdup(list);
+        return add_files(sources, list);
+    }
+    *paths = flag ? xstrdup(flag) : xasprintf("%s/.kube/config", or_empty(getenv("HOME")));
+    return flag || access(*paths, F_OK) == 0 ? add_file(sources, *paths) : NULL;
+}
+
+static char *report_no_source(const char *paths)
+{
     if (getenv_nonempty("KUBECONFIG"))
-        return load_files(getenv("KUBECONFIG"), true, context, config);
-    if (host && port && !context)
-        return load_in_cluster(host, port, config);
+        return xasprintf(
+            "kubeconfig: no file in $KUBECONFIG (%s) exists: correct it, or pass --kubeconfig FILE",
+            paths);
+    return xasprintf("no kubeconfig: pass --kubeconfig FILE, set $KUBECONFIG, or create %s", paths);
+}
 
-    char *home = xasprintf("%s/.kube/config", or_empty(getenv("HOME")));
-    char *error =
-        access(home, F_OK) == 0
-            ? load_files(home, false, context, config)
-            : xasprintf("no kubeconfig: pass --kubeconfig FILE, set $KUBECONFIG, or create %s",
-                        home);
-    free(home);
+/* The pod stands in for files that name no cluster only if `or_pod` is set. */
+static char *use_files(const struct kubectl_flags *flags, bool or_pod, struct kube_config *config)
+{
+    source_vec sources = {0};
+    char *paths, *error = find_sources(flags->kubeconfig, &sources, &paths);
+    bool names_cluster = flags->context || flags->cluster || flags->server || flags->user ||
+                         sources_current_context(&sources);
+
+    if (error)
+        error = error_wrap(error, "kubeconfig");
+    else if (or_pod && !names_cluster)
+        error = use_pod(flags, config);
+    else if (!sources.count && !flags->server)
+        error = report_no_source(paths);
+    else
+        error = use_sources(&sources, paths, flags, config);
+    sources_free(&sources);
+    free(paths);
     return error;
 }
 
@@ -141,8 +170,27 @@ static char *hand_over(char *error, struct kube_config **config)
 
 char *kube_config_load(const char *path, const char *context, struct kube_config **config)
 {
+    struct kubectl_flags flags = {.kubeconfig = path, .context = context};
+
     *config = xcalloc(1, sizeof **config);
-    return hand_over(load(path, context, *config), config);
+    if (path || context || getenv_nonempty("KUBECONFIG") || !is_in_pod())
+        return hand_over(use_files(&flags, false, *config), config);
+    (*config)->namespace = pod_namespace();
+    return hand_over(use_pod(&flags, *config), config);
+}
+
+char *kube_config_load_as_kubectl(const struct kubectl_flags *flags, struct kube_config **result)
+{
+    struct kube_config *config = *result = xcalloc(1, sizeof *config);
+    bool has_pod = is_in_pod() && access(SERVICE_ACCOUNT "/token", F_OK) == 0;
+    const char *namespace = getenv_nonempty("POD_NAMESPACE");
+
+    config->attended = true;
+    char *error = use_files(flags, has_pod, config);
+    /* Even for another cluster, the pod's namespace is kubectl's default. */
+    if (has_pod && !config->namespace)
+        config->namespace = namespace ? xstrdup(namespace) : pod_namespace();
+    return hand_over(error, result);
 }
 
 /* Looks at every entry, not only those of the current context. */
@@ -186,7 +234,7 @@ char *kube_config_parse_untrusted(struct span text, struct kube_config **config,
         *refused = error != NULL;
     }
     if (!error)
-        error = sources_select(&sources, NULL, *config);
+        error = sources_select(&sources, &(struct kubectl_flags){0}, *config);
     if (!error)
         error = kube_config_check(*config);
     sources_free(&sources);

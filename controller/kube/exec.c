@@ -4,6 +4,7 @@
 
 #include "cohortd/clock.h"
 #include "cohortd/timer.h"
+#include "cohortd/yaml.h"
 
 #define EXEC_TIMEOUT (30 * SECOND)
 #define OUTPUT_MAX_BYTES (1 << 20)
@@ -18,7 +19,7 @@ struct exec_run {
     struct buf text;
     char chunk[4096];
     char *error;
-    bool running, reading, ended;
+    bool detached, running, reading, ended;
     int open_handles;
 };
 
@@ -41,8 +42,13 @@ static const struct field reply_fields[] = {
 static char *parse_reply(const struct exec_run *run, struct reply *reply)
 {
     const struct exec_credential *credential = &reply->credential;
-    char *error = schema_decode_text(reply_fields, buf_span(&run->text), reply);
+    cJSON *documents;
+    char *error = yaml_read(buf_span(&run->text), &documents);
 
+    if (!error)
+        error = documents->child ? schema_decode(reply_fields, documents->child, reply)
+                                 : xstrdup("it is empty");
+    cJSON_Delete(documents);
     if (error)
         return error_wrap(error, "its output is not an ExecCredential");
     if (!string_equal(reply->api_version, run->config->exec.api_version))
@@ -72,8 +78,8 @@ void exec_cancel(struct exec_run *run)
     uv_close((uv_handle_t *)&run->output, on_closed);
     /* A running process keeps its handle until it has been reaped. */
     if (run->running)
-        uv_kill(-run->process.pid, SIGKILL);
-    else
+        uv_kill(run->detached ? -run->process.pid : run->process.pid, SIGKILL);
+    else if (run->process.type == UV_PROCESS)
         uv_close((uv_handle_t *)&run->process, on_closed);
 }
 
@@ -135,6 +141,18 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
     }
 }
 
+static bool is_interactive(const struct kube_config *config)
+{
+    return config->attended && !string_equal(config->exec.interactive_mode, "Never") &&
+           isatty(STDIN_FILENO);
+}
+
+static void add_flag(cJSON *object, const char *name, bool is_set)
+{
+    if (is_set)
+        cJSON_AddTrueToObject(object, name);
+}
+
 static char *exec_info(const struct kube_config *config)
 {
     cJSON *info = cJSON_CreateObject();
@@ -142,7 +160,7 @@ static char *exec_info(const struct kube_config *config)
     json_add_string(info, "apiVersion", config->exec.api_version);
     json_add_string(info, "kind", "ExecCredential");
     cJSON *spec = cJSON_AddObjectToObject(info, "spec");
-    cJSON_AddFalseToObject(spec, "interactive");
+    cJSON_AddBoolToObject(spec, "interactive", is_interactive(config));
     if (config->exec.provide_cluster_info) {
         cJSON *cluster = cJSON_AddObjectToObject(spec, "cluster");
         char *ca = config->ca.text ? base64_encode(span_of(config->ca.text)) : NULL;
@@ -151,7 +169,10 @@ static char *exec_info(const struct kube_config *config)
         json_add_string(cluster, "tls-server-name", config->server_name);
         json_add_string(cluster, "proxy-url", config->proxy);
         json_add_string(cluster, "certificate-authority-data", ca);
-        cJSON_AddBoolToObject(cluster, "insecure-skip-tls-verify", config->insecure);
+        add_flag(cluster, "insecure-skip-tls-verify", config->insecure);
+        add_flag(cluster, "disable-compression", config->disable_compression);
+        cJSON_AddRawToObject(cluster, "config",
+                             config->exec.cluster_config ? config->exec.cluster_config : "null");
         free(ca);
     }
     return json_finish(info);
@@ -170,7 +191,7 @@ static void set_variable(string_vec *environment, const char *name, const char *
     VEC_PUSH(environment, entry);
 }
 
-static int spawn(uv_loop_t *loop, struct exec_run *run)
+static int spawn(uv_loop_t *loop, struct exec_run *run, int output)
 {
     const struct exec_config *exec = &run->config->exec;
     string_vec args = {0}, environment = {0};
@@ -188,14 +209,13 @@ static int spawn(uv_loop_t *loop, struct exec_run *run)
     VEC_PUSH(&environment, NULL);
 
     uv_stdio_container_t stdio[] = {
-        {.flags = UV_IGNORE},
-        {.flags = UV_CREATE_PIPE | UV_WRITABLE_PIPE, .data.stream = (uv_stream_t *)&run->output},
+        {.flags = is_interactive(run->config) ? UV_INHERIT_FD : UV_IGNORE, .data.fd = STDIN_FILENO},
+        {.flags = UV_INHERIT_FD, .data.fd = output},
         {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
     };
     uv_process_options_t options = {
         .exit_cb = on_exited,
-        /* A group of its own, so that a wrapper script's children can be ended with it. */
-        .flags = UV_PROCESS_DETACHED,
+        .flags = run->detached ? UV_PROCESS_DETACHED : 0,
         .file = exec->command,
         .args = args.items,
         .env = environment.items,
@@ -212,6 +232,21 @@ static int spawn(uv_loop_t *loop, struct exec_run *run)
     return result;
 }
 
+/* libuv would give it a socket, which a script cannot open as /dev/stdout. */
+static int spawn_with_pipe(uv_loop_t *loop, struct exec_run *run)
+{
+    uv_file ends[2];
+    int result = uv_pipe(ends, UV_NONBLOCK_PIPE, 0);
+    if (result)
+        return result;
+
+    uv_pipe_open(&run->output, ends[0]);
+    result = spawn(loop, run, ends[1]);
+    run->open_handles++;
+    close(ends[1]);
+    return result;
+}
+
 struct exec_run *exec_start(uv_loop_t *loop, const struct kube_config *config,
                             void (*done)(void *context, const struct exec_credential *credential,
                                          const char *error),
@@ -219,20 +254,28 @@ struct exec_run *exec_start(uv_loop_t *loop, const struct kube_config *config,
 {
     struct exec_run *run = xmalloc(sizeof *run);
 
-    *run = (struct exec_run){.config = config, .done = done, .context = context, .open_handles = 2};
+    *run = (struct exec_run){.config = config, .done = done, .context = context, .open_handles = 1};
+    /* In a group of its own, a wrapper script's children can be ended with it. But it would lose
+     * the terminal, which a person may need in order to log in, for as long as that takes. */
+    run->detached = !config->attended;
     run->timer = timer_new(loop, finish, run);
     uv_pipe_init(loop, &run->output, 0);
 
-    int result = spawn(loop, run);
-    run->process.data = run->output.data = run;
-    run->running = run->reading = result == 0;
-    if (result == 0) {
-        uv_read_start((uv_stream_t *)&run->output, on_alloc, on_read);
+    if (string_equal(config->exec.interactive_mode, "Always") && !is_interactive(config)) {
+        run->error = xstrdup("interactiveMode is Always, but standard input is not a terminal");
     } else {
+        int result = spawn_with_pipe(loop, run);
         const char *hint = result == UV_ENOENT ? config->exec.install_hint : NULL;
-        run->error = xasprintf("cannot be run: %s%s%s", uv_strerror(result), hint ? ". " : "",
-                               or_empty(hint));
+
+        if (result)
+            run->error = xasprintf("cannot be run: %s%s%s", uv_strerror(result), hint ? ". " : "",
+                                   or_empty(hint));
     }
-    timer_start(run->timer, result == 0 ? EXEC_TIMEOUT : 0);
+    run->process.data = run->output.data = run;
+    run->running = run->reading = !run->error;
+    if (run->running)
+        uv_read_start((uv_stream_t *)&run->output, on_alloc, on_read);
+    if (run->error || !config->attended)
+        timer_start(run->timer, run->error ? 0 : EXEC_TIMEOUT);
     return run;
 }

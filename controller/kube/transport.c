@@ -116,10 +116,25 @@ static char *apply_identity(const struct kube_config *config, CURL *easy,
         curl_easy_setopt(easy, CURLOPT_USERNAME, config->username);
         curl_easy_setopt(easy, CURLOPT_PASSWORD, or_empty(config->password));
     }
+    return NULL;
+}
 
-    bool sound = add_header(headers, "Impersonate-User: ", config->impersonate_user);
-    VEC_FOR_EACH (group, &config->impersonate_groups)
+static char *apply_impersonation(const struct impersonation *as, struct curl_slist **headers)
+{
+    bool sound = add_header(headers, "Impersonate-User: ", as->user) &&
+                 add_header(headers, "Impersonate-Uid: ", as->uid);
+
+    VEC_FOR_EACH (group, &as->groups)
         sound &= add_header(headers, "Impersonate-Group: ", *group);
+    VEC_FOR_EACH (extra, &as->extras) {
+        struct buf name = {0};
+
+        buf_puts(&name, "Impersonate-Extra-");
+        buf_put_url_escaped(&name, extra->key);
+        buf_puts(&name, ": ");
+        sound &= add_header(headers, name.data, extra->value);
+        buf_free(&name);
+    }
     return sound ? NULL : xstrdup("a name to impersonate contains a control character");
 }
 
@@ -145,5 +160,7 @@ char *transport_apply(const struct transport *transport, CURL *easy, const char 
     curl_easy_setopt(easy, CURLOPT_URL, url);
     free(url);
     add_header(headers, "Host: ", transport->host_header);
-    return is_secure(transport) ? apply_identity(transport->config, easy, headers) : NULL;
+
+    char *error = is_secure(transport) ? apply_identity(transport->config, easy, headers) : NULL;
+    return error ? error : apply_impersonation(&transport->config->as, headers);
 }

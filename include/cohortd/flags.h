@@ -13,8 +13,10 @@ typedef VEC(const char *) word_vec;
 enum flag_type {
     FLAG_SWITCH,   /* bool; also takes =true or =false */
     FLAG_TEXT,     /* const char *, not empty */
+    FLAG_OR_EMPTY, /* const char *, which is NULL if it is empty, as kubectl has it */
     FLAG_COUNT,    /* int64_t, above 0 */
     FLAG_DURATION, /* int64_t milliseconds, at least a second: 90s, 15m, 1h30m */
+    FLAG_TIMEOUT,  /* int64_t milliseconds, in kubectl's forms: 0, 30, 500ms, 1.5m */
     FLAG_CHOICE,   /* an enum: the index in `choices` */
     FLAG_WORDS,    /* word_vec, one for each time it is given; the caller frees it */
     FLAG_TOGGLE,   /* enum toggle: a switch whose absence can be told from =false */
