@@ -206,6 +206,9 @@ struct finding workload_hindrance(const struct store *store, const struct worklo
     if (spec->annex->gated_by)
         return finding_make(TRUTH_FALSE, "AdmissionGated", "Admission is gated by %s",
                             spec->annex->gated_by);
+    if (conditions_hold(&spec->object.conditions, "WaitingForReplacementPods"))
+        return finding_make(TRUTH_FALSE, "PendingEvaluation",
+                            "Its pod group lacks pods, and is queued again once they are replaced");
     if (error)
         return finding_make(TRUTH_FALSE, "Misconfigured", "%s", error);
     if (class && !class->exists && !spec->has_priority)
