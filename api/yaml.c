@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <yaml.h>
 
 #include "cohortd/buf.h"
@@ -11,6 +12,8 @@
 
 /* From here up, cJSON prints an integer with an exponent, and drops digits. */
 #define FIRST_INEXACT INT64_C(1000000000000000)
+
+#define BINARY_TAG "tag:yaml.org,2002:binary"
 
 struct anchor {
     struct map_entry entry;
@@ -21,6 +24,7 @@ struct anchor {
 };
 
 struct reader {
+    struct span text;
     yaml_parser_t parser;
     yaml_event_t event;
     struct map anchors;
@@ -38,14 +42,28 @@ static cJSON *fail(struct reader *reader, const char *problem)
     return NULL;
 }
 
-static bool advance(struct reader *reader)
+/* libyaml decodes ahead of what it parses, so for a bad byte it has an offset but no line. */
+static size_t line_of_problem(const struct reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
+    struct span newline = span_of("\n");
+    size_t line = 1;
 
+    if (parser->error != YAML_READER_ERROR)
+        return parser->problem_mark.line + 1;
+    if (parser->encoding != YAML_UTF8_ENCODING)
+        newline = (struct span){parser->encoding == YAML_UTF16LE_ENCODING ? "\n\0" : "\0\n", 2};
+    for (size_t at = 0; at + newline.size <= parser->problem_offset; at += newline.size)
+        line += memcmp(reader->text.data + at, newline.data, newline.size) == 0;
+    return line;
+}
+
+static bool advance(struct reader *reader)
+{
     yaml_event_delete(&reader->event);
     if (!reader->error && !yaml_parser_parse(&reader->parser, &reader->event))
         reader->error =
-            xasprintf("line %zu: %s", parser->problem_mark.line + 1, or_empty(parser->problem));
+            xasprintf("line %zu: %s", line_of_problem(reader), or_empty(reader->parser.problem));
     return !reader->error;
 }
 
@@ -90,37 +108,98 @@ static cJSON *create_integer(int64_t value)
     return cJSON_CreateRaw(digits);
 }
 
-static cJSON *resolve_number(const char *text)
+/* Takes the digits without their underscores. */
+static cJSON *resolve_digits(const char *digits)
 {
-    char digits[64], *end;
-    size_t size = 0;
+    int base = 0;
+    char *end;
 
-    if (!strchr("+-.0123456789", *text) || strlen(text) >= sizeof digits)
-        return NULL;
-    for (; *text; text++)
-        if (*text != '_')
-            digits[size++] = *text;
-    digits[size] = '\0';
+    if (starts_with(digits, "0o") || starts_with(digits, "0b"))
+        base = digits[1] == 'o' ? 8 : 2;
 
-    int base = starts_with(digits, "0o") ? 8 : starts_with(digits, "0b") ? 2 : 0;
     const char *start = base ? digits + 2 : digits;
     errno = 0;
     long long integer = strtoll(start, &end, base);
     if (!errno && !*end && end != start)
         return create_integer(integer);
 
+    errno = 0;
+    unsigned long long large = strtoull(start, &end, base);
+    if (!errno && !*end && end != start && *start != '-')
+        return cJSON_CreateNumber((double)large);
+
     double real = strtod(digits, &end);
-    bool decimal = strspn(digits, "+-.0123456789eE") == size;
-    return decimal && !*end && end != digits ? cJSON_CreateNumber(real) : NULL;
+    bool decimal = !digits[strspn(digits, "+-.0123456789eE")];
+    return decimal && !*end && end != digits && isfinite(real) ? cJSON_CreateNumber(real) : NULL;
 }
 
-static cJSON *read_scalar(struct reader *reader)
+static cJSON *resolve_number(const char *text)
+{
+    struct buf digits = {0};
+
+    if (!strchr("+-.0123456789", *text))
+        return NULL;
+    for (; *text; text++)
+        if (*text != '_')
+            buf_append(&digits, text, 1);
+
+    cJSON *number = resolve_digits(buf_text(&digits));
+    buf_free(&digits);
+    return number;
+}
+
+/* What a scalar with neither quotes nor a tag stands for. */
+static cJSON *resolve(struct reader *reader, const char *text)
 {
     static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
     static const char *const truths[] = {"y",  "Y",  "yes",  "Yes",  "YES",  "on",
                                          "On", "ON", "true", "True", "TRUE", NULL};
     static const char *const falsehoods[] = {"n",   "N",   "no",    "No",    "NO",    "off",
                                              "Off", "OFF", "false", "False", "FALSE", NULL};
+    static const char *const infinities[] = {".inf", ".Inf", ".INF", NULL};
+    static const char *const nans[] = {".nan", ".NaN", ".NAN", NULL};
+
+    if (is_one_of(text, nulls))
+        return cJSON_CreateNull();
+    if (is_one_of(text, truths) || is_one_of(text, falsehoods))
+        return cJSON_CreateBool(is_one_of(text, truths));
+    if (is_one_of(text + (*text == '+' || *text == '-'), infinities) || is_one_of(text, nans))
+        return fail(reader, "YAML reads this as a number that JSON lacks: put it in quotes");
+
+    cJSON *number = resolve_number(text);
+    return number ? number : cJSON_CreateString(text);
+}
+
+/* Any tag that is not named here makes a string, as in kubectl. */
+static cJSON *resolve_tagged(struct reader *reader, const char *tag, const char *text)
+{
+    static const struct {
+        const char *tag;
+        int types;
+    } tags[] = {
+        {YAML_NULL_TAG, cJSON_NULL},
+        {YAML_BOOL_TAG, cJSON_True | cJSON_False},
+        {YAML_INT_TAG, cJSON_Number | cJSON_Raw},
+        {YAML_FLOAT_TAG, cJSON_Number | cJSON_Raw},
+    };
+
+    if (strcmp(tag, BINARY_TAG) == 0 || strcmp(tag, YAML_TIMESTAMP_TAG) == 0)
+        return fail(reader, "the tags !!binary and !!timestamp are not supported: use a string");
+    for (size_t i = 0; i < ARRAY_SIZE(tags); i++) {
+        if (strcmp(tag, tags[i].tag) != 0)
+            continue;
+
+        cJSON *value = resolve(reader, text);
+        if (!value || !(value->type & tags[i].types) ||
+            (strcmp(tag, YAML_INT_TAG) == 0 && !json_to_int(value, &(int64_t){0})))
+            fail(reader, "a value is not of the type that its tag names");
+        return value;
+    }
+    return cJSON_CreateString(text);
+}
+
+static cJSON *read_scalar(struct reader *reader)
+{
     const char *text = (const char *)reader->event.data.scalar.value;
     const char *tag = (const char *)reader->event.data.scalar.tag;
     size_t size = reader->event.data.scalar.length;
@@ -129,15 +208,10 @@ static cJSON *read_scalar(struct reader *reader)
         return fail(reader, "a value contains a NUL character");
     if (!within_limits(reader, size, 0))
         return NULL;
-    if (tag ? strcmp(tag, YAML_STR_TAG) == 0 : !reader->event.data.scalar.plain_implicit)
-        return cJSON_CreateString(text);
-    if (is_one_of(text, nulls))
-        return cJSON_CreateNull();
-    if (is_one_of(text, truths) || is_one_of(text, falsehoods))
-        return cJSON_CreateBool(is_one_of(text, truths));
-
-    cJSON *number = resolve_number(text);
-    return number ? number : cJSON_CreateString(text);
+    if (tag)
+        return resolve_tagged(reader, tag, text);
+    return reader->event.data.scalar.plain_implicit ? resolve(reader, text)
+                                                    : cJSON_CreateString(text);
 }
 
 static cJSON *read_sequence(struct reader *reader)
@@ -188,6 +262,8 @@ static void read_pair(struct reader *reader, cJSON *object)
 
     if (cJSON_IsArray(key) || cJSON_IsObject(key))
         fail(reader, "a key must be a scalar");
+    if (cJSON_IsNull(key))
+        fail(reader, "YAML reads this key as null: put it in quotes");
 
     cJSON *value = advance(reader) ? read_node(reader) : NULL;
     if (key && value && is_merge) {
@@ -217,7 +293,8 @@ static cJSON *read_alias(struct reader *reader)
     const struct anchor *anchor = map_find(&reader->anchors, name, strlen(name));
 
     if (!anchor)
-        return fail(reader, "an alias names no anchor that is complete at this point");
+        return fail(reader,
+                    "an alias names no anchor that is complete at this point of its document");
     return within_limits(reader, anchor->bytes, anchor->height)
                ? cJSON_Duplicate(anchor->value, true)
                : NULL;
@@ -290,7 +367,7 @@ static cJSON *read_node(struct reader *reader)
 
 static char *read_documents(struct span text, cJSON *documents)
 {
-    struct reader reader = {0};
+    struct reader reader = {.text = text};
 
     yaml_parser_initialize(&reader.parser);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text.data, text.size);
@@ -303,9 +380,9 @@ static char *read_documents(struct span text, cJSON *documents)
             cJSON_Delete(document);
         else
             cJSON_AddItemToArray(documents, document);
+        MAP_FOR_EACH (anchor, &reader.anchors, struct anchor)
+            forget_anchor(&reader, anchor);
     }
-    MAP_FOR_EACH (anchor, &reader.anchors, struct anchor)
-        forget_anchor(&reader, anchor);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     return reader.error;
@@ -355,21 +432,7 @@ static size_t line_at(struct cursor *cursor, const char *at)
     return cursor->line;
 }
 
-static void restore_digits(cJSON *number, struct span text)
-{
-    char *digits = xstrndup(text.data, text.size), *end;
-
-    errno = 0;
-    long long value = strtoll(digits, &end, 10);
-    if (errno || *end || (value > -FIRST_INEXACT && value < FIRST_INEXACT)) {
-        free(digits);
-        return;
-    }
-    number->type = cJSON_Raw;
-    number->valuestring = digits;
-}
-
-/* Walks a tree beside its text, to give it what cJSON has dropped. False if it is too deep. */
+/* Walks a tree beside its text, to give each node its line. False if it is too deep. */
 static bool annotate(cJSON *json, struct span text, struct cursor *cursor, int depth)
 {
     struct scanner scanner;
@@ -377,8 +440,6 @@ static bool annotate(cJSON *json, struct span text, struct cursor *cursor, int d
     bool is_object = cJSON_IsObject(json);
 
     yaml_set_line(json, line_at(cursor, text.data));
-    if (cJSON_IsNumber(json))
-        restore_digits(json, text);
     if (depth > YAML_MAX_DEPTH)
         return false;
     if (!json->child || !scan_open(&scanner, text, is_object ? '{' : '['))
@@ -406,16 +467,19 @@ static bool read_json_stream(struct span text, cJSON *documents)
     const char *at = text.data, *end = at + text.size, *rest;
     struct cursor cursor = {at, 1};
 
-    /* cJSON would cut a string short there without a word. libyaml is left to refuse it. */
+    /* No name or credential can hold a NUL. libyaml is left to refuse it. */
     if (memmem(text.data, text.size, "\\u0000", 6) || memchr(text.data, '\0', text.size))
         return false;
     if (text.size >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
         at += 3;
     for (; (at = skip_space(at, end)) < end && *at == '{'; at = rest) {
-        cJSON *json = cJSON_ParseWithLengthOpts(at, (size_t)(end - at), &rest, false);
+        rest = scan_to_closer(&(struct nesting){0}, at, end);
+        if (!rest)
+            return false;
 
-        if (!cJSON_AddItemToArray(documents, json) ||
-            !annotate(json, (struct span){at, (size_t)(rest - at)}, &cursor, 1))
+        struct span object = {at, (size_t)(rest - at)};
+        cJSON *json = json_parse(object);
+        if (!cJSON_AddItemToArray(documents, json) || !annotate(json, object, &cursor, 1))
             return false;
         drop_repeated_keys(json);
     }

@@ -49,6 +49,23 @@ TEST(anchors_and_merges_expand)
                  "[[{'x':1},{'x':2,'z':3},{'z':3,'x':1},{'x':4},5,5]]");
 }
 
+TEST(an_anchor_ends_with_its_document)
+{
+    assert_refused("a: &x 1\n---\nb: *x\n", "line 3: an alias names no anchor");
+}
+
+TEST(a_bad_byte_is_reported_at_its_line)
+{
+    assert_refused("a: 1\nb: 2\nc: caf\xe9 noir\n", "line 3: invalid");
+}
+
+TEST(long_integers_stay_exact)
+{
+    assert_reads(span_of("{\"a\": [9007199254740993]} {\"b\": -9223372036854775808}"),
+                 "[{'a':[9007199254740993]},{'b':-9223372036854775808}]");
+    assert_reads(span_of("a: 9_007_199_254_740_993"), "[{'a':9007199254740993}]");
+}
+
 TEST(bombs_and_deep_nesting_are_refused)
 {
     struct buf text = {0};
@@ -73,6 +90,9 @@ int main(void)
         cmocka_unit_test(scalars_are_those_of_yaml_1_1),
         cmocka_unit_test(files_come_as_people_save_them),
         cmocka_unit_test(anchors_and_merges_expand),
+        cmocka_unit_test(an_anchor_ends_with_its_document),
+        cmocka_unit_test(a_bad_byte_is_reported_at_its_line),
+        cmocka_unit_test(long_integers_stay_exact),
         cmocka_unit_test(bombs_and_deep_nesting_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
