@@ -21,6 +21,19 @@ static inline double number_of(const cJSON *value)
     return cJSON_IsRaw(value) ? strtod(value->valuestring, NULL) : value->valuedouble;
 }
 
+/* Reads a quantity, which may be a string or a number. */
+static inline bool amount_of_json(const cJSON *value, const char *resource, int64_t *amount)
+{
+    char *text = is_number(value) ? json_print(value) : xstrdup(cJSON_GetStringValue(value));
+    wide quantity;
+    bool parsed = text && quantity_parse(text, &quantity);
+
+    if (parsed)
+        *amount = quantity_to_amount(resource, quantity);
+    free(text);
+    return parsed;
+}
+
 /* The first item or member at a path, or NULL. */
 static inline cJSON *first_at(const cJSON *object, const char *path)
 {

@@ -4,11 +4,27 @@
 
 #include "../output/terminal.h"
 #include "cohortd/clock.h"
+#include "cohortd/scan.h"
 #include "fetch.h"
 
 /* Newest first. An older Kueue serves only the later ones, and the decoder reads them all. */
 static const char *const kueue_versions[] = {KUEUE_API_VERSION, KUEUE_GROUP "/v1beta1",
                                              KUEUE_GROUP "/v1alpha1"};
+
+struct member_text {
+    struct map_entry entry;
+    const struct record *record;
+    char *json;
+};
+
+static void forget_member_texts(struct cluster *cluster)
+{
+    MAP_FOR_EACH (text, &cluster->member_texts, struct member_text) {
+        map_remove(&cluster->member_texts, &text->entry);
+        free(text->json);
+        free(text);
+    }
+}
 
 char *cluster_open(const struct options *options, struct cluster **result)
 {
@@ -46,6 +62,7 @@ void cluster_close(struct cluster *cluster)
     kube_client_free(cluster->client);
     uv_run(&cluster->loop, UV_RUN_DEFAULT);
     uv_loop_close(&cluster->loop);
+    forget_member_texts(cluster);
     store_free(cluster->store);
     atoms_free(&cluster->namespaces);
     buf_free(&cluster->withheld);
@@ -82,15 +99,15 @@ static struct outcome fetch(struct cluster *cluster, const struct listing *listi
     return outcome;
 }
 
-char *cluster_get(struct cluster *cluster, const struct kind *kind, const char *namespace,
-                  const char *name, cJSON **object)
+char *cluster_get(struct cluster *cluster, const struct kind *kind, struct key key, cJSON **object,
+                  bool *forbidden)
 {
-    struct outcome outcome =
-        fetch(cluster, &(struct listing){.kind = kind}, (struct key){namespace, name}, object);
+    struct outcome outcome = fetch(cluster, &(struct listing){.kind = kind}, key, object);
 
+    *forbidden = outcome.status == 403;
     if (outcome.status == 404)
         string_replace(&outcome.error, NULL);
-    return error_wrap(outcome.error, "cannot get %s %s", kind->name, name);
+    return error_wrap(outcome.error, "cannot get %s %s", kind->name, key.name);
 }
 
 static void note_namespace(void *namespaces, struct span json)
@@ -108,8 +125,12 @@ static const atom_vec *known_namespaces(struct cluster *cluster)
     struct listing listing = {kind_of(KIND_NAMESPACE), .visit = note_namespace,
                               .context = &cluster->namespaces};
 
-    if (!cluster->namespaces.count)
-        free(fetch(cluster, &listing, (struct key){0}, NULL).error);
+    if (!cluster->namespaces.count) {
+        char *error = fetch(cluster, &listing, (struct key){0}, NULL).error;
+
+        cluster->has_all_namespaces = !error;
+        free(error);
+    }
     if (!cluster->namespaces.count)
         VEC_PUSH(&cluster->namespaces, atom_intern(cluster->namespace));
     return &cluster->namespaces;
@@ -119,10 +140,12 @@ static char *list_each_namespace(struct cluster *cluster, struct listing *listin
 {
     const atom_vec *namespaces = known_namespaces(cluster);
 
+    listing->partial = !cluster->has_all_namespaces;
     VEC_FOR_EACH (namespace, namespaces) {
         struct outcome outcome = fetch(cluster, listing, (struct key){*namespace, NULL}, NULL);
 
         listing->found |= !outcome.error;
+        listing->partial |= outcome.status == 403;
         if (outcome.error && outcome.status != 403 && outcome.status != 404)
             return outcome.error;
         free(outcome.error);
@@ -131,33 +154,54 @@ static char *list_each_namespace(struct cluster *cluster, struct listing *listin
 }
 
 /* Someone who may not list namespaces can often still get their own, and its labels matter. */
-static void visit_own_namespace(struct cluster *cluster, const struct listing *listing)
+static void visit_own_namespace(struct cluster *cluster, struct listing *listing)
 {
     cJSON *namespace = NULL;
+    bool forbidden;
 
-    free(cluster_get(cluster, listing->kind, NULL, cluster->namespace, &namespace));
+    free(cluster_get(cluster, listing->kind, cluster_key(cluster->namespace), &namespace,
+                     &forbidden));
     if (namespace) {
         char *json = json_finish(namespace);
+
         listing->visit(listing->context, span_of(json));
+        listing->partial = !listing->namespace;
         free(json);
     }
+}
+
+static void withhold(struct cluster *cluster, const char *plural)
+{
+    char *list = xasprintf(" %s,", buf_text(&cluster->withheld)), *word = xasprintf(" %s,", plural);
+
+    if (!strstr(list, word)) {
+        buf_separate(&cluster->withheld, ", ");
+        buf_puts(&cluster->withheld, plural);
+    }
+    free(list);
+    free(word);
+}
+
+void cluster_note_denial(struct cluster *cluster, enum kind_id kind)
+{
+    cluster->denied |= KIND_BIT(kind);
+    withhold(cluster, kind_of(kind)->plural);
 }
 
 /* Makes do with what the user may read. Takes over `denial`. */
 static char *list_what_is_allowed(struct cluster *cluster, struct listing *listing, char *denial)
 {
     const struct kind *kind = listing->kind;
+
+    listing->partial = true;
     char *error =
         kind->namespaced && !listing->namespace ? list_each_namespace(cluster, listing) : NULL;
-
     if (kind == kind_of(KIND_NAMESPACE))
         visit_own_namespace(cluster, listing);
     if (!error && listing->required && !listing->found)
         return denial;
-    if (!listing->optional && !strstr(buf_text(&cluster->withheld), kind->plural)) {
-        buf_separate(&cluster->withheld, ", ");
-        buf_puts(&cluster->withheld, kind->plural);
-    }
+    if (listing->partial && !listing->optional)
+        withhold(cluster, kind->plural);
     free(denial);
     return error;
 }
@@ -178,14 +222,49 @@ char *cluster_list(struct cluster *cluster, struct listing *listing)
 /* ---- The store ---- */
 
 struct loading {
-    struct store *store;
+    struct cluster *cluster;
     enum kind_id kind;
 };
+
+/* The store keeps neither a status nor anything that could be edited and put back. */
+static void keep_member_text(struct cluster *cluster, enum kind_id kind, struct span json)
+{
+    struct span quoted = scan_string(scan_member(json, "metadata"), "name");
+    char *name = xstrndup(or_empty(quoted.data), quoted.size);
+    const struct record *record = store_find(cluster->store, kind, cluster_key(atom_find(name)));
+    struct member_text *text = map_find(&cluster->member_texts, &record, sizeof(void *));
+
+    if (!text) {
+        text = xcalloc(1, sizeof *text);
+        text->record = record;
+        map_insert(&cluster->member_texts, &text->entry, &text->record, sizeof(void *));
+    }
+    string_replace(&text->json, xstrndup(json.data, json.size));
+    free(name);
+}
+
+cJSON *cluster_member_object(const struct cluster *cluster, const struct member *member)
+{
+    const struct record *record = &member_record_of(member)->record;
+    const struct member_text *text = map_find(&cluster->member_texts, &record, sizeof(void *));
+
+    return text && record->exists ? json_parse(span_of(text->json)) : NULL;
+}
+
+bool cluster_may_say_inactive(const struct cluster *cluster, const char *reason)
+{
+    return cluster_knows(cluster, ACTIVITY_KINDS) || string_equal(reason, "Stopped") ||
+           string_equal(reason, "InvalidSpec") || string_equal(reason, "CycleDetected") ||
+           string_equal(reason, "Terminating");
+}
 
 static void put_object(void *loading_, struct span json)
 {
     const struct loading *loading = loading_;
-    store_put(loading->store, loading->kind, json);
+
+    store_put(loading->cluster->store, loading->kind, json);
+    if (KIND_BIT(loading->kind) & MEMBER_KINDS)
+        keep_member_text(loading->cluster, loading->kind, json);
 }
 
 char *cluster_load(struct cluster *cluster, uint32_t kinds, const char *namespace)
@@ -199,7 +278,7 @@ char *cluster_load(struct cluster *cluster, uint32_t kinds, const char *namespac
                                   kind_of(kind)->selector,
                                   kind == KIND_POD ? UNFINISHED_PODS : NULL,
                                   put_object,
-                                  .context = &(struct loading){cluster->store, kind}};
+                                  .context = &(struct loading){cluster, kind}};
         store_begin_list(cluster->store, kind);
         char *error = cluster_list(cluster, &listing);
         if (error)
@@ -207,6 +286,7 @@ char *cluster_load(struct cluster *cluster, uint32_t kinds, const char *namespac
         store_end_list(cluster->store, kind);
         store_settle(cluster->store, clock_now());
         cluster->served |= listing.found ? KIND_BIT(kind) : 0;
+        cluster->denied |= listing.partial ? KIND_BIT(kind) : 0;
     }
     return NULL;
 }
@@ -223,22 +303,25 @@ static bool reports_shares(const struct store *store, enum kind_id kind)
 
 char *cluster_load_quotas(struct cluster *cluster)
 {
-    const uint32_t members = KIND_BIT(KIND_COHORT) | KIND_BIT(KIND_CLUSTER_QUEUE);
     struct store *store = cluster->store;
     enum toggle fair = cluster->options->fair_sharing;
-    char *error = cluster_load(cluster, members, NULL);
 
+    /* Rights and namespaces can change while --watch runs. */
+    cluster->denied = 0;
+    buf_free(&cluster->withheld);
+    atoms_free(&cluster->namespaces);
+    forget_member_texts(cluster);
+
+    char *error = cluster_load(cluster, MEMBER_KINDS, NULL);
     if (error)
         return error;
-    if (!(cluster->served & members))
-        return xstrdup(cluster_is_partial(cluster)
-                           ? "permission denied: this needs list on cohorts or clusterqueues"
-                           : "the cluster does not serve " KUEUE_GROUP
-                             ": install cohortd's CRDs, or Kueue");
+    if (!((cluster->served | cluster->denied) & MEMBER_KINDS))
+        return xstrdup("the cluster does not serve " KUEUE_GROUP
+                       ": install cohortd's CRDs, or Kueue");
     store->scheduler.fair_sharing = store->options.fair_sharing =
         fair ? fair == TOGGLE_ON
              : reports_shares(store, KIND_COHORT) || reports_shares(store, KIND_CLUSTER_QUEUE);
-    return cluster_load(cluster, SCHEDULING_KINDS & ~members, NULL);
+    return cluster_load(cluster, SCHEDULING_KINDS & ~MEMBER_KINDS, NULL);
 }
 
 static bool word_is(struct span word, const char *name)

@@ -1,7 +1,8 @@
 /* Reads a cluster, one request at a time. It sends nothing but GET.
  *
  * Lists are streamed, an object at a time. A kind that is not served is empty. What the user may
- * not read is left out, and closing the cluster says so. */
+ * not read is left out, and closing the cluster says so. So the store may lack anything: ask
+ * cluster_knows() before drawing a conclusion from it. */
 #ifndef COHORTD_CLI_CLUSTER_H
 #define COHORTD_CLI_CLUSTER_H
 
@@ -18,9 +19,12 @@ struct cluster {
     bool quiet;
 
     struct buf withheld; /* The plurals that could not be read in full. */
+    uint32_t denied;     /* The KIND_BITs that the store does not have in full. */
     uint32_t served;     /* The KIND_BITs that cluster_load() found. */
     bool has_old_api;    /* Some Kueue kind is not served in v1beta2. */
     atom_vec namespaces; /* Where to look when a list across all of them is denied. */
+    bool has_all_namespaces;
+    struct map member_texts;
 };
 
 struct listing {
@@ -32,15 +36,22 @@ struct listing {
     bool required; /* Being able to read none of it is an error. */
     bool optional; /* Being unable to read it, for any reason, is not worth a word. */
     bool found;    /* Set if any of it could be read. */
+    bool partial;  /* Set if any of it was denied. */
 };
 
 #define UNFINISHED_PODS "status.phase!=Succeeded,status.phase!=Failed"
 
-/* What decides who is charged for a pod, and what the scheduler needs as well. */
-#define CHARGING_KINDS                                                                     \
-    (KIND_BIT(KIND_COHORT) | KIND_BIT(KIND_CLUSTER_QUEUE) | KIND_BIT(KIND_LOCAL_QUEUE) |   \
-     KIND_BIT(KIND_RESOURCE_FLAVOR) | KIND_BIT(KIND_WORKLOAD) | KIND_BIT(KIND_NAMESPACE) | \
-     KIND_BIT(KIND_NODE))
+/* What each kind of answer depends on: the forest and its quotas; whether a member is active; which
+ * member is charged for a pod; in which flavor; how much is used; and what the scheduler does. */
+#define MEMBER_KINDS (KIND_BIT(KIND_COHORT) | KIND_BIT(KIND_CLUSTER_QUEUE))
+#define ACTIVITY_KINDS \
+    (MEMBER_KINDS | KIND_BIT(KIND_RESOURCE_FLAVOR) | KIND_BIT(KIND_ADMISSION_CHECK))
+#define ROUTING_KINDS                                                                       \
+    (KIND_BIT(KIND_CLUSTER_QUEUE) | KIND_BIT(KIND_LOCAL_QUEUE) | KIND_BIT(KIND_NAMESPACE) | \
+     KIND_BIT(KIND_WORKLOAD))
+#define CHARGING_KINDS \
+    (ROUTING_KINDS | MEMBER_KINDS | KIND_BIT(KIND_RESOURCE_FLAVOR) | KIND_BIT(KIND_NODE))
+#define USAGE_KINDS (CHARGING_KINDS | KIND_BIT(KIND_POD))
 #define SCHEDULING_KINDS                                             \
     (KIND_BIT(KIND_SECRET) - 1 - KIND_BIT(KIND_MULTIKUEUE_CLUSTER) - \
      KIND_BIT(KIND_MULTIKUEUE_CONFIG))
@@ -50,19 +61,34 @@ void cluster_close(struct cluster *cluster);
 
 char *cluster_list(struct cluster *cluster, struct listing *listing) MUST_USE;
 
-/* Leaves *object NULL if there is none. */
-char *cluster_get(struct cluster *cluster, const struct kind *kind, const char *namespace,
-                  const char *name, cJSON **object) MUST_USE;
+/* Leaves *object NULL if there is none. A refusal is an error that also sets *forbidden. */
+char *cluster_get(struct cluster *cluster, const struct kind *kind, struct key key, cJSON **object,
+                  bool *forbidden) MUST_USE;
 
 /* Lists a set of KIND_BITs into the store, in place of what it had of them, and settles it. */
 char *cluster_load(struct cluster *cluster, uint32_t kinds, const char *namespace) MUST_USE;
 
-/* Loads all that the scheduler reads. Fails if the cluster has no quota API. */
+/* Loads as much as it may of what the scheduler reads. Fails if the cluster has no quota API. */
 char *cluster_load_quotas(struct cluster *cluster) MUST_USE;
 
 /* The namespace that a list is for, or NULL for all. A filter that reaches across namespaces
  * means all, unless -n is given. */
 const char *cluster_scope(const struct cluster *cluster, bool has_wide_filter);
+
+/* The object of a member as cluster_load() read it, or NULL. The caller deletes it. */
+cJSON *cluster_member_object(const struct cluster *cluster, const struct member *member);
+
+/* Whether the store has every object of these KIND_BITs, in the namespace that was loaded. */
+static inline bool cluster_knows(const struct cluster *cluster, uint32_t kinds)
+{
+    return !(cluster->denied & kinds);
+}
+
+/* False for a reason of member_inactivity() that may only mean that something could not be read. */
+bool cluster_may_say_inactive(const struct cluster *cluster, const char *reason);
+
+/* Records that a kind could not be read in full. */
+void cluster_note_denial(struct cluster *cluster, enum kind_id kind);
 
 static inline bool cluster_is_partial(const struct cluster *cluster)
 {

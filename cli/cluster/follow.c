@@ -17,7 +17,7 @@ struct vigil {
     struct mirror *mirror; /* NULL where watches would not do, and lists are repeated instead. */
     struct timer *timer;
     struct buf shown;
-    bool due, stopped, warned;
+    bool due, stopped, warned, cannot_watch;
     char *error;
 };
 
@@ -38,9 +38,8 @@ static void on_failed(void *vigil_, enum kind_id kind UNUSED, const char *advice
 {
     struct vigil *vigil = vigil_;
 
-    if (lasting)
-        string_replace(&vigil->error, xstrdup(advice));
-    else if (!vigil->warned)
+    vigil->cannot_watch |= lasting;
+    if (!vigil->warned)
         tell("Warning: this may be out of date: %s", advice);
     vigil->warned = true;
 }
@@ -76,6 +75,10 @@ static void refresh(struct vigil *vigil)
     struct cluster *cluster = vigil->cluster;
 
     vigil->due = false;
+    if (vigil->cannot_watch) {
+        mirror_free(vigil->mirror);
+        vigil->mirror = NULL;
+    }
     if (!vigil->mirror)
         vigil->error = cluster_load_quotas(cluster);
     if (!vigil->error && (!vigil->mirror || mirror_is_current(vigil->mirror, cluster->served)))

@@ -25,6 +25,19 @@ struct record *rehearse_put(struct store *store, enum kind_id kind, cJSON *objec
                       (struct key){namespace, atom_find(text_at(object, "metadata.name"))});
 }
 
+/* The store looks at a spec again only if its generation has moved. */
+struct record *rehearse_update(struct store *store, enum kind_id kind, cJSON *object)
+{
+    cJSON *metadata = json_get(object, "metadata");
+    struct key key = {atom_find(json_get_string(metadata, "namespace")),
+                      atom_find(text_at(metadata, "name"))};
+    const struct object *old = store_object(store, kind, key);
+    int64_t generation = old ? old->generation : json_get_int(metadata, "generation", 0);
+
+    json_set(metadata, "generation", cJSON_CreateNumber((double)generation + 1));
+    return rehearse_put(store, kind, object);
+}
+
 char *rehearse_workload(struct store *store, const struct workload_record *workload)
 {
     if (workload->record.exists)
@@ -103,6 +116,12 @@ struct finding workload_standing(const struct store *store, const struct workloa
     return hindrance.reason
                ? hindrance
                : finding_make(TRUTH_FALSE, "PendingEvaluation", "Others in its queue go first");
+}
+
+bool workload_awaits_victims(const struct workload_record *workload)
+{
+    const struct wait *wait = scheduler_wait(&workload->core);
+    return wait && string_equal(wait->reason, "WaitingForPreemptedWorkloads");
 }
 
 char *holdings_format(const struct workload *workload)

@@ -7,6 +7,9 @@
 /* Puts an object in the store. A new one gets a UID, and is younger than all before it. */
 struct record *rehearse_put(struct store *store, enum kind_id kind, cJSON *object);
 
+/* The same for an object that is there already, and whose spec has been edited. */
+struct record *rehearse_update(struct store *store, enum kind_id kind, cJSON *object);
+
 /* Gives a job its Workload, if it has none yet. Returns why it cannot have one. */
 char *rehearse_workload(struct store *store, const struct workload_record *workload) MUST_USE;
 
@@ -18,6 +21,9 @@ void rehearse_departure(struct store *store, const struct workload_record *workl
 
 /* Why a Workload that holds no quota does not, after rehearse_decisions(). */
 struct finding workload_standing(const struct store *store, const struct workload_record *workload);
+
+/* Whether it gets its quota once evicted Workloads have gone, after rehearse_decisions(). */
+bool workload_awaits_victims(const struct workload_record *workload);
 
 /* Such as "cpu 4 in general, nvidia.com/gpu 2 in a100". */
 char *holdings_format(const struct workload *workload) NEVER_NULL;

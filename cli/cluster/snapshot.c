@@ -2,7 +2,14 @@
 
 #include "cohortd/findings.h"
 
-static const char *const condition_types[] = {"Active", "WithinLimits", "Backed"};
+static const struct {
+    const char *name;
+    uint32_t needs;
+} condition_types[] = {
+    {"Active", ACTIVITY_KINDS},
+    {"WithinLimits", USAGE_KINDS},
+    {"Backed", MEMBER_KINDS | KIND_BIT(KIND_RESOURCE_FLAVOR) | KIND_BIT(KIND_NODE)},
+};
 #define CONDITION_COUNT ARRAY_SIZE(condition_types)
 
 /* `available` is left out: it moves in every member of a tree whenever anything does. */
@@ -13,9 +20,9 @@ struct reading {
     wide figures[ARRAY_SIZE(compared)];
 };
 
-struct portrait {
+struct member_snapshot {
     struct map_entry entry;
-    struct portrait_key {
+    struct member_snapshot_key {
         const char *kind;
         atom name;
     } key;
@@ -38,69 +45,76 @@ cJSON *change_create(const char *change, const char *kind, struct key key, const
     return item;
 }
 
-static struct portrait *portray(const struct store *store, const struct member *member)
+static struct member_snapshot *snapshot_member(const struct store *store,
+                                               const struct member *member)
 {
-    struct portrait *portrait = xcalloc(1, sizeof *portrait);
+    struct member_snapshot *taken = xcalloc(1, sizeof *taken);
 
-    portrait->key = (struct portrait_key){kind_of(member_record_of(member)->record.kind)->name,
-                                          atom_ref(member->name)};
-    portrait->conditions[0] = member_active(store, member);
-    portrait->conditions[1] = member_within_limits(member);
-    portrait->conditions[2] = member_backed(store, member);
+    taken->key = (struct member_snapshot_key){kind_of(member_record_of(member)->record.kind)->name,
+                                              atom_ref(member->name)};
+    taken->conditions[0] = member_active(store, member);
+    taken->conditions[1] = member_within_limits(member);
+    taken->conditions[2] = member_backed(store, member);
     VEC_FOR_EACH (cell, &member->cells) {
-        struct reading *reading = VEC_ADD(&portrait->readings);
+        struct reading *reading = VEC_ADD(&taken->readings);
 
         reading->slot =
             (struct slot){atom_ref((*cell)->own.slot.flavor), atom_ref((*cell)->own.slot.resource)};
         for (size_t i = 0; i < ARRAY_SIZE(compared); i++)
             reading->figures[i] = cell_figure(store, *cell, compared[i]);
     }
-    return portrait;
+    return taken;
 }
 
 void snapshot_take(const struct store *store, struct map *snapshot)
 {
     for (enum kind_id kind = KIND_COHORT; kind <= KIND_CLUSTER_QUEUE; kind++) {
         TABLE_FOR_EACH (record, store, kind, struct member_record) {
-            struct portrait *portrait = portray(store, &record->member);
-            map_insert(snapshot, &portrait->entry, &portrait->key, sizeof portrait->key);
+            struct member_snapshot *taken = snapshot_member(store, &record->member);
+            map_insert(snapshot, &taken->entry, &taken->key, sizeof taken->key);
         }
     }
 }
 
 static void snapshot_free(struct map *snapshot)
 {
-    MAP_FOR_EACH (portrait, snapshot, struct portrait) {
-        map_remove(snapshot, &portrait->entry);
+    MAP_FOR_EACH (taken, snapshot, struct member_snapshot) {
+        map_remove(snapshot, &taken->entry);
         for (size_t i = 0; i < CONDITION_COUNT; i++)
-            free(portrait->conditions[i].message);
-        VEC_FOR_EACH (reading, &portrait->readings) {
+            free(taken->conditions[i].message);
+        VEC_FOR_EACH (reading, &taken->readings) {
             atom_unref(reading->slot.flavor);
             atom_unref(reading->slot.resource);
         }
-        vec_free(&portrait->readings);
-        atom_unref(portrait->key.name);
-        free(portrait);
+        vec_free(&taken->readings);
+        atom_unref(taken->key.name);
+        free(taken);
     }
 }
 
 /* All zero, with no slot, if there is none. */
-static struct reading reading_in(const struct portrait *portrait, struct slot slot)
+static struct reading reading_in(const struct member_snapshot *taken, struct slot slot)
 {
-    VEC_FOR_EACH (reading, &portrait->readings)
+    VEC_FOR_EACH (reading, &taken->readings)
         if (slot_equal(reading->slot, slot))
             return *reading;
     return (struct reading){0};
 }
 
-static void compare_slot(const struct portrait *before, const struct portrait *after,
-                         struct slot slot, struct report *report)
+static bool is_known(const struct cluster *cluster, enum figure figure)
+{
+    return cluster_knows(cluster, figure == FIGURE_NOMINAL ? MEMBER_KINDS : USAGE_KINDS);
+}
+
+static void compare_slot(const struct cluster *cluster, const struct member_snapshot *before,
+                         const struct member_snapshot *after, struct slot slot,
+                         struct report *report)
 {
     struct reading old = reading_in(before, slot), new = reading_in(after, slot);
     struct buf text = {0};
 
     for (size_t i = 0; i < ARRAY_SIZE(compared); i++) {
-        if (old.figures[i] == new.figures[i])
+        if (old.figures[i] == new.figures[i] || !is_known(cluster, compared[i]))
             continue;
         buf_separate(&text, ", ");
         buf_printf(&text, "%s %s -> %s", figure_names[compared[i]],
@@ -115,6 +129,8 @@ static void compare_slot(const struct portrait *before, const struct portrait *a
     json_add_string(item, "flavor", slot.flavor);
     json_add_string(item, "resource", slot.resource);
     for (size_t i = 0; i < ARRAY_SIZE(compared); i++) {
+        if (!is_known(cluster, compared[i]))
+            continue;
         json_add_int(json_ensure_object(item, "before"), figure_names[compared[i]],
                      amount_clamp(old.figures[i]));
         json_add_int(json_ensure_object(item, "after"), figure_names[compared[i]],
@@ -124,7 +140,7 @@ static void compare_slot(const struct portrait *before, const struct portrait *a
     buf_free(&text);
 }
 
-static void compare_condition(struct finding old, const struct portrait *after, size_t index,
+static void compare_condition(struct finding old, const struct member_snapshot *after, size_t index,
                               struct report *report)
 {
     struct finding new = after->conditions[index];
@@ -136,36 +152,37 @@ static void compare_condition(struct finding old, const struct portrait *after, 
     cJSON *item =
         change_create(holds ? "mends" : "breaks", after->key.kind, cluster_key(after->key.name),
                       "%s: %s", holds ? old.reason : new.reason, new.message);
-    json_add_string(item, "condition", condition_types[index]);
+    json_add_string(item, "condition", condition_types[index].name);
     json_add_string(item, "reason", new.reason);
     report_add(report, item);
 }
 
-static void compare_member(const struct portrait *before, const struct portrait *after,
-                           struct report *report)
+static void compare_member(const struct cluster *cluster, const struct member_snapshot *before,
+                           const struct member_snapshot *after, struct report *report)
 {
     VEC_FOR_EACH (reading, &after->readings)
-        compare_slot(before, after, reading->slot, report);
+        compare_slot(cluster, before, after, reading->slot, report);
     VEC_FOR_EACH (reading, &before->readings)
         if (!reading_in(after, reading->slot).slot.flavor)
-            compare_slot(before, after, reading->slot, report);
+            compare_slot(cluster, before, after, reading->slot, report);
     for (size_t i = 0; i < CONDITION_COUNT; i++)
-        if (after->conditions[i].reason)
+        if (after->conditions[i].reason && cluster_knows(cluster, condition_types[i].needs))
             compare_condition(before->conditions[i], after, i, report);
 }
 
-void snapshot_compare(const struct store *store, struct map *snapshot, struct report *report)
+void snapshot_compare(const struct cluster *cluster, struct map *snapshot, struct report *report)
 {
     struct map now = {0};
 
-    snapshot_take(store, &now);
-    MAP_FOR_EACH (after, &now, struct portrait) {
-        const struct portrait *before = map_find(snapshot, &after->key, sizeof after->key);
-        compare_member(before ? before : &(struct portrait){.key = after->key}, after, report);
+    snapshot_take(cluster->store, &now);
+    MAP_FOR_EACH (after, &now, struct member_snapshot) {
+        const struct member_snapshot *before = map_find(snapshot, &after->key, sizeof after->key);
+        compare_member(cluster, before ? before : &(struct member_snapshot){.key = after->key},
+                       after, report);
     }
-    MAP_FOR_EACH (before, snapshot, struct portrait)
+    MAP_FOR_EACH (before, snapshot, struct member_snapshot)
         if (!map_find(&now, &before->key, sizeof before->key))
-            compare_member(before, &(struct portrait){.key = before->key}, report);
+            compare_member(cluster, before, &(struct member_snapshot){.key = before->key}, report);
     snapshot_free(&now);
     snapshot_free(snapshot);
 }

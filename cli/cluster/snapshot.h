@@ -3,12 +3,13 @@
 #define COHORTD_CLI_SNAPSHOT_H
 
 #include "../output/report.h"
-#include "cohortd/store.h"
+#include "cluster.h"
 
 void snapshot_take(const struct store *store, struct map *snapshot);
 
-/* Adds an item for each figure and condition that is now different, and frees the snapshot. */
-void snapshot_compare(const struct store *store, struct map *snapshot, struct report *report);
+/* Adds an item for each figure and condition that is now different, and frees the snapshot. Those
+ * that depend on something that could not be read are left out. */
+void snapshot_compare(const struct cluster *cluster, struct map *snapshot, struct report *report);
 
 /* An item of `plan`. */
 cJSON *change_create(const char *change, const char *kind, struct key key, const char *format, ...)

@@ -16,7 +16,7 @@ static const struct column columns[] = {
 };
 
 struct survey {
-    const struct store *store;
+    const struct cluster *cluster;
     struct report report;
 };
 
@@ -60,7 +60,10 @@ static void report_worker(void *survey_, struct span json)
         json_add_int(item, "nodes", json_get_int(status, "nodes", 0));
     add_figure(item, json_get(status, "resources"), "capacity");
     add_figure(item, json_get(status, "resources"), "idle");
-    add_configs(item, survey->store, or_empty(worker->key.name));
+    if (cluster_knows(survey->cluster, KIND_BIT(KIND_MULTIKUEUE_CONFIG)))
+        add_configs(item, survey->cluster->store, or_empty(worker->key.name));
+    else
+        cJSON_AddNullToObject(item, "configs");
     report_add(&survey->report, item);
     cJSON_Delete(tree);
     object_free(kind_of(KIND_MULTIKUEUE_CLUSTER), worker);
@@ -68,8 +71,7 @@ static void report_worker(void *survey_, struct span json)
 
 static char *run(const struct options *options, struct cluster *cluster)
 {
-    struct survey survey = {cluster->store,
-                            {options, columns, .nothing = "No MultiKueueClusters found."}};
+    struct survey survey = {cluster, {options, columns, .nothing = "No MultiKueueClusters found"}};
     char *error = cluster_load(cluster, KIND_BIT(KIND_MULTIKUEUE_CONFIG), NULL);
 
     if (!error)

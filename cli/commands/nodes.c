@@ -8,20 +8,22 @@ static const struct column columns[] = {
     {"NAME", .path = "name"},
     {"STATUS", .path = "status"},
     {"CPU", "cpuUsages", UNIT_MILLICORES, .fraction = "cpuUsagesFraction"},
-    {"CPU-REQ", "cpuRequests", UNIT_MILLICORES, .fraction = "cpuRequestsFraction"},
-    {"CPU-LIM", "cpuLimits", UNIT_MILLICORES, .fraction = "cpuLimitsFraction"},
+    {"CPU-REQ", "cpuRequests", UNIT_MILLICORES, .fraction = "cpuRequestsFraction",
+     .sums_pods = true},
+    {"CPU-LIM", "cpuLimits", UNIT_MILLICORES, .fraction = "cpuLimitsFraction", .sums_pods = true},
     {"CPU-CAP", "cpuCapacity", .unit = UNIT_MILLICORES},
     {"MEMORY", "memoryUsages", UNIT_BYTES, .fraction = "memoryUsagesFraction"},
-    {"MEM-REQ", "memoryRequests", UNIT_BYTES, .fraction = "memoryRequestsFraction"},
-    {"MEM-LIM", "memoryLimits", UNIT_BYTES, .fraction = "memoryLimitsFraction"},
+    {"MEM-REQ", "memoryRequests", UNIT_BYTES, .fraction = "memoryRequestsFraction",
+     .sums_pods = true},
+    {"MEM-LIM", "memoryLimits", UNIT_BYTES, .fraction = "memoryLimitsFraction", .sums_pods = true},
     {"MEM-CAP", "memoryCapacity", .unit = UNIT_BYTES},
     {"GPU-REQ", "nvidiaGpuCountsRequests", .presence = SHOWN_IF_USED,
-     "nvidiaGpuCountsRequestsFraction"},
+     "nvidiaGpuCountsRequestsFraction", .sums_pods = true},
     {"GPU-CAP", "nvidiaGpuCountsCapacity", .presence = SHOWN_IF_USED},
     {"GPU-MEM-REQ", "aliyunGpuMemRequests", .presence = SHOWN_IF_USED,
-     "aliyunGpuMemRequestsFraction"},
+     "aliyunGpuMemRequestsFraction", .sums_pods = true},
     {"GPU-MEM-CAP", "aliyunGpuMemCapacity", .presence = SHOWN_IF_USED},
-    {"PODS", "allocatedPods", .fraction = "podFraction"},
+    {"PODS", "allocatedPods", .fraction = "podFraction", .sums_pods = true},
     {"FLAVORS", "flavors", .presence = SHOWN_IF_USED},
     {"IDLE", "idle", .presence = SHOWN_IF_WIDE},
     {"RELEASING", "releasing", .presence = SHOWN_IF_WIDE},
@@ -47,6 +49,7 @@ struct tenancy {
 };
 
 struct survey {
+    const struct cluster *cluster;
     struct store *store;
     struct map tenancies, usage;
     struct load total;
@@ -94,7 +97,7 @@ static void load_add_node(struct load *load, const struct survey *survey,
 }
 
 /* Adds the load's figures to an item, and frees it. */
-static void load_finish(struct load *load, cJSON *item)
+static void load_finish(struct load *load, bool lacks_pods, cJSON *item)
 {
     const resource_vec *usage = load->usage.count ? &load->usage : NULL;
     wide pods = amount_of(&load->pods.requests, "pods"),
@@ -114,7 +117,10 @@ static void load_finish(struct load *load, cJSON *item)
     json_add_int(item, "allocatedPods", amount_clamp(pods));
     json_add_int(item, "podCapacity", amount_clamp(slots));
     item_add_fraction(item, "podFraction", pods, slots);
-    item_add_amounts(item, "idle", &load->idle);
+    if (lacks_pods)
+        cJSON_AddNullToObject(item, "idle");
+    else
+        item_add_amounts(item, "idle", &load->idle);
     item_add_amounts(item, "used", &load->used);
     item_add_amounts(item, "releasing", &load->releasing);
 
@@ -179,8 +185,10 @@ static void report_node(void *survey_, struct span json)
 
         load_add_node(&load, survey, record);
         load_add_node(&survey->total, survey, record);
-        load_finish(&load, item);
+        load_finish(&load, survey->report.lacks_pods, item);
         add_placement(item, survey->store, node);
+        if (!cluster_knows(survey->cluster, KIND_BIT(KIND_RESOURCE_FLAVOR)))
+            json_set(item, "flavors", cJSON_CreateNull());
         add_info(item, node, json);
         report_add(&survey->report, item);
     }
@@ -189,15 +197,16 @@ static void report_node(void *survey_, struct span json)
 
 static char *run(const struct options *options, struct cluster *cluster)
 {
-    struct survey survey = {cluster->store,
-                            .report = {options, columns, .nothing = "No nodes found."}};
+    struct survey survey = {cluster, cluster->store,
+                            .report = {options, columns, .nothing = "No nodes found"}};
+    struct listing pods = {kind_of(KIND_POD),
+                           .fields = UNFINISHED_PODS ",spec.nodeName!=", .visit = count_pod,
+                           .context = &survey};
     char *error = cluster_load(cluster, KIND_BIT(KIND_RESOURCE_FLAVOR), NULL);
 
     if (!error)
-        error =
-            cluster_list(cluster, &(struct listing){kind_of(KIND_POD),
-                                                    .fields = UNFINISHED_PODS ",spec.nodeName!=",
-                                                    .visit = count_pod, .context = &survey});
+        error = cluster_list(cluster, &pods);
+    survey.report.lacks_pods = pods.partial;
     if (!error) {
         usage_read(cluster, false, NULL, &survey.usage);
         error = cluster_list(
@@ -206,7 +215,7 @@ static char *run(const struct options *options, struct cluster *cluster)
     }
     survey.report.partial = cluster_is_partial(cluster);
     survey.report.total = item_create("TOTAL", NULL);
-    load_finish(&survey.total, survey.report.total);
+    load_finish(&survey.total, pods.partial, survey.report.total);
 
     usage_free(&survey.usage);
     MAP_FOR_EACH (tenancy, &survey.tenancies, struct tenancy) {

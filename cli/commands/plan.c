@@ -1,12 +1,16 @@
 /* `plan`: applies manifests to a copy of the cluster, and reports what the scheduler then does.
- * Quotas go in first and together; then the work, in the order of the files. */
+ * Quotas go in first and together; then the work, in the order of the files.
+ *
+ * The scheduler is not run on a copy that lacks anything. */
 #include <inttypes.h>
 
+#include "../cluster/member_view.h"
 #include "../cluster/rehearsal.h"
 #include "../cluster/snapshot.h"
 #include "../command.h"
 #include "../json_walk.h"
 #include "../manifest/manifest.h"
+#include "../manifest/queueing.h"
 #include "../output/terminal.h"
 
 #define WORK_KINDS (JOB_KINDS | KIND_BIT(KIND_WORKLOAD) | KIND_BIT(KIND_POD))
@@ -87,6 +91,8 @@ static bool see_off_leavers(struct plan *plan)
 
 static void decide(struct plan *plan)
 {
+    if (cluster_is_partial(plan->cluster))
+        return;
     do
         rehearse_decisions(plan->store);
     while (see_off_leavers(plan));
@@ -117,6 +123,47 @@ static void report_admissions(struct plan *plan)
 
 /* ---- Applying ---- */
 
+/* What the controller last wrote of the queue that a job names. */
+static void put_queue_status(struct buf *text, const struct cluster *cluster,
+                             const struct record *record)
+{
+    atom name = record->kind == KIND_WORKLOAD
+                    ? ((const struct api_workload *)record->object)->queue_name
+                    : ((const struct api_job *)record->object)->queue_name;
+    const struct local_queue_record *local =
+        store_find(cluster->store, KIND_LOCAL_QUEUE, (struct key){record->key.namespace, name});
+    if (!local || !local->cluster_queue)
+        return;
+
+    struct member_view view = member_view(cluster, &local->cluster_queue->member);
+    if (view.source != SOURCE_PARTIAL) {
+        buf_printf(text, ". %s ClusterQueue %s is %s",
+                   view.source == SOURCE_STATUS ? "By its status," : "For now",
+                   local->cluster_queue->member.name, view.state);
+        VEC_FOR_EACH (entry, &view.slots) {
+            bool has_room = entry->figures[FIGURE_AVAILABLE] != NOT_KNOWN;
+            int64_t amount = entry->figures[has_room ? FIGURE_AVAILABLE : FIGURE_USED];
+
+            if (amount != NOT_KNOWN)
+                buf_printf(text, "; %s in %s: %s %s", entry->slot.resource, entry->slot.flavor,
+                           amount_format(entry->slot.resource, amount).text,
+                           has_room ? "available" : "used");
+        }
+    }
+    member_view_destroy(&view);
+}
+
+static void report_unknown(struct plan *plan, const struct record *record)
+{
+    struct buf text = {0};
+
+    buf_puts(&text, "Whether it gets quota depends on what you may not read");
+    put_queue_status(&text, plan->cluster, record);
+    report_add(&plan->report,
+               change_create("unknown", kind_of(record->kind)->name, record->key, "%s", text.data));
+    buf_free(&text);
+}
+
 static void submit(struct plan *plan, const struct record *record)
 {
     const struct workload_record *workload = record->kind == KIND_WORKLOAD
@@ -128,6 +175,10 @@ static void submit(struct plan *plan, const struct record *record)
         report_add(&plan->report,
                    change_create("skip", kind, record->key,
                                  "Jobs in its namespace, or with its owner, are left alone"));
+        return;
+    }
+    if (cluster_is_partial(plan->cluster)) {
+        report_unknown(plan, record);
         return;
     }
 
@@ -164,7 +215,10 @@ static cJSON *make_replica(const cJSON *owner, int64_t index)
     json_set_at(pod, "metadata.name", cJSON_CreateString(name));
     json_set_at(pod, "metadata.namespace",
                 cJSON_CreateString(text_at(owner, "metadata.namespace")));
-    json_set_at(pod, "metadata.labels", cJSON_Duplicate(json_at(owner, "metadata.labels"), true));
+    JSON_FOR_EACH (label, owner, "spec.template.metadata.labels")
+        set_entry(pod, "labels", or_empty(label->string), or_empty(label->valuestring));
+    JSON_FOR_EACH (label, owner, "metadata.labels")
+        set_entry(pod, "labels", or_empty(label->string), or_empty(label->valuestring));
     json_set(pod, "spec", cJSON_Duplicate(json_at(owner, "spec.template.spec"), true));
     free(name);
     return pod;
@@ -229,7 +283,7 @@ static bool update(cJSON *live, const cJSON *object)
 static void put(struct plan *plan, enum kind_id kind, cJSON *object)
 {
     if (kind == KIND_DEPLOYMENT || kind == KIND_STATEFUL_SET) {
-        submit_replicas(plan, object, kind == KIND_STATEFUL_SET);
+        submit_replicas(plan, object, kind == KIND_STATEFUL_SET && has_queue_label(object));
         return;
     }
     if (kind == KIND_NAMESPACE)
@@ -242,41 +296,66 @@ static void put(struct plan *plan, enum kind_id kind, cJSON *object)
         submit(plan, record);
 }
 
-/* Why the object can make no difference that could be worked out here; or NULL. */
+/* Why what the object would do cannot be worked out here; or NULL. */
 static const char *reason_to_skip(enum kind_id kind, const cJSON *object, bool exists)
 {
-    if (kind == KIND_COUNT || kind == KIND_SECRET)
+    bool is_replicated = kind == KIND_DEPLOYMENT || kind == KIND_STATEFUL_SET;
+
+    if (has_idle_queue_label(kind, object))
+        return idle_queue_label_warning(object);
+    if (kind == KIND_SECRET)
         return "Quota does not depend on this kind";
-    if (!(KIND_BIT(kind) & WORK_KINDS) || kind == KIND_WORKLOAD)
+    if (kind == KIND_WORKLOAD || (kind != KIND_COUNT && !(KIND_BIT(kind) & WORK_KINDS)))
         return NULL;
-    if (!json_get(json_at(object, "metadata.labels"), QUEUE_LABEL))
-        return "It has no label " QUEUE_LABEL ", so it would not wait for quota";
-    return exists ? "It exists already, and only new jobs are planned" : NULL;
+    if (has_queue_label(object) ||
+        (is_replicated && has_queue_label(json_at(object, "spec.template"))))
+        return exists ? "It exists already, and only new jobs are planned" : NULL;
+    if (has_queue_label_anywhere(object))
+        return "Only a template in it has the queue label, and what is made from that is not "
+               "planned";
+    if (kind == KIND_COUNT)
+        return "This kind is not planned. Any pods that it makes would not wait for quota";
+    return "It has no label " QUEUE_LABEL ", so it would not wait for quota";
+}
+
+/* Reports what becomes of the object, and returns what to put in the store, or NULL. */
+static cJSON *settle(struct plan *plan, enum kind_id kind, struct key key, cJSON *object,
+                     cJSON *live)
+{
+    const char *excuse = reason_to_skip(kind, object, live), *change = "create";
+
+    if (excuse)
+        change = "skip";
+    else if (live)
+        change = update(live, object) ? "update" : "keep";
+    report_add(&plan->report,
+               change_create(change, text_at(object, "kind"), key, "%s", or_empty(excuse)));
+    if (excuse)
+        return NULL;
+    return live ? live : object;
 }
 
 static char *apply(struct plan *plan, const struct manifest *manifest)
 {
     char *text = manifest_text(manifest, plan->cluster->namespace), *error = NULL;
-    cJSON *object = json_parse(span_of(text)), *live = NULL;
+    cJSON *object = json_parse(span_of(text)), *live = NULL, *result = object;
     const struct kind *kind = manifest->kind == KIND_COUNT ? NULL : kind_of(manifest->kind);
     struct key key = {kind && kind->namespaced ? text_at(object, "metadata.namespace") : NULL,
                       text_at(object, "metadata.name")};
+    bool forbidden = false;
 
     if (!reason_to_skip(manifest->kind, object, false))
-        error = *key.name
-                    ? cluster_get(plan->cluster, kind, key.namespace, key.name, &live)
-                    : xasprintf("%s: a %s has no name", manifest->file, text_at(object, "kind"));
-
-    const char *excuse = reason_to_skip(manifest->kind, object, live);
-    const char *change = excuse                 ? "skip"
-                         : !live                ? "create"
-                         : update(live, object) ? "update"
-                                                : "keep";
-
-    report_add(&plan->report,
-               change_create(change, text_at(object, "kind"), key, "%s", or_empty(excuse)));
-    if (!error && !excuse)
-        put(plan, manifest->kind, live ? live : object);
+        error = cluster_get(plan->cluster, kind, key, &live, &forbidden);
+    if (forbidden) {
+        string_replace(&error, NULL);
+        cluster_note_denial(plan->cluster, manifest->kind);
+        report_add(&plan->report, change_create("unknown", text_at(object, "kind"), key,
+                                                "You may not read it, so it may exist already"));
+    } else {
+        result = error ? NULL : settle(plan, manifest->kind, key, object, live);
+    }
+    if (result)
+        put(plan, manifest->kind, result);
     cJSON_Delete(live);
     cJSON_Delete(object);
     free(text);
@@ -304,8 +383,15 @@ static char *make_plan(struct plan *plan, const struct manifest_set *set)
     char *error = apply_all(plan, set, false);
     if (!error)
         error = apply_all(plan, set, true);
-    report_admissions(plan);
-    snapshot_compare(plan->store, &before, &plan->report);
+    if (cluster_is_partial(plan->cluster))
+        report_add(&plan->report,
+                   change_create(
+                       "unknown", "Workload", cluster_key("*"),
+                       "Who would be admitted or evicted cannot be told: you may not list all %s",
+                       plan->cluster->withheld.data));
+    else
+        report_admissions(plan);
+    snapshot_compare(plan->cluster, &before, &plan->report);
 
     VEC_FOR_EACH (key, &plan->submitted)
         key_unref(*key);
@@ -318,11 +404,12 @@ static char *run(const struct options *options, struct cluster *cluster)
 {
     struct plan plan = {
         cluster, cluster->store,
-        .report = {options, columns, .keeps_order = true, .nothing = "Nothing would change."}};
+        .report = {options, columns, .keeps_order = true, .nothing = "Nothing would change"}};
     struct manifest_set set = {0};
 
     manifests_read(&set, &options->files, options->recursive);
     manifests_check_schemas(&set);
+    manifests_check_queueing(&set);
     manifests_tell_problems(&set);
 
     char *error =

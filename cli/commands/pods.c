@@ -25,7 +25,7 @@ static const struct column columns[] = {
 };
 
 struct survey {
-    struct store *store;
+    const struct cluster *cluster;
     struct map usage;
     atom cohort; /* From --cohort. */
     struct report report;
@@ -44,7 +44,7 @@ static bool is_within(const struct member *member, atom name)
     return member != NULL;
 }
 
-static void add_charge(cJSON *item, const struct pod_record *pod, const struct member *payer)
+static void add_flavors(cJSON *item, const struct pod_record *pod)
 {
     cJSON *flavors = cJSON_AddObjectToObject(item, "flavors");
     atom_vec distinct = {0};
@@ -62,16 +62,34 @@ static void add_charge(cJSON *item, const struct pod_record *pod, const struct m
         }
     }
     json_add_string(item, "flavor", names.data);
-    json_add_string(item, "member", payer->name);
-    json_add_string(item, "memberKind", member_kind_name(payer));
-    if (pod->route->through_workload)
-        json_add_string(item, "workload", pod->route->key.workload->record.key.name);
     vec_free(&distinct);
     buf_free(&names);
 }
 
-static cJSON *describe(const struct sighted_pod *pod, const resource_vec *usage)
+/* What is absent is not charged, and what is null cannot be told. */
+static void add_charge(cJSON *item, const struct cluster *cluster, const struct pod_record *pod)
 {
+    const struct member *payer = payer_of(pod);
+
+    if (!cluster_knows(cluster, ROUTING_KINDS)) {
+        cJSON_AddNullToObject(item, "member");
+        return;
+    }
+    if (!payer)
+        return;
+    if (cluster_knows(cluster, CHARGING_KINDS))
+        add_flavors(item, pod);
+    else
+        cJSON_AddNullToObject(item, "flavors");
+    json_add_string(item, "member", payer->name);
+    json_add_string(item, "memberKind", member_kind_name(payer));
+    if (pod->route->through_workload)
+        json_add_string(item, "workload", pod->route->key.workload->record.key.name);
+}
+
+static cJSON *describe(const struct survey *survey, const struct sighted_pod *pod)
+{
+    const resource_vec *usage = usage_find(&survey->usage, pod->key);
     cJSON *item = item_create(pod->key.name, pod->key.namespace);
     const resource_vec *limits = &pod->footprint.limits;
 
@@ -86,34 +104,42 @@ static cJSON *describe(const struct sighted_pod *pod, const resource_vec *usage)
         gauge_add(item, gauge, "Requests", &pod->footprint.requests);
         gauge_add(item, gauge, "Limits", limits);
     }
-    if (payer_of(pod->record))
-        add_charge(item, pod->record, payer_of(pod->record));
+    add_charge(item, survey->cluster, pod->record);
     return item;
 }
 
 static void report_pod(void *survey_, struct span json)
 {
     struct survey *survey = survey_;
-    struct sighted_pod pod = pod_sight(survey->store, json);
+    struct sighted_pod pod = pod_sight(survey->cluster->store, json);
 
     if (pod.record && (!survey->cohort || (pod.record->state == POD_LIVE &&
                                            is_within(payer_of(pod.record), survey->cohort))))
-        report_add(&survey->report, describe(&pod, usage_find(&survey->usage, pod.key)));
+        report_add(&survey->report, describe(survey, &pod));
     sighted_pod_destroy(&pod);
+}
+
+static char *check_cohort(const struct cluster *cluster, atom name)
+{
+    if (!cluster_knows(cluster, ROUTING_KINDS | MEMBER_KINDS))
+        return xasprintf("--cohort: who is charged for a pod cannot be told without listing all %s",
+                         cluster->withheld.data);
+    if (!store_find(cluster->store, KIND_COHORT, cluster_key(name)) &&
+        !store_find(cluster->store, KIND_CLUSTER_QUEUE, cluster_key(name)))
+        return xasprintf("there is no Cohort or ClusterQueue \"%s\"", name);
+    return NULL;
 }
 
 static char *run(const struct options *options, struct cluster *cluster)
 {
     const char *namespace = cluster_scope(cluster, options->cohort);
-    struct survey survey = {cluster->store,
+    struct survey survey = {cluster,
                             .cohort = options->cohort ? atom_intern(options->cohort) : NULL,
-                            .report = {options, columns, !namespace, .nothing = "No pods found."}};
+                            .report = {options, columns, !namespace, .nothing = "No pods found"}};
     char *error = cluster_load(cluster, CHARGING_KINDS, namespace);
 
-    if (!error && survey.cohort &&
-        !store_find(survey.store, KIND_COHORT, cluster_key(survey.cohort)) &&
-        !store_find(survey.store, KIND_CLUSTER_QUEUE, cluster_key(survey.cohort)))
-        error = xasprintf("there is no Cohort or ClusterQueue \"%s\"", survey.cohort);
+    if (!error && survey.cohort)
+        error = check_cohort(cluster, survey.cohort);
     if (!error) {
         usage_read(cluster, true, namespace, &survey.usage);
         error = cluster_list(cluster, &(struct listing){kind_of(KIND_POD), namespace,

@@ -1,11 +1,11 @@
-/* `tree`: the forest of cohorts and queues, with figures worked out here by the ledger. */
+/* `tree`: the forest of cohorts and queues, with their figures. */
 #include <inttypes.h>
 
 #include "../cluster/follow.h"
+#include "../cluster/member_view.h"
 #include "../command.h"
 #include "../output/report.h"
 #include "../output/table.h"
-#include "cohortd/findings.h"
 
 #define BAR_WIDTH 10
 
@@ -17,10 +17,11 @@ static const char *const headings[] = {"NAME",     "STATE",        "WAITING", "F
 #define WIDE_COLUMNS 2
 
 struct drawing {
-    const struct store *store;
+    const struct cluster *cluster;
     cJSON *items; /* NULL for a table. */
     struct table table;
     struct buf notes;
+    bool has_source[SOURCE_PARTIAL + 1];
 };
 
 static int by_name(const void *a, const void *b)
@@ -28,135 +29,185 @@ static int by_name(const void *a, const void *b)
     return member_compare(*(const struct member *const *)a, *(const struct member *const *)b);
 }
 
-/* The worst thing to be said of a member, or a finding with no message. */
-static struct finding trouble_of(const struct store *store, const struct member *member)
+/* "" for a member whose object is there, or may be. */
+static const char *absence_of(const struct drawing *drawing, const struct member *member)
 {
-    struct finding finding = member_active(store, member);
+    const struct record *record = &member_record_of(member)->record;
 
-    /* A queue's broken limit is also its cohort's, and need be told only once. */
-    if (finding.status == TRUTH_TRUE && member_breach(member).breach) {
-        free(finding.message);
-        finding = member_within_limits(member);
-    }
-    if (finding.status == TRUTH_TRUE)
-        string_replace(&finding.message, NULL);
-    return finding;
+    if (record->exists || !cluster_knows(drawing->cluster, KIND_BIT(record->kind)))
+        return "";
+    return member->is_queue ? "missing" : "implicit";
 }
 
-static void add_item(struct drawing *drawing, const struct member *member, struct finding trouble)
+static void add_number(cJSON *object, const char *name, int64_t number)
 {
+    if (number == NOT_KNOWN)
+        cJSON_AddNullToObject(object, name);
+    else
+        json_add_int(object, name, number);
+}
+
+static void add_item(struct drawing *drawing, const struct member *member,
+                     const struct member_view *view)
+{
+    static const char *const sources[] = {"computed", "status", "partial"};
     cJSON *item = json_append_object(drawing->items, member->name);
 
     json_add_string(item, "kind", member_kind_name(member));
     json_add_string(item, "parent", member->named_parent ? member->named_parent->name : NULL);
-    cJSON_AddBoolToObject(item, "implicit", !member_record_of(member)->record.exists);
-    json_add_string(item, "state", member_state_names[member_state(drawing->store, member)]);
-    json_add_string(item, "reason", trouble.message ? trouble.reason : NULL);
-    json_add_string(item, "message", trouble.message);
-    json_add_int(item, "pendingWorkloads", member->tallies[TALLY_WORKLOADS_PENDING]);
-    json_add_int(item, "admittedWorkloads", member->tallies[TALLY_WORKLOADS_ADMITTED]);
-    json_add_int(item, "livePods", member->tallies[TALLY_PODS_LIVE]);
-    json_add_int(item, "pendingPods", member->tallies[TALLY_PODS_PENDING]);
+    cJSON_AddBoolToObject(item, "implicit", *absence_of(drawing, member) != '\0');
+    json_add_string(item, "source", sources[view->source]);
+    if (view->is_stale)
+        cJSON_AddTrueToObject(item, "stale");
+    json_add_string(item, "state", view->state);
+    json_add_string(item, "reason", view->reason);
+    json_add_string(item, "message", view->message);
+    add_number(item, "pendingWorkloads", view->tallies[TALLY_WORKLOADS_PENDING]);
+    add_number(item, "admittedWorkloads", view->tallies[TALLY_WORKLOADS_ADMITTED]);
+    add_number(item, "livePods", view->tallies[TALLY_PODS_LIVE]);
+    add_number(item, "pendingPods", view->tallies[TALLY_PODS_PENDING]);
 
     cJSON *resources = cJSON_AddArrayToObject(item, "resources");
-    VEC_FOR_EACH (cell, &member->cells) {
-        cJSON *resource = json_append_object(resources, (*cell)->own.slot.resource);
+    VEC_FOR_EACH (entry, &view->slots) {
+        cJSON *resource = json_append_object(resources, entry->slot.resource);
+        int64_t used = entry->figures[FIGURE_USED], nominal = entry->figures[FIGURE_NOMINAL];
 
-        json_add_string(resource, "flavor", (*cell)->own.slot.flavor);
+        json_add_string(resource, "flavor", entry->slot.flavor);
         for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
-            json_add_int(resource, figure_names[figure],
-                         amount_clamp(cell_figure(drawing->store, *cell, figure)));
-        item_add_fraction(resource, "usedFraction", (*cell)->used, (*cell)->nominal);
+            add_number(resource, figure_names[figure], entry->figures[figure]);
+        if (view->source == SOURCE_PARTIAL || used == NOT_KNOWN || nominal == NOT_KNOWN)
+            cJSON_AddNullToObject(resource, "usedFraction");
+        else
+            item_add_fraction(resource, "usedFraction", used, nominal);
     }
 }
 
-static void add_bar(struct table *table, const struct cell *cell, enum colour colour)
+static struct amount_text show(const char *resource, int64_t amount)
 {
+    return amount == NOT_KNOWN ? (struct amount_text){"?"} : amount_format(resource, amount);
+}
+
+static const char *at_least(const struct member_view *view, int64_t number)
+{
+    return view->source == SOURCE_PARTIAL && number != NOT_KNOWN ? "≥" : "";
+}
+
+static void add_bar(struct table *table, const struct slot_view *entry)
+{
+    wide used = entry->figures[FIGURE_USED], nominal = entry->figures[FIGURE_NOMINAL];
     /* Rounded down so that only a full bar looks full, but any use at all shows. */
-    wide filled = cell->nominal ? cell->used * BAR_WIDTH / cell->nominal : cell->used * BAR_WIDTH;
+    wide filled = nominal ? used * BAR_WIDTH / nominal : used * BAR_WIDTH;
+    enum colour colour = used > nominal ? COLOUR_YELLOW : COLOUR_GREEN;
     struct buf bar = {0};
 
     for (int i = 0; i < BAR_WIDTH; i++)
-        buf_puts(&bar, i < filled || (!i && cell->used) ? "█" : "░");
-    table_add(table, colour, "%s%s", bar.data, cell->used > cell->nominal ? "+" : "");
+        buf_puts(&bar, i < filled || (!i && used) ? "█" : "░");
+    table_add(table, entry->breaks_limit ? COLOUR_RED : colour, "%s%s", bar.data,
+              used > nominal ? "+" : "");
     buf_free(&bar);
 }
 
-static void add_cell(struct drawing *drawing, struct cell *cell)
+static void add_slot(struct table *table, const struct member_view *view,
+                     const struct slot_view *entry)
 {
     static const enum figure figures[] = {FIGURE_BORROWED, FIGURE_LENT, FIGURE_AVAILABLE,
                                           FIGURE_CAPACITY};
-    struct table *table = &drawing->table;
-    atom resource = cell->own.slot.resource;
-    bool broken = member_breach(cell->member).cell == cell;
+    atom resource = entry->slot.resource;
+    int64_t used = entry->figures[FIGURE_USED], nominal = entry->figures[FIGURE_NOMINAL];
 
-    table_add(table, COLOUR_NONE, "%s", cell->own.slot.flavor);
+    table_add(table, COLOUR_NONE, "%s", entry->slot.flavor);
     table_add(table, COLOUR_NONE, "%s", resource);
-    table_add(table, broken ? COLOUR_RED : COLOUR_NONE, "%s/%s%s",
-              amount_format(resource, cell->used).text, amount_format(resource, cell->nominal).text,
-              broken ? " !" : "");
-    add_bar(table, cell,
-            broken                       ? COLOUR_RED
-            : cell->used > cell->nominal ? COLOUR_YELLOW
-                                         : COLOUR_GREEN);
+    table_add(table, entry->breaks_limit ? COLOUR_RED : COLOUR_NONE, "%s%s/%s%s",
+              at_least(view, used), show(resource, used).text, show(resource, nominal).text,
+              entry->breaks_limit ? " !" : "");
+    if (view->source == SOURCE_PARTIAL || used == NOT_KNOWN || nominal == NOT_KNOWN)
+        table_add(table, COLOUR_NONE, "?");
+    else
+        add_bar(table, entry);
     for (size_t i = 0; table->cells.count % table->width; i++) {
-        wide amount = cell_figure(drawing->store, cell, figures[i]);
+        int64_t amount = entry->figures[figures[i]];
         table_add(table, COLOUR_NONE, "%s",
-                  amount || figures[i] > FIGURE_LENT ? amount_format(resource, amount).text : "");
+                  amount || figures[i] > FIGURE_LENT ? show(resource, amount).text : "");
     }
 }
 
-/* `branch` leads to the member's name, and `trunk` goes on below it. */
-static void add_rows(struct drawing *drawing, const struct member *member, const char *branch,
-                     const char *trunk)
+static void add_name(struct drawing *drawing, const struct member *member, const char *branch)
 {
-    struct table *table = &drawing->table;
-    enum member_state state = member_state(drawing->store, member);
+    const char *absence = absence_of(drawing, member);
 
-    table_add(table, COLOUR_NONE, "%s%s%s", branch, member->name,
-              member->is_queue                          ? " (queue)"
-              : member_record_of(member)->record.exists ? ""
-                                                        : " (implicit)");
-    table_add(table, state <= STATE_OVER_LIMIT ? COLOUR_RED : COLOUR_NONE, "%s",
-              member_state_names[state]);
-    table_add(table, COLOUR_NONE, "%" PRId64, member->tallies[TALLY_WORKLOADS_PENDING]);
-    VEC_FOR_EACH (cell, &member->cells) {
-        if (cell != member->cells.items) {
+    if (member->is_queue)
+        table_add(&drawing->table, COLOUR_NONE, "%s%s (%s%squeue)", branch, member->name, absence,
+                  *absence ? " " : "");
+    else
+        table_add(&drawing->table, COLOUR_NONE, *absence ? "%s%s (%s)" : "%s%s%s", branch,
+                  member->name, absence);
+}
+
+/* `trunk` goes on below the member's name. */
+static void add_rows(struct table *table, const struct member *member,
+                     const struct member_view *view, const char *trunk)
+{
+    int64_t waiting = view->tallies[TALLY_WORKLOADS_PENDING];
+    bool is_bad = view->reason || string_equal(view->state, member_state_names[STATE_OVER_LIMIT]);
+
+    table_add(table, is_bad ? COLOUR_RED : COLOUR_NONE, "%s", view->state);
+    if (waiting == NOT_KNOWN)
+        table_add(table, COLOUR_NONE, "?");
+    else
+        table_add(table, COLOUR_NONE, "%s%" PRId64, at_least(view, waiting), waiting);
+    VEC_FOR_EACH (entry, &view->slots) {
+        if (entry != view->slots.items) {
             table_add(table, COLOUR_NONE, "%s%s", trunk,
                       list_is_empty(&member->children) ? "" : "│");
             table_add(table, COLOUR_NONE, "%s", "");
             table_add(table, COLOUR_NONE, "%s", "");
         }
-        add_cell(drawing, *cell);
+        add_slot(table, view, entry);
     }
     while (table->cells.count % table->width)
         table_add(table, COLOUR_NONE, "%s", "");
 }
 
-static void add_note(struct drawing *drawing, const struct member *member, struct finding trouble)
+static void add_note(struct drawing *drawing, const struct member *member, const char *reason,
+                     const char *message)
 {
-    char *note = xasprintf(" %s: %s: %s", member->name, trouble.reason, trouble.message);
+    char *note = xasprintf(" %s: %s: %s", member->name, reason, message);
 
-    buf_puts(&drawing->notes, drawing->notes.size ? "" : "\n");
     put_coloured(&drawing->notes, COLOUR_RED, "!");
     put_visible(&drawing->notes, note);
     buf_puts(&drawing->notes, "\n");
     free(note);
 }
 
+static void add_sources(struct drawing *drawing)
+{
+    if (drawing->has_source[SOURCE_STATUS])
+        buf_puts(&drawing->notes, "You may read only part of the cluster, so these figures are "
+                                  "from the status that the controller wrote.\n");
+    if (drawing->has_source[SOURCE_PARTIAL])
+        buf_puts(&drawing->notes, "Where no status gives a figure, ? is unknown, and ≥ counts only "
+                                  "what you may read.\n");
+}
+
+/* `branch` leads to the member's name, and `trunk` goes on below it. */
 static void draw_member(struct drawing *drawing, const struct member *member, const char *branch,
                         const char *trunk)
 {
-    struct finding trouble = trouble_of(drawing->store, member);
+    struct member_view view = member_view(drawing->cluster, member);
     member_vec children = {0};
 
-    if (drawing->items)
-        add_item(drawing, member, trouble);
-    else
-        add_rows(drawing, member, branch, trunk);
-    if (trouble.message)
-        add_note(drawing, member, trouble);
-    free(trouble.message);
+    if (drawing->items) {
+        add_item(drawing, member, &view);
+    } else {
+        add_name(drawing, member, branch);
+        add_rows(&drawing->table, member, &view, trunk);
+    }
+    if (view.reason)
+        add_note(drawing, member, view.reason, view.message);
+    if (view.is_stale)
+        add_note(drawing, member, "Stale", "Its status was written for an older spec");
+    drawing->has_source[view.source] = true;
+    member_view_destroy(&view);
 
     LIST_FOR_EACH (child, &member->children, struct member, sibling)
         VEC_PUSH(&children, child);
@@ -195,7 +246,7 @@ static member_vec find_tops(const struct store *store, const char *name)
 static bool draw(const struct cluster *cluster, struct buf *out)
 {
     const struct options *options = cluster->options;
-    struct drawing drawing = {cluster->store,
+    struct drawing drawing = {cluster,
                               .table.width = ARRAY_SIZE(headings) -
                                              (options->output == OUTPUT_WIDE ? 0 : WIDE_COLUMNS)};
     member_vec tops = find_tops(cluster->store, options->operands[0]);
@@ -210,12 +261,13 @@ static bool draw(const struct cluster *cluster, struct buf *out)
     VEC_FOR_EACH (top, &tops)
         draw_member(&drawing, *top, "", "");
     table_finish(&drawing.table, out);
+    add_sources(&drawing);
     if (document && cluster_is_partial(cluster))
         cJSON_AddTrueToObject(document, "partial");
     if (document)
         emit_document(out, document, options->output);
-    else
-        buf_puts(out, buf_text(&drawing.notes));
+    else if (drawing.notes.size)
+        buf_printf(out, "\n%s", drawing.notes.data);
     buf_free(&drawing.notes);
     vec_free(&tops);
     return found;
@@ -226,13 +278,18 @@ static char *run(const struct options *options, struct cluster *cluster)
     char *error = cluster_load_quotas(cluster);
     if (error)
         return error;
+    if (!(cluster->served & MEMBER_KINDS))
+        return xstrdup("permission denied: this needs list on cohorts or clusterqueues");
 
+    const char *among =
+        cluster_knows(cluster, MEMBER_KINDS) ? "" : " among those that you may list";
     struct buf out = {0};
     bool found = draw(cluster, &out);
     if (!found && options->operands[0])
-        error = xasprintf("there is no Cohort or ClusterQueue \"%s\"", options->operands[0]);
+        error =
+            xasprintf("there is no Cohort or ClusterQueue \"%s\"%s", options->operands[0], among);
     else if (!out.size)
-        tell("No Cohorts or ClusterQueues found.");
+        tell("No Cohorts or ClusterQueues found%s.", among);
     else if (!options->watch)
         print_buf(&out);
     buf_free(&out);

@@ -1,12 +1,12 @@
 /* `why`: an explanation, laid out for people. */
 #include <inttypes.h>
 
-#include "../cluster/explanation.h"
-#include "../cluster/subject.h"
 #include "../command.h"
 #include "../json_walk.h"
 #include "../output/emit.h"
 #include "../output/table.h"
+#include "../why/explanation.h"
+#include "../why/subject.h"
 
 static int64_t integer_at(const cJSON *object, const char *name)
 {
@@ -84,14 +84,48 @@ static void print_list(const char *heading, const cJSON *object, const char *nam
         print_line("    %s", line->valuestring);
 }
 
+static void print_preemptor(const cJSON *preemptor)
+{
+    bool has_owner = json_get(preemptor, "ownerKind");
+
+    if (!cJSON_IsObject(preemptor)) {
+        puts("The preemptor has gone, or you may not read it.");
+        return;
+    }
+    print_line("The preemptor is Workload %s/%s%s%s%s%s, with priority %" PRId64 ".",
+               text_at(preemptor, "namespace"), text_at(preemptor, "name"), has_owner ? " of " : "",
+               text_at(preemptor, "ownerKind"), has_owner ? " " : "",
+               text_at(preemptor, "ownerName"), integer_at(preemptor, "priority"));
+}
+
+static void print_history(const cJSON *item)
+{
+    const cJSON *eviction = json_get(item, "eviction");
+    const char *cause = text_at(eviction, "cause");
+
+    JSON_FOR_EACH (check, item, "failedChecks")
+        print_line("AdmissionCheck %s says %s: %s", text_at(check, "name"), text_at(check, "state"),
+                   text_at(check, "message"));
+    if (eviction)
+        print_line("Evicted at %s (%s%s%s): %s", text_at(eviction, "time"),
+                   text_at(eviction, "reason"), *cause ? ", " : "", cause,
+                   text_at(eviction, "message"));
+    if (json_get(eviction, "preemptor"))
+        print_preemptor(json_get(eviction, "preemptor"));
+}
+
 static void print_explanation(const cJSON *item)
 {
     const char *reason = text_at(item, "reason");
 
     print_line("Workload %s/%s: %s%s%s%s", text_at(item, "namespace"), text_at(item, "name"),
                text_at(item, "state"), *reason ? " (" : "", reason, *reason ? ")" : "");
-    if (!first_at(item, "obstacles") && *text_at(item, "message"))
+    if (!first_at(item, "obstacles") && *text_at(item, "message") &&
+        !string_equal(text_at(item, "message"), text_at(item, "eviction.message")))
         print_line("%s", text_at(item, "message"));
+    if (json_get(item, "statusMessage"))
+        print_line("The controller last wrote: %s", text_at(item, "statusMessage"));
+    print_history(item);
     if (json_get(item, "position"))
         print_place(item);
     if (first_at(item, "flavors"))
@@ -101,9 +135,16 @@ static void print_explanation(const cJSON *item)
         print_line("%s", text_at(obstacle, "message"));
         if (first_at(obstacle, "holders"))
             print_holders(obstacle);
+        print_list("  It cannot preempt them:", obstacle, "preemption");
         print_list("  To get past this, do one of:", obstacle, "remedies");
     }
+    print_list("\nTo let it go before others, do one of:", item, "remedies");
+    if (json_get(item, "moreRemedies"))
+        puts("\nThere was no time to try every remedy.");
     print_list("\nBeing evicted from its tree:", item, "leaving");
+    if (string_equal(text_at(item, "source"), "status"))
+        puts("\nYou may read only part of the cluster, so this is from the Workload's status, as "
+             "the controller wrote it.");
 }
 
 static void print_document(cJSON *item, const struct cluster *cluster)
@@ -133,7 +174,7 @@ static char *run(const struct options *options, struct cluster *cluster)
     if (error)
         return error;
 
-    cJSON *item = explain_workload(cluster->store, workload);
+    cJSON *item = explain_workload(cluster, workload);
     if (output_is_table(options))
         print_explanation(item);
     else

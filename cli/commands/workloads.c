@@ -7,6 +7,7 @@
 #include "cohortd/scan.h"
 
 #define PROJECT_KEY "field.cattle.io/projectId"
+#define PAYER_KINDS (ROUTING_KINDS & ~KIND_BIT(KIND_WORKLOAD))
 
 static const struct column columns[] = {
     {"NAMESPACE", "namespace", .presence = SHOWN_ACROSS_NAMESPACES},
@@ -17,6 +18,7 @@ static const struct column columns[] = {
     {"READY", .path = "readyPods"},
     {"STATE", .path = "state"},
     {"QUEUE", "queue", .presence = SHOWN_IF_USED},
+    {"QUEUE-STATE", "queueState", .presence = SHOWN_IF_USED},
     {"COHORT", "cohort", .presence = SHOWN_IF_USED},
     {"CPU-REQ", .path = "resources.cpu.request"},
     {"MEM-REQ", .path = "resources.memory.request"},
@@ -34,16 +36,19 @@ static const struct column columns[] = {
         (kind), (many), (version), .namespaced = true \
     }
 
+#define REPLICAS "spec.replicas", "status.replicas", "status.readyReplicas"
+
 static const struct owner_type {
     struct kind kind;
-    const char *scale; /* The path of how many pods it wants. */
+    const char *scale, *pods, *ready; /* Paths: how many pods it wants, has, and has ready. */
 } owner_types[] = {
-    {OWNER_KIND("ReplicaSet", "replicasets", "apps/v1"), "spec.replicas"},
-    {OWNER_KIND("Deployment", "deployments", "apps/v1"), "spec.replicas"},
-    {OWNER_KIND("StatefulSet", "statefulsets", "apps/v1"), "spec.replicas"},
-    {OWNER_KIND("DaemonSet", "daemonsets", "apps/v1"), "status.desiredNumberScheduled"},
-    {OWNER_KIND("ReplicationController", "replicationcontrollers", "v1"), "spec.replicas"},
-    {OWNER_KIND("Job", "jobs", "batch/v1"), "spec.parallelism"},
+    {OWNER_KIND("ReplicaSet", "replicasets", "apps/v1"), REPLICAS},
+    {OWNER_KIND("Deployment", "deployments", "apps/v1"), REPLICAS},
+    {OWNER_KIND("StatefulSet", "statefulsets", "apps/v1"), REPLICAS},
+    {OWNER_KIND("DaemonSet", "daemonsets", "apps/v1"), "status.desiredNumberScheduled",
+     "status.currentNumberScheduled", "status.numberReady"},
+    {OWNER_KIND("ReplicationController", "replicationcontrollers", "v1"), REPLICAS},
+    {OWNER_KIND("Job", "jobs", "batch/v1"), "spec.parallelism", "status.active", "status.ready"},
 };
 
 static const struct kind *const replica_sets = &owner_types[0].kind;
@@ -56,8 +61,9 @@ struct brood {
 };
 
 struct survey {
-    struct store *store;
+    const struct cluster *cluster;
     struct map broods;
+    bool lacks_pods; /* Or their ReplicaSets. The owners' statuses then give the counts. */
     const char *project;
     atom_vec project_namespaces;
     const struct owner_type *type; /* Of the list that is being read. */
@@ -166,16 +172,30 @@ static const char *queue_of(const cJSON *object)
                : json_get_string(json_at(object, "spec.template.metadata.labels"), QUEUE_LABEL);
 }
 
-/* As its pods are charged: through the queue if that leads anywhere, else by their namespace. */
-static void add_payer(cJSON *item, const struct store *store, atom namespace, const char *queue)
+static bool is_stopped(const struct local_queue_record *local)
 {
+    const struct api_local_queue *spec = (const struct api_local_queue *)local->record.object;
+    const struct api_cluster_queue *above =
+        spec && local->cluster_queue ? local->cluster_queue->queue.spec : NULL;
+
+    return (spec && spec->stop != STOP_NONE) || (above && above->stop != STOP_NONE);
+}
+
+/* As its pods are charged: through the queue if that leads anywhere, else by their namespace. */
+static void add_payer(cJSON *item, const struct cluster *cluster, atom namespace, const char *queue)
+{
+    const struct store *store = cluster->store;
     const struct local_queue_record *local =
         store_find(store, KIND_LOCAL_QUEUE, (struct key){namespace, atom_find(queue)});
     const struct namespace_record *home = store_find(store, KIND_NAMESPACE, cluster_key(namespace));
     const struct member_record *target = local ? local->cluster_queue : NULL;
 
     json_add_string(item, "queue", queue);
-    if (target && target->record.exists && home && queue_selects(target, home)) {
+    if (local && is_stopped(local))
+        json_add_string(item, "queueState", "Stopped");
+    if (!cluster_knows(cluster, queue ? PAYER_KINDS : KIND_BIT(KIND_NAMESPACE))) {
+        cJSON_AddNullToObject(item, "cohort");
+    } else if (target && target->record.exists && home && queue_selects(target, home)) {
         json_add_string(item, "clusterQueue", target->member.name);
         json_add_string(item, "cohort",
                         target->member.named_parent ? target->member.named_parent->name : NULL);
@@ -209,20 +229,29 @@ static const char *state_of(const cJSON *object, const struct brood *brood, int6
     return brood->ready == scale && brood->pods == scale ? "Ready" : "Progressing";
 }
 
+static int64_t count_at(const cJSON *object, const char *path)
+{
+    const cJSON *count = json_at(object, path);
+    return cJSON_IsNumber(count) ? count->valueint : 0;
+}
+
 static cJSON *describe(struct survey *survey, const cJSON *object)
 {
     const char *namespace = text_at(object, "metadata.namespace"), *kind = survey->type->kind.name;
-    const struct brood *brood = brood_of(survey, text_at(object, "metadata.uid"));
-    const cJSON *wanted = json_at(object, survey->type->scale);
-    int64_t scale = cJSON_IsNumber(wanted) ? wanted->valueint : 0;
+    struct brood *brood = brood_of(survey, text_at(object, "metadata.uid"));
+    int64_t scale = count_at(object, survey->type->scale);
     cJSON *item = item_create(text_at(object, "metadata.name"), namespace);
 
+    if (survey->lacks_pods) {
+        brood->pods = count_at(object, survey->type->pods);
+        brood->ready = count_at(object, survey->type->ready);
+    }
     json_add_string(item, "kind", kind);
     json_add_int(item, "scale", scale);
     json_add_int(item, "pods", brood->pods);
     json_add_int(item, "readyPods", brood->ready);
     json_add_string(item, "state", state_of(object, brood, scale, strcmp(kind, "Job") == 0));
-    add_payer(item, survey->store, atom_find(namespace), queue_of(object));
+    add_payer(item, survey->cluster, atom_find(namespace), queue_of(object));
     template_describe(item, json_at(object, "spec.template.spec"));
     return item;
 }
@@ -242,20 +271,19 @@ static void report_owner(void *survey_, struct span json)
 
 static char *take_survey(struct survey *survey, struct cluster *cluster, const char *namespace)
 {
-    const uint32_t payers =
-        KIND_BIT(KIND_CLUSTER_QUEUE) | KIND_BIT(KIND_LOCAL_QUEUE) | KIND_BIT(KIND_NAMESPACE);
-    char *error = cluster_load(cluster, payers, namespace);
+    struct listing pods = {kind_of(KIND_POD), namespace, .fields = UNFINISHED_PODS, count_pod,
+                           .context = survey};
+    struct listing sets = {replica_sets, namespace, .visit = hand_up, .context = survey};
+    char *error = cluster_load(cluster, PAYER_KINDS, namespace);
 
     if (!error && survey->project)
-        error = cluster_list(cluster, &(struct listing){kind_of(KIND_NAMESPACE),
+        error = cluster_list(cluster, &(struct listing){kind_of(KIND_NAMESPACE), namespace,
                                                         .visit = note_project, .context = survey});
     if (!error)
-        error = cluster_list(cluster, &(struct listing){kind_of(KIND_POD), namespace,
-                                                        .fields = UNFINISHED_PODS, count_pod,
-                                                        .context = survey});
+        error = cluster_list(cluster, &pods);
     if (!error)
-        error = cluster_list(cluster, &(struct listing){replica_sets, namespace, .visit = hand_up,
-                                                        .context = survey});
+        error = cluster_list(cluster, &sets);
+    survey->lacks_pods = pods.partial || sets.partial;
     for (size_t i = 0; !error && i < ARRAY_SIZE(owner_types); i++) {
         survey->type = &owner_types[i];
         error = cluster_list(cluster, &(struct listing){&survey->type->kind, namespace,
@@ -269,8 +297,8 @@ static char *run(const struct options *options, struct cluster *cluster)
 {
     const char *namespace = cluster_scope(cluster, options->project);
     struct survey survey = {
-        cluster->store, .project = options->project,
-        .report = {options, columns, !namespace, .nothing = "No workloads found."}};
+        cluster, .project = options->project,
+        .report = {options, columns, !namespace, .nothing = "No workloads found"}};
     char *error = take_survey(&survey, cluster, namespace);
 
     MAP_FOR_EACH (brood, &survey.broods, struct brood) {

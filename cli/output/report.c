@@ -89,8 +89,10 @@ static char *make_cells(struct report *report, const cJSON *item)
         const cJSON *value = json_at(item, column->path);
         const cJSON *fraction = column->fraction ? json_at(item, column->fraction) : NULL;
 
+        if (column->sums_pods && report->lacks_pods)
+            buf_puts(&cells, "≥");
         put_value(&cells, value, column->unit);
-        if (is_number(fraction))
+        if (is_number(fraction) && !(column->sums_pods && report->lacks_pods))
             buf_printf(&cells, " (%lld%%)", (long long)MIN(number_of(fraction), 1e15));
         buf_append(&cells, "", 1);
         if (is_number(value) ? number_of(value) != 0
@@ -254,7 +256,7 @@ static void print_report(struct report *report)
     else if (report->rows.count)
         print_table(report);
     else
-        tell("%s", report->nothing);
+        tell("%s%s.", report->nothing, report->partial ? " in what you may read" : "");
 }
 
 char *report_finish(struct report *report, char *error)

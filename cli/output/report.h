@@ -22,6 +22,7 @@ struct column {
     enum column_unit unit;
     enum column_presence presence;
     const char *fraction; /* The path of a percentage to show beside the value. Optional. */
+    bool sums_pods;
 };
 
 struct report {
@@ -30,8 +31,9 @@ struct report {
     bool across_namespaces;
     bool keeps_order;    /* Unless --sort-by is given. Otherwise by namespace and name. */
     bool partial;        /* Some of the cluster could not be read. */
+    bool lacks_pods;     /* So a column that sums pods is only a lower bound. */
     cJSON *total;        /* Optional: one more item, which stays last. The report deletes it. */
-    const char *nothing; /* Said in place of an empty table. */
+    const char *nothing; /* Said in place of an empty table, with no full stop. */
 
     VEC(struct report_row) rows;
     uint64_t used_columns;

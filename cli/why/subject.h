@@ -2,10 +2,10 @@
 #ifndef COHORTD_CLI_SUBJECT_H
 #define COHORTD_CLI_SUBJECT_H
 
-#include "cluster.h"
+#include "../cluster/cluster.h"
 
 /* In the cluster's namespace, after cluster_load_quotas(). A job that has no Workload yet is given
- * one in the store. */
+ * one in the store, if the whole cluster could be read. */
 char *subject_find(struct cluster *cluster, struct span kind, const char *name,
                    struct workload_record **workload) MUST_USE;
 

@@ -1,0 +1,35 @@
+/* What may be said of a Cohort or a ClusterQueue, given how much of the cluster could be read. */
+#ifndef COHORTD_CLI_MEMBER_VIEW_H
+#define COHORTD_CLI_MEMBER_VIEW_H
+
+#include "cluster.h"
+#include "cohortd/findings.h"
+
+#define NOT_KNOWN INT64_C(-1)
+
+enum view_source {
+    SOURCE_COMPUTED, /* Worked out here, from all that it depends on. */
+    SOURCE_STATUS,   /* As the controller last wrote it. */
+    SOURCE_PARTIAL,  /* Neither. Its use and its counts are only those that could be seen. */
+};
+
+struct slot_view {
+    struct slot slot;
+    int64_t figures[FIGURE_COUNT];
+    bool breaks_limit;
+};
+
+/* Any number in it may be NOT_KNOWN. */
+struct member_view {
+    enum view_source source;
+    bool is_stale; /* The status was written for an older spec. */
+    atom state;
+    atom reason, message; /* The worst thing to be said of it, or NULL. */
+    int64_t tallies[TALLY_COUNT];
+    VEC(struct slot_view) slots;
+};
+
+struct member_view member_view(const struct cluster *cluster, const struct member *member);
+void member_view_destroy(struct member_view *view);
+
+#endif

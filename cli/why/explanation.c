@@ -1,0 +1,267 @@
+#include "explanation.h"
+
+#include "../cluster/rehearsal.h"
+#include "../output/report.h"
+#include "cohortd/clock.h"
+#include "history.h"
+#include "holders.h"
+#include "remedy.h"
+
+#define TIME_FOR_TRIALS (10 * SECOND)
+
+/* ---- Its place ---- */
+
+static bool goes_before(const struct workload *a, const struct workload *b)
+{
+    if (a->priority != b->priority)
+        return a->priority > b->priority;
+    return a->queued_at != b->queued_at ? a->queued_at < b->queued_at
+                                        : key_compare(*a->key, *b->key) < 0;
+}
+
+static void add_place(cJSON *item, const struct store *store, const struct workload *workload)
+{
+    const struct workload *head = workload;
+    int64_t ahead = 0, waiting = 0;
+
+    TABLE_FOR_EACH (other, store, KIND_WORKLOAD, struct workload_record) {
+        if (!other->core.class || other->core.queue != workload->queue)
+            continue;
+        waiting++;
+        ahead += goes_before(&other->core, workload);
+        head = goes_before(&other->core, head) ? &other->core : head;
+    }
+
+    char *first = key_format(*head->key);
+    json_add_int(item, "position", ahead + 1);
+    json_add_int(item, "waiting", waiting);
+    json_add_string(item, "firstInQueue", first);
+    free(first);
+}
+
+/* ---- Obstacles ---- */
+
+/* For an obstacle that admits of only one way out, which cannot be tried. */
+static const char *sole_remedy(const struct obstacle *obstacle)
+{
+    switch (obstacle->type) {
+    case OBSTACLE_OVERFLOW:
+        return "Ask for less";
+    case OBSTACLE_UNCOVERED:
+        return "Give the ClusterQueue quota for that resource, or stop asking for it";
+    default:
+        return NULL;
+    }
+}
+
+static void add_obstacle(cJSON *list, struct adviser *adviser, struct obstacle obstacle)
+{
+    const struct workload *workload = &adviser->workload->core;
+    cJSON *entry = json_append_object(list, NULL);
+    char *message = wait_message(&(struct wait){.obstacles = {&obstacle, 1, 1}});
+    bool is_stuck = !workload_awaits_victims(adviser->workload);
+
+    json_add_string(entry, "limit", obstacle_name(&obstacle));
+    json_add_string(entry, "podSet", obstacle.pod_set);
+    json_add_string(entry, "flavor", obstacle.slot.flavor);
+    json_add_string(entry, "resource", obstacle.slot.resource);
+    json_add_string(entry, "member", obstacle.member);
+    json_add_string(entry, "message", message);
+    if (obstacle_is_shortage(&obstacle))
+        json_add_int(entry, "shortfall", obstacle.shortfall);
+    if (obstacle_is_shortage(&obstacle) && !obstacle.forever)
+        holders_add(entry, adviser->cluster->store, workload, contested_cell(workload, &obstacle),
+                    is_stuck);
+
+    cJSON *remedies = cJSON_AddArrayToObject(entry, "remedies");
+    if (sole_remedy(&obstacle))
+        cJSON_AddItemToArray(remedies, cJSON_CreateString(sole_remedy(&obstacle)));
+    else if (is_stuck)
+        advise_on_obstacle(adviser, &obstacle, remedies);
+    free(message);
+}
+
+/* ---- Flavors ---- */
+
+static const char *verdict_on(const struct wait *wait, struct slot slot, bool fits)
+{
+    VEC_FOR_EACH (obstacle, &wait->obstacles)
+        if (obstacle->slot.flavor == slot.flavor &&
+            (!obstacle->slot.resource || obstacle->slot.resource == slot.resource ||
+             !obstacle_is_shortage(obstacle)))
+            return obstacle_name(obstacle);
+    return fits ? "fits" : "short";
+}
+
+static void add_flavors(cJSON *item, const struct store *store, const struct workload *workload,
+                        const struct wait *wait)
+{
+    struct finding inactivity = member_inactivity(store, workload->queue->member);
+    const char *closed = string_equal(inactivity.reason, "Stopped") ? "stopped" : "inactive";
+    cJSON *list = cJSON_AddArrayToObject(item, "flavors");
+
+    VEC_FOR_EACH (quota, &workload->queue->member->quotas) {
+        wide requested = 0,
+             room = cell_room(member_cell(workload->queue->member, quota->slot), VIEW_NOW);
+
+        VEC_FOR_EACH (pod_set, &workload->shape->pod_sets)
+            requested +=
+                pod_set->count * (strcmp(quota->slot.resource, "pods") == 0
+                                      ? 1
+                                      : resources_get(&pod_set->requests, quota->slot.resource));
+        if (!requested)
+            continue;
+
+        cJSON *entry = json_append_object(list, quota->slot.flavor);
+        json_add_string(entry, "resource", quota->slot.resource);
+        json_add_int(entry, "requested", amount_clamp(requested));
+        json_add_int(entry, "available", amount_clamp(room));
+        json_add_string(entry, "verdict",
+                        inactivity.reason ? closed
+                                          : verdict_on(wait, quota->slot, requested <= room));
+    }
+    free(inactivity.message);
+}
+
+/* The scheduler's own words win. A proposal stands in where it did not get as far as this one. */
+static void add_obstacles(cJSON *item, const struct cluster *cluster,
+                          const struct workload_record *record)
+{
+    const struct workload *workload = &record->core;
+    struct proposal proposal = scheduler_propose(&cluster->store->scheduler, workload);
+    const struct wait *told = scheduler_wait(workload), *wait = told ? told : &proposal.wait;
+    struct adviser adviser = {cluster, record, .deadline = clock_now() + TIME_FOR_TRIALS};
+
+    add_flavors(item, cluster->store, workload, wait);
+    cJSON *obstacles = cJSON_AddArrayToObject(item, "obstacles");
+    VEC_FOR_EACH (obstacle, &wait->obstacles)
+        add_obstacle(obstacles, &adviser, *obstacle);
+
+    cJSON *remedies = cJSON_AddArrayToObject(item, "remedies");
+    if (!workload_awaits_victims(record))
+        advise_on_precedence(&adviser, remedies);
+    if (adviser.gave_up)
+        cJSON_AddTrueToObject(item, "moreRemedies");
+    proposal_destroy(&proposal);
+}
+
+/* ---- The whole ---- */
+
+static void add_state(cJSON *item, const char *state, struct finding finding)
+{
+    json_add_string(item, "state", state);
+    json_add_string(item, "reason", finding.reason);
+    json_add_string(item, "message", finding.message);
+    free(finding.message);
+}
+
+static void add_holding(cJSON *item, const struct workload_record *workload)
+{
+    const struct api_workload *spec = workload_spec(workload);
+    const struct condition *evicted = conditions_find(&spec->object.conditions, "Evicted");
+    char *held = holdings_format(&workload->core);
+    struct buf checks = {0};
+
+    VEC_FOR_EACH (check, &spec->annex->checks)
+        if (check->state != CHECK_READY)
+            buf_printf(&checks, "; it waits for the admission check %s%s%s", or_empty(check->name),
+                       check->message ? ": " : "", or_empty(check->message));
+    if (workload->assumed)
+        add_state(
+            item, "Admissible",
+            finding_make(TRUTH_TRUE, "Fits",
+                         "It can have %s now. If it goes on waiting, no controller is admitting",
+                         held));
+    else if (evicted && evicted->status == TRUTH_TRUE)
+        add_state(item, "Evicted",
+                  finding_make(TRUTH_TRUE, evicted->reason, "%s", or_empty(evicted->message)));
+    else if (workload->core.admitted)
+        add_state(item, "Admitted",
+                  finding_make(TRUTH_TRUE, NULL, "It does not wait for quota: it holds %s", held));
+    else
+        add_state(item, "QuotaReserved",
+                  finding_make(TRUTH_TRUE, "UnsatisfiedAdmissionChecks", "It holds %s%s", held,
+                               buf_text(&checks)));
+    buf_free(&checks);
+    free(held);
+}
+
+/* Those that are on their way out of its tree, and so may be making room for it. */
+static void add_leavers(cJSON *item, const struct store *store, const struct workload *workload)
+{
+    cJSON *list = cJSON_AddArrayToObject(item, "leaving");
+
+    TABLE_FOR_EACH (other, store, KIND_WORKLOAD, struct workload_record) {
+        if (other->admission && other->core.evicted &&
+            member_root(other->core.queue->member) == member_root(workload->queue->member)) {
+            char *name = key_format(other->record.key);
+            cJSON_AddItemToArray(list, cJSON_CreateString(name));
+            free(name);
+        }
+    }
+}
+
+/* The condition that tells why it has no quota, or NULL. */
+static const struct condition *written_reason(const struct workload_record *workload)
+{
+    const struct condition *reserved =
+        conditions_find(&workload->record.object->conditions, "QuotaReserved");
+    return reserved && reserved->status == TRUTH_FALSE ? reserved : NULL;
+}
+
+static void explain_from_status(cJSON *item, const struct store *store,
+                                const struct workload_record *workload)
+{
+    const struct condition *written = written_reason(workload);
+
+    if (workload->admission)
+        add_holding(item, workload);
+    else if (!workload->pending)
+        add_state(item, "Inactive", workload_standing(store, workload));
+    else if (written)
+        add_state(item, "Waiting",
+                  finding_make(TRUTH_FALSE, written->reason, "%s", or_empty(written->message)));
+    else
+        add_state(item, "Unknown",
+                  finding_make(TRUTH_UNKNOWN, NULL,
+                               "It holds no quota, and no controller has written why"));
+}
+
+static void explain_from_scheduler(cJSON *item, const struct cluster *cluster,
+                                   const struct workload_record *workload)
+{
+    const struct condition *written = written_reason(workload);
+    struct store *store = cluster->store;
+
+    rehearse_decisions(store);
+    if (workload->admission)
+        add_holding(item, workload);
+    else
+        add_state(item, workload->pending ? "Waiting" : "Inactive",
+                  workload_standing(store, workload));
+    /* Another controller may know of an obstacle that this scheduler does not. */
+    if (workload->assumed && written)
+        json_add_string(item, "statusMessage", written->message);
+    if (workload->core.class && workload->core.queue) {
+        add_place(item, store, &workload->core);
+        add_obstacles(item, cluster, workload);
+        add_leavers(item, store, &workload->core);
+    }
+}
+
+cJSON *explain_workload(const struct cluster *cluster, const struct workload_record *workload)
+{
+    cJSON *item = item_create(workload->record.key.name, workload->record.key.namespace);
+    const struct workload *core = &workload->core;
+
+    json_add_string(item, "source", cluster_is_partial(cluster) ? "status" : "computed");
+    if (cluster_is_partial(cluster))
+        explain_from_status(item, cluster->store, workload);
+    else
+        explain_from_scheduler(item, cluster, workload);
+    json_add_string(item, "queue", workload_spec(workload)->queue_name);
+    json_add_string(item, "clusterQueue", core->queue ? core->queue->member->name : NULL);
+    json_add_int(item, "priority", core->priority);
+    history_add(item, cluster->store, workload);
+    return item;
+}

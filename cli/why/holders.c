@@ -1,0 +1,234 @@
+#include "holders.h"
+
+#include <inttypes.h>
+
+#include "../output/report.h"
+
+#define HOLDERS_NAMED 5
+
+struct holder {
+    const struct account *account;
+    const struct workload *workload; /* NULL for the pods that have none. */
+    wide amount;
+};
+
+typedef VEC(struct holder) holder_vec;
+
+static void collect_account(const struct account *account, holder_vec *holders)
+{
+    const struct queue *queue = account->key.cell->member->queue;
+    wide rest = account->used;
+
+    if (queue) {
+        LIST_FOR_EACH (workload, &queue->holders, struct workload, link) {
+            VEC_FOR_EACH (holding, &workload->holdings) {
+                wide amount =
+                    holding->account == account ? MAX(holding->reserved, holding->live) : 0;
+
+                if (amount)
+                    VEC_PUSH(holders, (struct holder){account, workload, amount});
+                rest -= amount;
+            }
+        }
+    }
+    if (rest > 0)
+        VEC_PUSH(holders, (struct holder){account, NULL, rest});
+}
+
+static void collect_holders(const struct cell *cell, holder_vec *holders)
+{
+    LIST_FOR_EACH (account, &cell->accounts, struct account, link)
+        collect_account(account, holders);
+    LIST_FOR_EACH (child, &cell->children, struct cell, sibling)
+        collect_holders(child, holders);
+}
+
+static int largest_first(const void *a_, const void *b_)
+{
+    const struct holder *a = a_, *b = b_;
+    int order = COMPARE(b->amount, a->amount);
+
+    order = order ? order : strcmp(a->account->key.namespace, b->account->key.namespace);
+    return order ? order
+                 : strcmp(a->workload ? a->workload->key->name : "",
+                          b->workload ? b->workload->key->name : "");
+}
+
+static void add_largest(cJSON *entry, holder_vec *holders)
+{
+    cJSON *list = cJSON_AddArrayToObject(entry, "holders");
+
+    VEC_SORT(holders, largest_first);
+    for (size_t i = 0; i < MIN(holders->count, HOLDERS_NAMED); i++) {
+        const struct holder *holder = &holders->items[i];
+        cJSON *item =
+            json_append_object(list, holder->workload ? holder->workload->key->name : NULL);
+
+        json_add_string(item, "namespace", holder->account->key.namespace);
+        json_add_string(item, "member", holder->account->key.cell->member->name);
+        json_add_int(item, "amount", amount_clamp(holder->amount));
+        if (holder->workload)
+            json_add_int(item, "priority", holder->workload->priority);
+    }
+    json_add_int(entry, "moreHolders", MAX(0, (int64_t)holders->count - HOLDERS_NAMED));
+}
+
+/* ---- Why it cannot preempt them ---- */
+
+/* What keeps one holder from being a victim. */
+enum shield {
+    SHIELD_NO_WORKLOAD,
+    SHIELD_QUEUE_POLICY,
+    SHIELD_OWN_QUOTA,
+    SHIELD_RECLAIM_POLICY,
+    SHIELD_FAIR_SHARE,
+    SHIELD_BORROW_POLICY,
+    SHIELD_THRESHOLD,
+    SHIELD_NONE,
+    SHIELD_COUNT,
+};
+
+static bool policy_covers(enum preemption_policy policy, const struct workload *preemptor,
+                          const struct workload *holder)
+{
+    if (policy == PREEMPT_NEVER || policy == PREEMPT_ANY)
+        return policy == PREEMPT_ANY;
+    if (holder->priority != preemptor->priority)
+        return holder->priority < preemptor->priority;
+    return policy == PREEMPT_LOWER_OR_NEWER_EQUAL_PRIORITY &&
+           preemptor->queued_at < holder->queued_at;
+}
+
+static bool is_above(const struct cell *top, const struct cell *cell)
+{
+    while (cell && cell != top)
+        cell = cell->parent;
+    return cell != NULL;
+}
+
+/* The highest cell over `cell` that is not over `other` too. */
+static const struct cell *side_of(const struct cell *cell, const struct cell *other)
+{
+    while (cell->parent && !is_above(cell->parent, other))
+        cell = cell->parent;
+    return cell;
+}
+
+static bool would_borrow(const struct workload *workload, const struct cell *cell)
+{
+    wide usage = cell->usage[VIEW_SOON];
+
+    VEC_FOR_EACH (pod_set, &workload->shape->pod_sets)
+        usage += pod_set->count * resources_get(&pod_set->requests, cell->own.slot.resource);
+    return usage > cell->quota;
+}
+
+static enum shield shield_of(const struct store *store, const struct workload *workload,
+                             const struct holder *holder)
+{
+    const struct queue_policy *policy = &workload->queue->spec->policy;
+    const struct cell *theirs = holder->account->key.cell;
+    const struct cell *ours = member_cell(workload->queue->member, theirs->own.slot);
+    const struct workload *other = holder->workload;
+
+    if (!other)
+        return SHIELD_NO_WORKLOAD;
+    if (theirs == ours)
+        return policy_covers(policy->within_queue, workload, other) ? SHIELD_NONE
+                                                                    : SHIELD_QUEUE_POLICY;
+    if (!cell_borrowed(theirs) || !cell_borrowed(side_of(theirs, ours)))
+        return SHIELD_OWN_QUOTA;
+    if (!policy_covers(policy->reclaim, workload, other))
+        return SHIELD_RECLAIM_POLICY;
+    if (!would_borrow(workload, ours) || !would_borrow(workload, side_of(ours, theirs)))
+        return SHIELD_NONE;
+    if (store->scheduler.fair_sharing)
+        return SHIELD_FAIR_SHARE;
+    if (!policy_covers(policy->borrow, workload, other))
+        return SHIELD_BORROW_POLICY;
+    return policy->has_borrow_threshold && other->priority > policy->borrow_threshold
+               ? SHIELD_THRESHOLD
+               : SHIELD_NONE;
+}
+
+static void put_policy(struct buf *text, const struct workload *workload, const char *field,
+                       enum preemption_policy policy)
+{
+    static const char *const names[] = {"Never", "LowerPriority", "LowerOrNewerEqualPriority",
+                                        "Any"};
+
+    buf_printf(text, "preemption.%s of ClusterQueue %s is %s", field, workload->queue->member->name,
+               names[policy]);
+    if (policy != PREEMPT_NEVER)
+        buf_printf(text, ", and their priority is not below %" PRId64, workload->priority);
+}
+
+static void put_shield(struct buf *text, const struct workload *workload, enum shield shield)
+{
+    const struct queue_policy *policy = &workload->queue->spec->policy;
+
+    switch (shield) {
+    case SHIELD_NO_WORKLOAD:
+        buf_puts(text, "is held by pods with no Workload, which are never preempted");
+        break;
+    case SHIELD_QUEUE_POLICY:
+        buf_puts(text, "is held in its own queue: ");
+        put_policy(text, workload, "withinClusterQueue", policy->within_queue);
+        break;
+    case SHIELD_OWN_QUOTA:
+        buf_puts(text, "is held by other queues within their own quota");
+        break;
+    case SHIELD_RECLAIM_POLICY:
+        buf_puts(text, "is held by borrowers: ");
+        put_policy(text, workload, "reclaimWithinCohort", policy->reclaim);
+        break;
+    case SHIELD_FAIR_SHARE:
+        buf_puts(text,
+                 "is held by borrowers, and it would borrow too: fair sharing lets it preempt "
+                 "only while its own share stays the smaller");
+        break;
+    case SHIELD_BORROW_POLICY:
+        buf_puts(text, "is held by borrowers, and it would borrow too: ");
+        put_policy(text, workload, "borrowWithinCohort.policy", policy->borrow);
+        break;
+    case SHIELD_THRESHOLD:
+        buf_printf(text,
+                   "is held by borrowers, and it would borrow too: their priority is above "
+                   "preemption.borrowWithinCohort.maxPriorityThreshold, which is %" PRId64,
+                   policy->borrow_threshold);
+        break;
+    default:
+        buf_puts(text, "is held by Workloads that it may preempt, but that would not let it in");
+    }
+}
+
+static void add_shields(cJSON *entry, const struct store *store, const struct workload *workload,
+                        const holder_vec *holders, atom resource)
+{
+    cJSON *list = cJSON_AddArrayToObject(entry, "preemption");
+    wide amounts[SHIELD_COUNT] = {0};
+    struct buf text = {0};
+
+    VEC_FOR_EACH (holder, holders)
+        if (!holder->workload || !holder->workload->evicted)
+            amounts[shield_of(store, workload, holder)] += holder->amount;
+    for (enum shield shield = 0; shield < SHIELD_COUNT; shield++) {
+        if (amounts[shield]) {
+            buf_printf(&text, "%s ", amount_format(resource, amounts[shield]).text);
+            put_shield(&text, workload, shield);
+            list_take_text(list, &text);
+        }
+    }
+}
+
+void holders_add(cJSON *entry, const struct store *store, const struct workload *workload,
+                 const struct cell *cell, bool is_stuck)
+{
+    holder_vec holders = {0};
+
+    collect_holders(cell, &holders);
+    add_largest(entry, &holders);
+    if (is_stuck)
+        add_shields(entry, store, workload, &holders, cell->own.slot.resource);
+    vec_free(&holders);
+}

@@ -1,0 +1,184 @@
+#include "subject.h"
+
+#include <strings.h>
+
+#include "../cluster/rehearsal.h"
+#include "../json_walk.h"
+#include "../manifest/queueing.h"
+
+/* Pod, Job, JobSet is the longest real chain. Owners can be made to form a loop. */
+#define MAX_OWNERS 4
+
+static struct workload_record *find_named(const struct cluster *cluster, const char *name)
+{
+    struct workload_record *workload =
+        store_find(cluster->store, KIND_WORKLOAD,
+                   (struct key){atom_find(cluster->namespace), atom_find(name)});
+    return workload && workload->record.exists ? workload : NULL;
+}
+
+/* Someone who may not list Workloads may still be able to get one. */
+static char *get_named(struct cluster *cluster, const char *name, struct workload_record **workload)
+{
+    cJSON *object = NULL;
+    bool forbidden;
+    char *error = NULL;
+
+    if (name && !find_named(cluster, name) && !cluster_knows(cluster, KIND_BIT(KIND_WORKLOAD)))
+        error = cluster_get(cluster, kind_of(KIND_WORKLOAD), (struct key){cluster->namespace, name},
+                            &object, &forbidden);
+    if (object)
+        rehearse_put(cluster->store, KIND_WORKLOAD, object);
+    cJSON_Delete(object);
+    *workload = find_named(cluster, name);
+    return error;
+}
+
+static const char *as_far_as_known(const struct cluster *cluster)
+{
+    return cluster_knows(cluster, KIND_BIT(KIND_WORKLOAD) | KIND_BIT(KIND_QUEUED_POD))
+               ? ""
+               : " that you may read";
+}
+
+/* In the singular or the plural, and in any case. */
+static bool names_kind(struct span word, const char *kind)
+{
+    size_t size = strlen(kind);
+    bool is_plural = word.size == size + 1 && word.data[size] == 's';
+
+    return (word.size == size || is_plural) && strncasecmp(kind, word.data, size) == 0;
+}
+
+/* This serves for any kind that Kueue queues, known here or not. */
+static struct workload_record *find_owned(const struct cluster *cluster, struct span kind,
+                                          const char *name)
+{
+    struct workload_record *newest = NULL;
+
+    TABLE_FOR_EACH (workload, cluster->store, KIND_WORKLOAD, struct workload_record) {
+        if (!workload->record.exists ||
+            strcmp(workload->record.key.namespace, cluster->namespace) != 0)
+            continue;
+        VEC_FOR_EACH (owner, &workload_spec(workload)->owners)
+            if (string_equal(owner->name, name) && names_kind(kind, or_empty(owner->kind)) &&
+                (!newest || workload->record.object->created > newest->record.object->created))
+                newest = workload;
+    }
+    return newest;
+}
+
+/* Each pod of a Deployment has its own. One that waits is the one worth explaining. */
+static struct workload_record *workload_of(const struct job_record *job)
+{
+    struct workload_record *found = job->workload;
+
+    if (!found)
+        LIST_FOR_EACH (pod, &job->children, struct job_record, sibling)
+            if (pod->workload && (!found || found->admission))
+                found = pod->workload;
+    return found;
+}
+
+static char *find_through(struct cluster *cluster, enum kind_id kind, const char *name, int depth,
+                          struct workload_record **workload);
+
+static char *find_for_object(struct cluster *cluster, enum kind_id kind, cJSON *object, int depth,
+                             struct workload_record **workload)
+{
+    const cJSON *labels = json_at(object, "metadata.labels");
+    const char *named =
+        json_get_string(json_at(object, "metadata.annotations"), WORKLOAD_ANNOTATION);
+    bool is_queued = json_get(labels, kind == KIND_QUEUED_POD ? MANAGED_LABEL : QUEUE_LABEL);
+    const struct job_record *job = (struct job_record *)rehearse_put(cluster->store, kind, object);
+    char *error = get_named(cluster, named, workload);
+
+    if (error || *workload || !job)
+        return error;
+
+    const struct owner *owner = owners_controller(&job_spec(job)->owners);
+    enum kind_id above = owner && owner->name ? owner_kind(owner) : KIND_COUNT;
+    struct workload_record *own = workload_of(job);
+    if (own && own->record.exists) {
+        *workload = own;
+        return NULL;
+    }
+    if ((above == KIND_JOB || above == KIND_JOB_SET) && depth < MAX_OWNERS)
+        return find_through(cluster, above, owner->name, depth + 1, workload);
+    if (owner)
+        *workload = find_owned(cluster, span_of(or_empty(owner->kind)), owner->name);
+    if (*workload || !own || !is_queued)
+        return NULL;
+    if (cluster_is_partial(cluster))
+        return get_named(cluster, own->record.key.name, workload);
+    *workload = own;
+    return error_wrap(rehearse_workload(cluster->store, own), "%s %s has no Workload",
+                      kind_of(kind)->name, job->record.key.name);
+}
+
+static char *report_no_workload(const struct cluster *cluster, enum kind_id kind,
+                                const cJSON *object)
+{
+    const char *name = text_at(object, "metadata.name");
+
+    if (!has_queue_label_anywhere(object))
+        return xasprintf(
+            "%s %s does not wait in any queue: it has no Workload%s, and no label " QUEUE_LABEL,
+            kind_of(kind)->name, name, as_far_as_known(cluster));
+    if (cluster_is_partial(cluster))
+        return xasprintf("%s %s has no Workload%s, and the cause cannot be worked out from part of "
+                         "the cluster: see its Events",
+                         kind_of(kind)->name, name, as_far_as_known(cluster));
+    return xasprintf("%s %s does not wait in any queue: it has no Workload", kind_of(kind)->name,
+                     name);
+}
+
+static char *find_through(struct cluster *cluster, enum kind_id kind, const char *name, int depth,
+                          struct workload_record **workload)
+{
+    cJSON *object = NULL;
+    bool forbidden;
+    char *error = cluster_get(cluster, kind_of(kind), (struct key){cluster->namespace, name},
+                              &object, &forbidden);
+
+    if (forbidden && (*workload = find_owned(cluster, span_of(kind_of(kind)->name), name))) {
+        free(error);
+        return NULL;
+    }
+    if (!error && !object)
+        error = xasprintf("there is no %s \"%s\" in namespace %s", kind_of(kind)->name, name,
+                          cluster->namespace);
+    if (!error)
+        error = find_for_object(cluster, kind, object, depth, workload);
+    if (!error && !*workload)
+        error = report_no_workload(cluster, kind, object);
+    cJSON_Delete(object);
+    return error;
+}
+
+char *subject_find(struct cluster *cluster, struct span word, const char *name,
+                   struct workload_record **workload)
+{
+    enum kind_id kind = kind_from_word(word);
+
+    kind = kind == KIND_POD ? KIND_QUEUED_POD : kind;
+    if (KIND_BIT(kind) & JOB_KINDS) {
+        bool has_pods = kind != KIND_JOB && kind != KIND_JOB_SET;
+        char *error =
+            cluster_load(cluster, has_pods ? KIND_BIT(KIND_QUEUED_POD) : 0, cluster->namespace);
+
+        return error ? error : find_through(cluster, kind, name, 0, workload);
+    }
+    if (kind == KIND_WORKLOAD) {
+        char *error = get_named(cluster, name, workload);
+
+        if (error || *workload)
+            return error;
+        return xasprintf("there is no Workload \"%s\" in namespace %s", name, cluster->namespace);
+    }
+    *workload = find_owned(cluster, word, name);
+    if (*workload)
+        return NULL;
+    return xasprintf("there is no Workload%s for %.*s/%s in namespace %s. " UNMANAGED_KIND_WARNING,
+                     as_far_as_known(cluster), (int)word.size, word.data, name, cluster->namespace);
+}
