@@ -11,6 +11,7 @@ struct manifest {
     cJSON *json;       /* Once checked, with the CRD's defaults filled in. */
     enum kind_id kind; /* Once checked. KIND_COUNT for one that cohortd does not know. */
     bool rejected;     /* The API server would not take it. */
+    bool has_schema;   /* Otherwise little but its metadata was checked. */
 };
 
 enum severity { SEVERITY_WARNING, SEVERITY_ERROR };

@@ -7,6 +7,7 @@
 #include "cohortd/file.h"
 #include "cohortd/yaml.h"
 #include "manifest.h"
+#include "text.h"
 
 #define FILE_MAX_BYTES (64 << 20)
 
@@ -36,23 +37,32 @@ void manifests_add(struct manifest_set *set, const char *file, cJSON *json)
 {
     cJSON *items = json_get(json, "items");
 
-    if (!ends_with(text_at(json, "kind"), "List") ||
+    if (!ends_with(text_at(json, "kind"), "List") || !*text_at(json, "apiVersion") ||
         !(cJSON_IsArray(items) || cJSON_IsNull(items))) {
-        VEC_PUSH(&set->manifests, (struct manifest){atom_intern(file), json, KIND_COUNT, false});
+        VEC_PUSH(&set->manifests, (struct manifest){atom_intern(file), json, .kind = KIND_COUNT});
         return;
     }
     while (items->child) {
-        inherit_type(items->child, json);
-        manifests_add(set, file, cJSON_DetachItemViaPointer(items, items->child));
+        cJSON *item = cJSON_DetachItemViaPointer(items, items->child);
+
+        if (cJSON_IsArray(json_get(item, "items")))
+            fail_file(set, file, yaml_line(item), xstrdup("a List cannot hold another List"));
+        inherit_type(item, json);
+        manifests_add(set, file, item);
     }
     cJSON_Delete(json);
 }
 
 void manifests_parse(struct manifest_set *set, const char *file, struct span text)
 {
+    struct text_fault fault = text_find_fault(text);
+    if (fault.message) {
+        fail_file(set, file, fault.line, xstrdup(fault.message));
+        return;
+    }
+
     cJSON *documents;
     char *error = yaml_read(text, &documents);
-
     if (error) {
         char *message;
         long line = strtol(error + strlen("line "), &message, 10);

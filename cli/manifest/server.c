@@ -1,6 +1,7 @@
 /* What the API server checks when an object is created: its type, its metadata and its schema. */
 #include <assert.h>
 #include <ctype.h>
+#include <strings.h>
 
 #include "../json_walk.h"
 #include "cohortd/yaml.h"
@@ -13,10 +14,17 @@
 #define DNS_NAME DNS_LABEL "(\\." DNS_LABEL ")*"
 #define LABEL_WORD "[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?"
 #define WORD_RULE "at most 63 letters, digits, '-', '_' or '.', with a letter or digit at each end"
+#define DNS_LABEL_RULE \
+    "must be at most 63 small letters, digits or '-', with a letter or digit at each end"
 
 #define LONGEST_NAME 253
 #define LONGEST_WORD 63
 #define ANNOTATIONS_MAX_BYTES (256 << 10)
+#define REQUEST_MAX_BYTES (3 << 20)
+
+#define KUEUE_CONFIG_GROUP "config." KUEUE_GROUP "/"
+#define KUEUE_CONFIG_ADVICE \
+    "cohortd does not read Kueue's Configuration: its settings are flags, or values of its chart"
 
 /* A CRD says only that metadata is an object. */
 static const char metadata_schema[] =
@@ -41,8 +49,8 @@ static const char metadata_schema[] =
     "    items:\n"
     "      type: object\n"
     "      required: [apiVersion, kind, name, uid]\n"
-    "      properties: {apiVersion: *text, kind: *text, name: *text, uid: *text,\n"
-    "        controller: {type: boolean}, blockOwnerDeletion: {type: boolean}}\n";
+    "      properties: {apiVersion: &word {type: string, minLength: 1}, kind: *word, name: *word,\n"
+    "        uid: *word, controller: {type: boolean}, blockOwnerDeletion: {type: boolean}}\n";
 
 static cJSON *read_built_in(struct span text)
 {
@@ -84,29 +92,68 @@ static void check_entry(struct validator *validator, const cJSON *entry, bool is
     free(field);
 }
 
-static void check_names(struct validator *validator, const cJSON *metadata, bool namespaced)
+static bool is_dns_label(struct validator *validator, const char *text)
 {
-    const char *name = text_at(metadata, "name"), *namespace = text_at(metadata, "namespace");
-
-    if (!*name)
-        REJECT(validator, "metadata.name", "is required");
-    else if (strlen(name) > LONGEST_NAME || !openapi_matches(validator, "^" DNS_NAME "$", name))
-        REJECT(validator, "metadata.name",
-               "must be at most 253 small letters, digits, '-' or '.', with a letter or digit at "
-               "each end");
-    if (namespaced && *namespace &&
-        (strlen(namespace) > LONGEST_WORD ||
-         !openapi_matches(validator, "^" DNS_LABEL "$", namespace)))
-        REJECT(
-            validator, "metadata.namespace",
-            "must be at most 63 small letters, digits or '-', with a letter or digit at each end");
+    return strlen(text) <= LONGEST_WORD && openapi_matches(validator, "^" DNS_LABEL "$", text);
 }
 
-static void check_metadata(struct validator *validator, const cJSON *metadata, bool namespaced)
+/* The rule that a name breaks, or NULL. Each kind has its own, and all must fit in a URL's path. */
+static const char *name_fault(struct validator *validator, const char *name)
 {
-    size_t bytes = 0;
+    const struct manifest *manifest = validator->manifest;
+    enum kind_id kind = manifest->kind;
 
-    check_names(validator, metadata, namespaced);
+    if (!*name)
+        return "is required";
+    if (kind == KIND_COUNT)
+        return strpbrk(name, "/%") || strcmp(name, ".") == 0 || strcmp(name, "..") == 0
+                   ? "may not hold '/' or '%', or be '.' or '..'"
+                   : NULL;
+    if (kind == KIND_NAMESPACE || kind == KIND_STATEFUL_SET)
+        return is_dns_label(validator, name) ? NULL : DNS_LABEL_RULE;
+    if (strlen(name) > LONGEST_NAME || !openapi_matches(validator, "^" DNS_NAME "$", name))
+        return "must be at most 253 small letters, digits, '-' or '.', with a letter or digit at "
+               "each end";
+    if (kind == KIND_JOB && strlen(name) > LONGEST_WORD &&
+        !cJSON_IsTrue(json_at(manifest->json, "spec.manualSelector")))
+        return "must be at most 63 characters, since it becomes a label of the Job's pods";
+    return NULL;
+}
+
+static void check_owners(struct validator *validator, const cJSON *metadata)
+{
+    int controllers = 0;
+
+    JSON_FOR_EACH (owner, metadata, "ownerReferences")
+        controllers += cJSON_IsTrue(json_get(owner, "controller"));
+    if (controllers > 1)
+        REJECT(validator, "metadata.ownerReferences", "may have only one controller");
+}
+
+static void check_names(struct validator *validator, const cJSON *metadata)
+{
+    enum kind_id kind = validator->manifest->kind;
+    const char *fault = name_fault(validator, text_at(metadata, "name"));
+    const char *namespace = text_at(metadata, "namespace");
+    bool namespaced = kind != KIND_COUNT && kind_of(kind)->namespaced;
+
+    if (fault)
+        REJECT(validator, "metadata.name", "%s", fault);
+    if (namespaced && *namespace && !is_dns_label(validator, namespace))
+        REJECT(validator, "metadata.namespace", DNS_LABEL_RULE);
+}
+
+static void check_metadata(struct validator *validator, const cJSON *rules)
+{
+    size_t errors = validator->set->errors, bytes = 0;
+
+    openapi_validate_member(validator, rules, validator->manifest->json, "metadata");
+    if (validator->set->errors > errors)
+        return;
+
+    const cJSON *metadata = json_get(validator->manifest->json, "metadata");
+    check_names(validator, metadata);
+    check_owners(validator, metadata);
     JSON_FOR_EACH (label, metadata, "labels")
         check_entry(validator, label, true);
     JSON_FOR_EACH (annotation, metadata, "annotations") {
@@ -165,52 +212,112 @@ static const cJSON *find_schema(struct validator *validator, const cJSON *crd,
     return NULL;
 }
 
-/* With no `api_version`, of Kueue's kinds. */
-static enum kind_id find_kind(const char *name, const char *api_version)
+/* The first kind with that name in any case, or KIND_COUNT. */
+static enum kind_id find_kind(const char *name)
 {
     enum kind_id kind = 0;
 
-    while (kind < KIND_COUNT &&
-           (strcmp(kind_of(kind)->name, name) != 0 ||
-            strcmp(kind_of(kind)->api_version, api_version ? api_version : KUEUE_API_VERSION) != 0))
+    while (kind < KIND_COUNT && strcasecmp(kind_of(kind)->name, name) != 0)
         kind++;
     return kind;
 }
 
-static void check_custom(struct validator *validator, const cJSON *crd, const cJSON *metadata_rules)
+/* The group of a custom resource must have a dot. */
+static bool is_built_in(const char *api_version)
 {
-    cJSON *json = validator->manifest->json;
-    const cJSON *schema = find_schema(validator, crd, text_at(json, "apiVersion"));
-    size_t errors = validator->set->errors;
-
-    if (!schema)
-        return;
-    openapi_validate_member(validator, metadata_rules, json, "metadata");
-    if (validator->set->errors == errors)
-        check_metadata(validator, json_get(json, "metadata"),
-                       string_equal(text_at(crd, "spec.scope"), "Namespaced"));
-    openapi_validate(validator, schema, json);
-    cJSON_DeleteItemFromObjectCaseSensitive(json, "status");
+    return !strchr(api_version, '.');
 }
 
-/* Returns the kind. Objects of other groups are only asked for what every object must have. */
-static enum kind_id check_manifest(struct validator *validator, const cJSON *crds,
-                                   const cJSON *metadata_rules)
+static bool in_same_group(const char *api_version, const char *other)
 {
-    const cJSON *json = validator->manifest->json;
+    return strncmp(api_version, other, strcspn(other, "/") + 1) == 0;
+}
+
+/* A mistyped group is taken for Kueue's too. Only Workload is a kind of other APIs as well. */
+static bool means_kueue(const char *api_version, const char *kind, bool has_crd)
+{
+    if (has_crd && strcmp(kind, "Workload") != 0)
+        return true;
+    if (has_crd)
+        return is_built_in(api_version) || strcasestr(api_version, "kue") ||
+               strstr(api_version, "x-k8s");
+    return strstr(api_version, KUEUE_GROUP) || starts_with(api_version, "kueue.k8s.io");
+}
+
+static void check_custom(struct validator *validator, struct manifest *manifest, const cJSON *crd,
+                         const cJSON *metadata_rules)
+{
+    const cJSON *schema = find_schema(validator, crd, text_at(manifest->json, "apiVersion"));
+
+    manifest->kind = find_kind(text_at(manifest->json, "kind"));
+    manifest->has_schema = true;
+    if (!schema)
+        return;
+    check_metadata(validator, metadata_rules);
+    openapi_validate(validator, schema, manifest->json);
+    cJSON_DeleteItemFromObjectCaseSensitive(manifest->json, "status");
+}
+
+/* There is no schema for it here, so it is only asked for what every object must have. */
+static void check_foreign(struct validator *validator, struct manifest *manifest,
+                          const cJSON *metadata_rules)
+{
+    const char *name = text_at(manifest->json, "kind");
+    const char *api_version = text_at(manifest->json, "apiVersion");
+    enum kind_id kind = find_kind(name);
+    const struct kind *known = kind == KIND_COUNT ? NULL : kind_of(kind);
+
+    if (known && strcmp(name, known->name) == 0 && strcmp(api_version, known->api_version) == 0)
+        manifest->kind = kind;
+    else if (known && kind != KIND_JOB_SET && kind != KIND_WORKLOAD &&
+             (is_built_in(api_version) || in_same_group(api_version, known->api_version)))
+        REJECT(validator, strcmp(name, known->name) == 0 ? "apiVersion" : "kind",
+               "no cluster serves this; did you mean %s in %s?", known->name, known->api_version);
+    else if (!openapi_matches(validator, "^(" DNS_NAME "/" DNS_LABEL "|v1)$", api_version))
+        REJECT(validator, "apiVersion", "\"%.64s\" is neither v1 nor GROUP/VERSION", api_version);
+    check_metadata(validator, metadata_rules);
+}
+
+static void check_size(struct validator *validator, const cJSON *json)
+{
+    char *text = json_print(json);
+
+    if (strlen(text) > REQUEST_MAX_BYTES)
+        REJECT(validator, "", "the API server takes at most 3 MiB");
+    free(text);
+}
+
+static void check_manifest(struct validator *validator, struct manifest *manifest,
+                           const cJSON *crds, const cJSON *metadata_rules)
+{
+    const cJSON *json = manifest->json;
     const char *kind = text_at(json, "kind"), *api_version = text_at(json, "apiVersion");
     const cJSON *crd = find_crd(crds, kind);
-    bool is_ours = starts_with(api_version, "kueue.") || (crd && !strchr(api_version, '.'));
 
+    check_size(validator, json);
     if (!cJSON_IsObject(json))
         REJECT(validator, "", "a manifest must be a mapping, with apiVersion, kind and metadata");
     else if (!*kind || !*api_version)
         REJECT(validator, *kind ? "apiVersion" : "kind", "is required");
-    else if (is_ours && !crd)
+    else if (strcmp(kind, "List") == 0)
+        REJECT(validator, "items", "must be a list");
+    else if (starts_with(api_version, KUEUE_CONFIG_GROUP))
+        REJECT(validator, "kind", "kubectl cannot apply this. " KUEUE_CONFIG_ADVICE);
+    else if (!means_kueue(api_version, kind, crd))
+        check_foreign(validator, manifest, metadata_rules);
+    else if (crd)
+        check_custom(validator, manifest, crd, metadata_rules);
+    else
         REJECT(validator, "kind", "cohortd has no CRD for \"%.64s\"", kind);
-    else if (is_ours)
-        check_custom(validator, crd, metadata_rules);
-    return find_kind(kind, is_ours ? NULL : api_version);
+}
+
+/* Kueue's own installation keeps its Configuration in a ConfigMap. */
+static void warn_of_configuration(struct manifest_set *set, const struct manifest *manifest)
+{
+    if (strcmp(text_at(manifest->json, "kind"), "ConfigMap") == 0)
+        JSON_FOR_EACH (entry, manifest->json, "data")
+            if (strstr(or_empty(cJSON_GetStringValue(entry)), KUEUE_CONFIG_GROUP))
+                manifest_complain(set, manifest, SEVERITY_WARNING, "data", KUEUE_CONFIG_ADVICE);
 }
 
 void manifests_check_schemas(struct manifest_set *set)
@@ -228,7 +335,8 @@ void manifests_check_schemas(struct manifest_set *set)
 
         validator.manifest = manifest;
         generate_name(manifest->json);
-        manifest->kind = check_manifest(&validator, crds, metadata_rules->child);
+        check_manifest(&validator, manifest, crds, metadata_rules->child);
+        warn_of_configuration(set, manifest);
         manifest->rejected = set->errors > errors;
     }
     validator_destroy(&validator);

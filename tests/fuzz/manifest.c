@@ -1,5 +1,6 @@
 /* Any file can be checked, and a manifest that passes can be written as YAML and read again. */
 #include "../../cli/manifest/manifest.h"
+#include "../../cli/manifest/queueing.h"
 #include "../../cli/output/emit.h"
 #include "cohortd/yaml.h"
 #include "fuzz.h"
@@ -35,6 +36,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 
     manifests_parse(&set, "input", (struct span){data, size});
     manifests_check_schemas(&set);
+    manifests_check_queueing(&set);
     manifests_check_together(&set);
     VEC_FOR_EACH (problem, &set.problems) {
         REQUIRE(problem->line >= 0 && (size_t)problem->line <= size + 2);
