@@ -73,7 +73,8 @@ class Peer:
 
     def start(self) -> None:
         """Applies its manifests, and returns once its webhooks answer."""
-        self._plane.install_crds(self.manifests, "--server-side", "--force-conflicts")
+        self._plane.kubectl("apply", "--server-side", "--force-conflicts", "-f", str(self.manifests))
+        self._plane.kubectl("wait", "--for=condition=Established", "--all", "customresourcedefinitions")
         # The visibility server keeps its certificate in a fixed folder, which only root could make.
         argv = [*self._release.command, f"--config={self._configuration}", "--feature-gates=VisibilityOnDemand=false"]
         kubeconfig = self._plane.user_kubeconfig("peer", ["system:masters"])
