@@ -4,11 +4,20 @@
 #include "internal.h"
 
 #define FETCH_TIMEOUT (10 * SECOND)
+#define WATCH_LAG 200 /* Milliseconds for the store to catch up with a fetched object. */
+
+#define MIN_PARALLELISM_ANNOTATION KUEUE_NAME("job-min-parallelism")
+#define COMPLETIONS_FOLLOW_ANNOTATION KUEUE_NAME("job-completions-equal-parallelism")
 
 bool is_managed_by_multikueue(const struct job_record *job)
 {
     return span_is(scan_string(span_of(or_empty(job_spec(job)->spec)), "managedBy"),
                    MULTIKUEUE_CONTROLLER);
+}
+
+static void remove_member(cJSON *object, const char *name)
+{
+    cJSON_DeleteItemFromObjectCaseSensitive(object, name);
 }
 
 static void move_member(cJSON *to, cJSON *from, const char *name)
@@ -25,12 +34,11 @@ static void set_entry(cJSON *object, const char *map, const char *key, const cha
              cJSON_CreateString(value));
 }
 
-/* Keeps the name, the labels, the annotations and the spec. Owners and finalizers are ours alone.
- */
-static cJSON *copy_of(const struct dispatch *dispatch, struct span text)
+/* Takes the name, labels, annotations and spec. Owners and finalizers mean something only here. */
+static cJSON *copy_of(const struct dispatch *dispatch, cJSON *original)
 {
     static const char *const kept[] = {"name", "namespace", "labels", "annotations"};
-    cJSON *original = json_parse(text), *copy = cJSON_CreateObject();
+    cJSON *copy = cJSON_CreateObject();
     cJSON *metadata = cJSON_AddObjectToObject(copy, "metadata");
 
     move_member(copy, original, "apiVersion");
@@ -40,8 +48,13 @@ static cJSON *copy_of(const struct dispatch *dispatch, struct span text)
         move_member(metadata, json_get(original, "metadata"), kept[i]);
     set_entry(copy, "labels", ORIGIN_LABEL, dispatch->dispatcher->options.origin);
     set_entry(copy, "annotations", ATTEMPT_ANNOTATION, dispatch->attempt);
-    cJSON_Delete(original);
     return copy;
+}
+
+/* A Workload that has this label and no owner counts as an orphan, and is finished at once. */
+static void adapt_workload(cJSON *workload)
+{
+    remove_member(json_at(workload, "metadata.labels"), JOB_UID_LABEL);
 }
 
 /* The worker's API server makes a selector of its own. */
@@ -52,11 +65,10 @@ static void drop_generated_selector(cJSON *job)
 
     if (cJSON_IsTrue(json_get(spec, "manualSelector")))
         return;
-    cJSON_DeleteItemFromObjectCaseSensitive(spec, "selector");
+    remove_member(spec, "selector");
     for (size_t i = 0; i < ARRAY_SIZE(generated); i++) {
-        cJSON_DeleteItemFromObjectCaseSensitive(json_at(spec, "template.metadata.labels"),
-                                                generated[i]);
-        cJSON_DeleteItemFromObjectCaseSensitive(json_at(job, "metadata.labels"), generated[i]);
+        remove_member(json_at(spec, "template.metadata.labels"), generated[i]);
+        remove_member(json_at(job, "metadata.labels"), generated[i]);
     }
 }
 
@@ -65,15 +77,66 @@ static void adapt_job(const struct dispatch *dispatch, cJSON *job)
     cJSON *spec = json_ensure_object(job, "spec");
 
     /* A label's value has 63 characters at most, and a Workload's name may have more. */
-    cJSON_DeleteItemFromObjectCaseSensitive(json_at(job, "metadata.annotations"), PREBUILT_LABEL);
+    remove_member(json_at(job, "metadata.annotations"), PREBUILT_LABEL);
     set_entry(job, strlen(dispatch->key.name) <= 63 ? "labels" : "annotations", PREBUILT_LABEL,
               dispatch->key.name);
-    cJSON_DeleteItemFromObjectCaseSensitive(spec, "managedBy");
+    remove_member(spec, "managedBy");
     /* It must stay until its result has been read. */
-    cJSON_DeleteItemFromObjectCaseSensitive(spec, "ttlSecondsAfterFinished");
+    remove_member(spec, "ttlSecondsAfterFinished");
     json_set(spec, "suspend", cJSON_CreateTrue());
     if (dispatch->job_kind == KIND_JOB)
         drop_generated_selector(job);
+}
+
+/* A worker could admit a job of flexible size with more pods than it has quota for here. */
+static void shrink_to_admission(struct dispatch *dispatch, const struct admission *admission)
+{
+    cJSON *pod_set = cJSON_GetArrayItem(json_at(dispatch->workload_copy.json, "spec.podSets"), 0);
+    cJSON *spec = json_get(dispatch->job_copy.json, "spec");
+    cJSON *annotations = json_at(dispatch->job_copy.json, "metadata.annotations");
+    int64_t least = json_get_int(pod_set, "minCount", 0);
+
+    if (dispatch->job_kind != KIND_JOB || !least || admission->pod_sets.count != 1)
+        return;
+
+    const struct pod_set_assignment *assigned = &admission->pod_sets.items[0];
+    if (!assigned->has_count || assigned->count >= json_get_int(pod_set, "count", 0))
+        return;
+    if (string_equal(json_get_string(annotations, COMPLETIONS_FOLLOW_ANNOTATION), "true") &&
+        json_get_int(spec, "completions", 0) == json_get_int(spec, "parallelism", 1))
+        json_set(spec, "completions", cJSON_CreateNumber((double)assigned->count));
+    json_set(spec, "parallelism", cJSON_CreateNumber((double)assigned->count));
+    json_set(pod_set, "count", cJSON_CreateNumber((double)assigned->count));
+    /* Kueue refuses a minimum that is not below the parallelism. */
+    if (assigned->count <= least) {
+        remove_member(pod_set, "minCount");
+        remove_member(annotations, MIN_PARALLELISM_ANNOTATION);
+    }
+}
+
+static void manifest_clear(struct manifest *manifest)
+{
+    cJSON_Delete(manifest->json);
+    free(manifest->uid);
+    *manifest = (struct manifest){0};
+}
+
+static void manifest_fill(struct manifest *manifest, const struct dispatch *dispatch,
+                          struct span text)
+{
+    cJSON *original = json_parse(text), *metadata = json_get(original, "metadata");
+
+    manifest->uid = xstrdup(or_empty(json_get_string(metadata, "uid")));
+    manifest->generation = json_get_int(metadata, "generation", 0);
+    manifest->json = copy_of(dispatch, original);
+    cJSON_Delete(original);
+}
+
+/* It was fetched by name, and the object may have been edited or replaced before or since. */
+static bool manifest_is_outdated(const struct manifest *manifest, const struct object *object)
+{
+    return manifest->json && (!string_equal(manifest->uid, object->uid) ||
+                              manifest->generation != object->generation);
 }
 
 static void on_fetched(void *dispatch_, const struct kube_response *response)
@@ -83,25 +146,36 @@ static void on_fetched(void *dispatch_, const struct kube_response *response)
     dispatch->fetch = NULL;
     if (response->error) {
         dispatch->fetch_at = clock_now() + SECOND;
-    } else if (!dispatch->workload_copy) {
-        dispatch->workload_copy = copy_of(dispatch, response->body);
+    } else if (!dispatch->workload_copy.json) {
+        manifest_fill(&dispatch->workload_copy, dispatch, response->body);
+        adapt_workload(dispatch->workload_copy.json);
     } else {
-        dispatch->job_copy = copy_of(dispatch, response->body);
-        adapt_job(dispatch, dispatch->job_copy);
+        manifest_fill(&dispatch->job_copy, dispatch, response->body);
+        adapt_job(dispatch, dispatch->job_copy.json);
     }
     dispatch_wake(dispatch);
 }
 
-bool copies_are_ready(struct dispatch *dispatch, const struct job_record *job)
+bool copies_are_ready(struct dispatch *dispatch, const struct api_workload *workload,
+                      const struct job_record *job)
 {
-    if (dispatch->job_copy || dispatch->fetch)
-        return dispatch->job_copy != NULL;
+    if (manifest_is_outdated(&dispatch->workload_copy, &workload->object) ||
+        manifest_is_outdated(&dispatch->job_copy, job->record.object)) {
+        copies_forget(dispatch);
+        dispatch->fetch_at = dispatch->dispatcher->now + WATCH_LAG;
+    }
+    if (dispatch->job_copy.json) {
+        shrink_to_admission(dispatch, &workload->annex->admission);
+        return true;
+    }
+    if (dispatch->fetch)
+        return false;
     if (dispatch->fetch_at > dispatch->dispatcher->now) {
         dispatch_wake_at(dispatch, dispatch->fetch_at);
         return false;
     }
 
-    char *path = dispatch->workload_copy
+    char *path = dispatch->workload_copy.json
                      ? kind_path(kind_of(job->record.kind), job->record.key, NULL)
                      : kind_path(kind_of(KIND_WORKLOAD), dispatch->key, NULL);
     dispatch->fetch = kube_send(
@@ -115,8 +189,7 @@ bool copies_are_ready(struct dispatch *dispatch, const struct job_record *job)
 void copies_forget(struct dispatch *dispatch)
 {
     kube_cancel(dispatch->fetch);
-    cJSON_Delete(dispatch->workload_copy);
-    cJSON_Delete(dispatch->job_copy);
     dispatch->fetch = NULL;
-    dispatch->workload_copy = dispatch->job_copy = NULL;
+    manifest_clear(&dispatch->workload_copy);
+    manifest_clear(&dispatch->job_copy);
 }

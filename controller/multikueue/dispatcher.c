@@ -25,6 +25,7 @@ static void free_dispatch(struct dispatch *dispatch)
     heap_remove(&dispatch->dispatcher->deadlines, &dispatch->deadline.node);
     list_remove(&dispatch->marked_link);
     atoms_free(&dispatch->offered);
+    atom_unref(dispatch->job_name);
     key_unref(dispatch->key);
     free(dispatch->attempt);
     free(dispatch->wish_version);

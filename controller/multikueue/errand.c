@@ -7,6 +7,7 @@
 
 #define REQUEST_TIMEOUT (10 * SECOND)
 #define REFUSAL_LIFETIME (15 * SECOND)
+#define WATCH_PAUSE 50 /* Milliseconds after a change, for the watch to show it. */
 
 struct errand *errand_for(struct dispatch *dispatch, atom worker)
 {
@@ -28,6 +29,7 @@ void errand_free(struct errand *errand)
     atom_unref(errand->worker);
     atom_unref(errand->name);
     free(errand->refusal);
+    free(errand->priority_error);
     free(errand);
 }
 
@@ -54,12 +56,14 @@ static bool is_free(struct errand *errand)
 static void send_request(struct errand *errand, const char *method, char *path, const cJSON *body,
                          void (*done)(void *, const struct kube_response *))
 {
+    const char *content_type =
+        string_equal(method, "PATCH") ? "application/merge-patch+json" : NULL;
     char *text = body ? json_print(body) : NULL;
 
     errand->request =
         kube_send(workers_client(errand->dispatch->dispatcher->workers, errand->worker),
-                  &(struct kube_call){method, path, text, .timeout = REQUEST_TIMEOUT, .done = done,
-                                      .context = errand});
+                  &(struct kube_call){method, path, text, content_type, .timeout = REQUEST_TIMEOUT,
+                                      .done = done, .context = errand});
     free(text);
     free(path);
 }
@@ -88,7 +92,8 @@ static void post(struct errand *errand, enum kind_id kind, bool dry_run,
     const struct dispatch *dispatch = errand->dispatch;
     char *collection = kind_path(kind_of(kind), (struct key){dispatch->key.namespace, NULL}, NULL);
 
-    const cJSON *copy = kind == KIND_WORKLOAD ? dispatch->workload_copy : dispatch->job_copy;
+    const cJSON *copy =
+        kind == KIND_WORKLOAD ? dispatch->workload_copy.json : dispatch->job_copy.json;
     atom name = atom_intern(json_get_string(json_get(copy, "metadata"), "name"));
 
     errand->kind = kind;
@@ -182,15 +187,61 @@ void errand_create_job(struct errand *errand)
         post(errand, errand->dispatch->job_kind, false, on_created);
 }
 
+static void on_priority_patched(void *errand_, const struct kube_response *response)
+{
+    struct errand *errand = errand_;
+    bool is_refused = response->error && kube_refused(response) && response->status != 404 &&
+                      response->status != 409 && response->status != 429;
+
+    string_replace(&errand->priority_error, is_refused ? xstrdup(response->error) : NULL);
+    end_request(errand, response, response->error != NULL);
+    errand->retry_at = MAX(errand->retry_at, clock_now() + WATCH_PAUSE);
+}
+
+static cJSON *priority_class_reference(const struct api_workload *workload)
+{
+    if (!workload->priority_class)
+        return cJSON_CreateNull();
+
+    enum kind_id kind = workload_priority_kind(workload);
+    cJSON *reference = cJSON_CreateObject();
+    json_add_string(reference, "group",
+                    kind == KIND_PRIORITY_CLASS ? "scheduling.k8s.io" : KUEUE_GROUP);
+    json_add_string(reference, "kind", kind_of(kind)->name);
+    json_add_string(reference, "name", workload->priority_class);
+    return reference;
+}
+
+/* The worker preempts by the copy's priority, which only the manager keeps up to date. */
+void errand_sync_priority(struct errand *errand, const struct api_workload *workload,
+                          const struct api_workload *copy)
+{
+    if (copy->priority == workload->priority && copy->priority_class == workload->priority_class) {
+        string_replace(&errand->priority_error, NULL);
+        return;
+    }
+    if (!is_free(errand))
+        return;
+
+    cJSON *patch = cJSON_CreateObject(), *spec = cJSON_AddObjectToObject(patch, "spec");
+    json_add_string(cJSON_AddObjectToObject(patch, "metadata"), "resourceVersion",
+                    copy->object.version);
+    json_add_int(spec, "priority", workload->priority);
+    if (copy->priority_class != workload->priority_class)
+        cJSON_AddItemToObject(spec, "priorityClassRef", priority_class_reference(workload));
+    send_request(errand, "PATCH", kind_path(kind_of(KIND_WORKLOAD), copy->object.key, NULL), patch,
+                 on_priority_patched);
+    cJSON_Delete(patch);
+}
+
 static void on_deleted(void *errand_, const struct kube_response *response)
 {
     struct errand *errand = errand_;
 
     if (response->status == 404)
         store_forget(replica_of(errand)->store, errand->kind, key_of_copy(errand));
-    /* After a success too, there is a pause: the watch is what shows that it has gone. */
     end_request(errand, response, response->error && response->status != 404);
-    errand->retry_at = MAX(errand->retry_at, clock_now() + 50);
+    errand->retry_at = MAX(errand->retry_at, clock_now() + WATCH_PAUSE);
 }
 
 static void delete_object(struct errand *errand, enum kind_id kind, const struct object *object)
@@ -209,9 +260,8 @@ static void delete_object(struct errand *errand, enum kind_id kind, const struct
 /* The job goes first, so that it never runs without its Workload. */
 bool errand_clean_up(struct errand *errand, const struct remote *remote)
 {
-    const struct object *object = remote->job    ? remote->job->record.object
-                                  : remote->copy ? &remote->copy->object
-                                                 : NULL;
+    const struct object *copy = remote->copy ? &remote->copy->object : NULL;
+    const struct object *object = remote->job ? remote->job->record.object : copy;
 
     if (object && !object->deleted && is_free(errand))
         delete_object(errand, remote->job ? remote->job->record.kind : KIND_WORKLOAD, object);

@@ -14,8 +14,16 @@ struct errand {
     atom name;
     unsigned failures;
     int64_t retry_at, refused_until;
-    bool vetted;   /* A dry run has shown that the worker would take the job. */
-    char *refusal; /* Why the worker is passed over. It is asked again at `refused_until`. */
+    bool vetted;          /* A dry run has shown that the worker would take the job. */
+    char *refusal;        /* Why the worker is passed over. It is asked again at `refused_until`. */
+    char *priority_error; /* Why its copy could not be given a new priority. */
+};
+
+/* An object here, as it was fetched, made ready to be created on a worker. */
+struct manifest {
+    cJSON *json; /* NULL if it is not at hand. */
+    char *uid;
+    int64_t generation;
 };
 
 struct dispatch {
@@ -25,10 +33,11 @@ struct dispatch {
     struct list marked_link, errands;
     struct deadline deadline;
 
-    char *
-        attempt; /* Tells this reservation's copies from an earlier one's. NULL if there is none. */
-    cJSON *workload_copy, *job_copy;
+    /* Tells this reservation's copies from an earlier one's. NULL if there is none. */
+    char *attempt;
+    struct manifest workload_copy, job_copy;
     enum kind_id job_kind;
+    atom job_name;
     struct kube_request *fetch;
     int64_t fetch_at;
     int64_t offered_at;
@@ -73,6 +82,7 @@ struct remote look_at(const struct dispatch *dispatch, atom worker);
 /* offer.c */
 void offer_to_workers(struct dispatch *dispatch, const struct api_workload *workload,
                       const atom_vec *clusters);
+#define OLD_PRIORITY "keeps its old priority"
 void put_refusals(const struct dispatch *dispatch, struct buf *text);
 
 /* errand.c */
@@ -83,13 +93,20 @@ void errand_refuse(struct errand *errand, char *why);
 /* These do nothing while the errand is busy or backing off. */
 void errand_create_copy(struct errand *errand);
 void errand_create_job(struct errand *errand);
+void errand_sync_priority(struct errand *errand, const struct api_workload *workload,
+                          const struct api_workload *copy);
 /* Returns whether nothing of ours is left there. */
 bool errand_clean_up(struct errand *errand, const struct remote *remote);
 
 /* copy.c */
 /* Whether the manifests for the workers are at hand. If not, they are being fetched. */
-bool copies_are_ready(struct dispatch *dispatch, const struct job_record *job);
+bool copies_are_ready(struct dispatch *dispatch, const struct api_workload *workload,
+                      const struct job_record *job);
 void copies_forget(struct dispatch *dispatch);
 bool is_managed_by_multikueue(const struct job_record *job);
+
+/* job_status.c */
+/* Whether the job has ended on the worker, and does not show that here yet. */
+bool has_unreported_end(const struct job_record *job, const struct remote *remote);
 
 #endif

@@ -2,6 +2,36 @@
 #include "cohortd/scan.h"
 #include "internal.h"
 
+static cJSON *status_of(const struct job_record *job)
+{
+    return json_parse(span_of(job_spec(job)->status ? job_spec(job)->status : "{}"));
+}
+
+static cJSON *find_condition(const cJSON *status, const char *type)
+{
+    cJSON *condition, *conditions = json_get(status, "conditions");
+
+    cJSON_ArrayForEach (condition, conditions)
+        if (string_equal(json_get_string(condition, "type"), type))
+            return condition;
+    return NULL;
+}
+
+static bool has_condition(const cJSON *status, const char *type)
+{
+    return string_equal(json_get_string(find_condition(status, type), "status"), "True");
+}
+
+static bool has_ended(const struct job_record *job)
+{
+    cJSON *status = status_of(job);
+    bool ended = has_condition(status, job->record.kind == KIND_JOB ? "Complete" : "Completed") ||
+                 has_condition(status, "Failed");
+
+    cJSON_Delete(status);
+    return ended;
+}
+
 static void keep_larger(cJSON *wanted, const cJSON *local, const char *name)
 {
     if (json_get_int(local, name, 0) > json_get_int(wanted, name, 0))
@@ -11,7 +41,7 @@ static void keep_larger(cJSON *wanted, const cJSON *local, const char *name)
 /* After a move to another worker, the API server lets none of these go back. */
 static cJSON *mirrored(const cJSON *local, const struct job_record *remote)
 {
-    cJSON *wanted = json_parse(span_of(job_spec(remote)->status ? job_spec(remote)->status : "{}"));
+    cJSON *wanted = status_of(remote);
 
     keep_larger(wanted, local, "succeeded");
     keep_larger(wanted, local, "failed");
@@ -41,21 +71,55 @@ static cJSON *at_rest(const cJSON *local)
     return wanted;
 }
 
+/* Some versions of Kubernetes let the template of a suspended Job change only while it has this
+ * condition, and the Job controller, which would write it, leaves our Jobs alone. */
+static void mark_suspended(cJSON *status, int64_t now)
+{
+    cJSON *old = find_condition(status, "Suspended"), *conditions = json_get(status, "conditions");
+
+    if (has_condition(status, "Suspended"))
+        return;
+    if (old)
+        cJSON_Delete(cJSON_DetachItemViaPointer(conditions, old));
+    if (!conditions)
+        conditions = cJSON_AddArrayToObject(status, "conditions");
+
+    cJSON *condition = json_append_object(conditions, NULL);
+    json_add_string(condition, "type", "Suspended");
+    json_add_string(condition, "status", "True");
+    json_add_string(condition, "reason", "MultiKueueAdapter");
+    json_add_string(condition, "message", "It is not running on any worker");
+    json_add_time(condition, "lastProbeTime", now);
+    json_add_time(condition, "lastTransitionTime", now);
+}
+
+bool has_unreported_end(const struct job_record *job, const struct remote *remote)
+{
+    return remote->job && remote->job->record.kind == job->record.kind &&
+           remote->job->record.key.name == job->record.key.name && !job->record.object->deleted &&
+           is_managed_by_multikueue(job) && has_ended(remote->job) && !has_ended(job);
+}
+
 static cJSON *wanted_status(const struct dispatcher *dispatcher, const struct job_record *job,
                             const cJSON *local)
 {
     const struct api_workload *workload = workload_spec(job->workload);
-    if (!workload || !workload->annex->cluster_name)
-        return at_rest(local);
-
-    /* A job that is suspended here may not have a start time, so it has to start first. */
+    atom worker = workload ? workload->annex->cluster_name : NULL;
     const struct dispatch *dispatch =
-        map_find(&dispatcher->dispatches, &workload->object.key, sizeof workload->object.key);
-    if (!dispatch || span_is(scan_member(span_of(job_spec(job)->spec), "suspend"), "true"))
-        return NULL;
+        worker ? map_find(&dispatcher->dispatches, &workload->object.key, sizeof(struct key))
+               : NULL;
+    struct remote remote = dispatch ? look_at(dispatch, worker) : (struct remote){0};
+    bool is_suspended = span_is(scan_member(span_of(job_spec(job)->spec), "suspend"), "true");
 
-    struct remote remote = look_at(dispatch, workload->annex->cluster_name);
-    return remote.job && !remote.is_stale ? mirrored(local, remote.job) : NULL;
+    /* A suspended job gets only its end: a start time would make its template immutable. */
+    if (has_unreported_end(job, &remote) || (remote.job && !remote.is_stale && !is_suspended))
+        return mirrored(local, remote.job);
+
+    cJSON *wanted = worker ? cJSON_Duplicate(local, true) : at_rest(local);
+    bool template_may_change = (workload && workload->has_admission) || job_spec(job)->stopping;
+    if (job->record.kind == KIND_JOB && is_suspended && template_may_change && !has_ended(job))
+        mark_suspended(wanted, dispatcher->store->now);
+    return wanted;
 }
 
 cJSON *dispatcher_mirror(const struct dispatcher *dispatcher, const struct job_record *job)
@@ -63,13 +127,12 @@ cJSON *dispatcher_mirror(const struct dispatcher *dispatcher, const struct job_r
     if (!job->workload || !is_managed_by_multikueue(job))
         return NULL;
 
-    cJSON *local = json_parse(span_of(job_spec(job)->status ? job_spec(job)->status : "{}"));
-    cJSON *wanted = wanted_status(dispatcher, job, local),
-          *change = wanted ? json_merge_diff(local, wanted) : NULL;
+    cJSON *local = status_of(job), *wanted = wanted_status(dispatcher, job, local);
+    cJSON *change = json_merge_diff(local, wanted);
 
     cJSON_Delete(wanted);
     cJSON_Delete(local);
-    if (!change || !change->child) {
+    if (!change->child) {
         cJSON_Delete(change);
         return NULL;
     }

@@ -106,24 +106,36 @@ static void choose_offers(struct dispatch *dispatch, const struct api_workload *
         add_offer(dispatch, *worker);
 }
 
-static void send_copy(struct dispatch *dispatch, atom worker, const struct remote *remote)
+static void send_copy(struct dispatch *dispatch, const struct api_workload *workload, atom worker,
+                      const struct remote *remote)
 {
     struct errand *errand = errand_for(dispatch, worker);
 
     if (remote->is_foreign)
         errand_refuse(errand,
                       xasprintf("it has a Workload named %s that is not ours", dispatch->key.name));
+    /* Such a copy is never admitted. A refusal has it removed, and a new one sent later. */
+    if (remote->copy && !errand->refusal &&
+        (!remote->copy->active || workload_is_finished(remote->copy)))
+        errand_refuse(errand, xasprintf("it has %s the Workload",
+                                        remote->copy->active ? "finished" : "deactivated"));
     if (is_refused(dispatch, worker))
         replica_withdraw(remote->replica, dispatch->key);
     else if (!remote->copy)
         errand_create_copy(errand);
+    else if (!errand->refusal)
+        errand_sync_priority(errand, workload, remote->copy);
 }
 
 void put_refusals(const struct dispatch *dispatch, struct buf *text)
 {
-    LIST_FOR_EACH (errand, &dispatch->errands, struct errand, link)
+    LIST_FOR_EACH (errand, &dispatch->errands, struct errand, link) {
         if (errand->refusal)
             buf_printf(text, "; %s is skipped, as %s", errand->worker, errand->refusal);
+        else if (errand->priority_error)
+            buf_printf(text, "; %s " OLD_PRIORITY ": %.500s", errand->worker,
+                       errand->priority_error);
+    }
 }
 
 static void describe_wait(struct dispatch *dispatch, const atom_vec *clusters)
@@ -179,7 +191,7 @@ void offer_to_workers(struct dispatch *dispatch, const struct api_workload *work
         if (!remote.replica || remote.is_stale || remote.job ||
             !atoms_contain(&dispatch->offered, *worker))
             continue;
-        send_copy(dispatch, *worker, &remote);
+        send_copy(dispatch, workload, *worker, &remote);
         if (has_admitted(remote.copy) && !errand_for(dispatch, *worker)->refusal &&
             (!first || admitted_at(remote.copy) < admitted_at(first))) {
             first = remote.copy;

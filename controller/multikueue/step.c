@@ -4,6 +4,8 @@
 #include "cohortd/clock.h"
 #include "internal.h"
 
+#define OUT_OF_SYNC_PAUSE_SECONDS 15
+
 /* The Workload on the manager. */
 struct subject {
     struct dispatch *dispatch;
@@ -12,6 +14,8 @@ struct subject {
     const struct check_state *check;     /* NULL unless it should be running on a worker. */
     const struct api_multikueue_config *config;
     const struct job_record *job;
+    /* In place of `check`, while MultiKueue's check has to wait for another. */
+    const struct check_state *held_check, *awaited_check;
 };
 
 const struct api_multikueue_config *check_config(const struct store *store,
@@ -29,12 +33,28 @@ static bool wants_to_run(const struct api_workload *workload)
            !conditions_hold(&workload->object.conditions, "Evicted");
 }
 
+/* A job starts as soon as a worker admits it, so MultiKueue's check must be the last to pass. */
+static const struct check_state *find_awaited_check(const struct subject *subject)
+{
+    if (conditions_hold(&subject->workload->object.conditions, "Admitted"))
+        return NULL;
+    VEC_FOR_EACH (state, &subject->workload->annex->checks)
+        if (state != subject->check && state->state != CHECK_READY)
+            return state;
+    return NULL;
+}
+
 static struct subject find_subject(struct dispatch *dispatch)
 {
     const struct store *store = dispatch->dispatcher->store;
     struct subject subject = {dispatch, .record = store_find(store, KIND_WORKLOAD, dispatch->key)};
 
     subject.workload = subject.record ? workload_spec(subject.record) : NULL;
+    if (!subject.workload)
+        return subject;
+    LIST_FOR_EACH (job, &subject.record->jobs, struct job_record, workload_link)
+        if (job->record.kind == KIND_JOB || job->record.kind == KIND_JOB_SET)
+            subject.job = job;
     if (!wants_to_run(subject.workload))
         return subject;
     VEC_FOR_EACH (state, &subject.workload->annex->checks) {
@@ -46,9 +66,11 @@ static struct subject find_subject(struct dispatch *dispatch)
             subject.config = check_config(store, check);
         }
     }
-    LIST_FOR_EACH (job, &subject.record->jobs, struct job_record, workload_link)
-        if (job->record.kind == KIND_JOB || job->record.kind == KIND_JOB_SET)
-            subject.job = job;
+    subject.awaited_check = subject.check ? find_awaited_check(&subject) : NULL;
+    if (subject.awaited_check) {
+        subject.held_check = subject.check;
+        subject.check = NULL;
+    }
     return subject;
 }
 
@@ -63,8 +85,10 @@ static void track_attempt(const struct subject *subject)
                                     subject->record->core.reserved_at / SECOND,
                                     (unsigned)hash_bytes(evictions, strlen(evictions), 0));
 
-    if (subject->job)
+    if (subject->job) {
         dispatch->job_kind = subject->job->record.kind;
+        atom_assign(&dispatch->job_name, subject->job->record.key.name);
+    }
     if (string_equal(attempt, dispatch->attempt)) {
         free(attempt);
         return;
@@ -84,6 +108,24 @@ static bool is_stale(const struct dispatch *dispatch, atom attempt)
     return !dispatch->attempt || (attempt && strcmp(attempt, dispatch->attempt) != 0);
 }
 
+/* Of the jobs that name the Workload, the copy of ours; else one to be removed. A job that has our
+ * origin but was not made here must not pass for ours, or its end would become our job's. */
+static const struct job_record *find_remote_job(const struct dispatch *dispatch,
+                                                const struct workload_record *record)
+{
+    const struct job_record *leftover = NULL;
+
+    LIST_FOR_EACH (job, &record->jobs, struct job_record, workload_link) {
+        if (!string_equal(job_spec(job)->origin, dispatch->dispatcher->options.origin))
+            continue;
+        if (job->record.kind == dispatch->job_kind && job->record.key.name == dispatch->job_name)
+            return job;
+        if (!dispatch->job_name || is_stale(dispatch, job_spec(job)->attempt))
+            leftover = job;
+    }
+    return leftover;
+}
+
 struct remote look_at(const struct dispatch *dispatch, atom worker)
 {
     const char *origin = dispatch->dispatcher->options.origin;
@@ -100,10 +142,7 @@ struct remote look_at(const struct dispatch *dispatch, atom worker)
     remote.copy = replica_workload(remote.replica, dispatch->key);
     remote.is_foreign = remote.copy && !string_equal(remote.copy->annex->origin, origin);
     remote.copy = remote.is_foreign ? NULL : remote.copy;
-    if (record)
-        LIST_FOR_EACH (job, &record->jobs, struct job_record, workload_link)
-            if (string_equal(job_spec(job)->origin, origin))
-                remote.job = job;
+    remote.job = record ? find_remote_job(dispatch, record) : NULL;
     remote.is_stale = (remote.copy && is_stale(dispatch, remote.copy->annex->attempt)) ||
                       (remote.job && is_stale(dispatch, job_spec(remote.job)->attempt));
     return remote;
@@ -129,9 +168,10 @@ static int64_t lost_at(struct dispatch *dispatch, atom worker)
         cluster ? conditions_find(&cluster->conditions, "Active") : NULL;
     const struct worker_report *report = workers_report(dispatcher->workers, worker);
 
-    dispatch->missing_since = cluster                   ? 0
-                              : dispatch->missing_since ? dispatch->missing_since
-                                                        : dispatcher->now;
+    if (cluster)
+        dispatch->missing_since = 0;
+    else if (!dispatch->missing_since)
+        dispatch->missing_since = dispatcher->now;
     if (!cluster)
         return dispatch->missing_since + dispatcher->options.worker_lost_timeout;
     if (!active || active->status != TRUTH_FALSE || !report || report->active.status != TRUTH_FALSE)
@@ -175,25 +215,47 @@ static char *find_failure(const struct subject *subject, const struct remote *re
     return NULL;
 }
 
+/* For a copy that has finished for a reason other than the end of its job. */
+static void follow_given_up(const struct subject *subject, const struct condition *finished,
+                            atom worker)
+{
+    /* The job was edited there, so a fresh copy may do. The pause is for a webhook's edits. */
+    bool may_retry = string_equal(finished->reason, "OutOfSync");
+
+    wish_check(subject, may_retry ? CHECK_RETRY : CHECK_REJECTED,
+               xasprintf("Worker %s gave it up (%s): %.500s", worker, or_empty(finished->reason),
+                         or_empty(finished->message)));
+    subject->dispatch->wish.requeue_after = may_retry ? OUT_OF_SYNC_PAUSE_SECONDS : 0;
+}
+
+static void report_running(const struct subject *subject, const struct errand *errand)
+{
+    struct buf text = {0};
+
+    if (subject->check->state == CHECK_READY && !errand->priority_error &&
+        !strstr(or_empty(subject->check->message), OLD_PRIORITY))
+        return;
+    buf_printf(&text, "The job is on worker %s", errand->worker);
+    put_refusals(subject->dispatch, &text);
+    wish_check(subject, CHECK_READY, buf_take(&text));
+    subject->dispatch->wish.is_warning = errand->priority_error != NULL;
+}
+
 static void keep_running(const struct subject *subject, const struct remote *remote, atom worker)
 {
     const struct condition *finished =
         conditions_find(&remote->copy->object.conditions, "Finished");
-    struct dispatch *dispatch = subject->dispatch;
+    struct errand *errand = errand_for(subject->dispatch, worker);
 
     if (workload_is_finished(remote->copy) && !string_equal(finished->reason, "Succeeded") &&
         !string_equal(finished->reason, "Failed")) {
-        wish_check(subject, CHECK_REJECTED,
-                   xasprintf("Worker %s gave it up (%s): %.500s", worker,
-                             or_empty(finished->reason), or_empty(finished->message)));
-    } else if (remote->job && subject->check->state == CHECK_PENDING) {
-        struct buf text = {0};
-
-        buf_printf(&text, "The job is on worker %s", worker);
-        put_refusals(dispatch, &text);
-        wish_check(subject, CHECK_READY, buf_take(&text));
-    } else if (!remote->job && subject->job && copies_are_ready(dispatch, subject->job)) {
-        errand_create_job(errand_for(dispatch, worker));
+        follow_given_up(subject, finished, worker);
+    } else if (remote->job) {
+        errand_sync_priority(errand, subject->workload, remote->copy);
+        report_running(subject, errand);
+    } else if (subject->job &&
+               copies_are_ready(subject->dispatch, subject->workload, subject->job)) {
+        errand_create_job(errand);
     }
 }
 
@@ -207,6 +269,10 @@ static void follow_chosen_worker(const struct subject *subject, atom worker)
         follow_unseen_worker(subject, worker);
         return;
     }
+
+    /* Whatever else has happened, a job that has ended must not run again. */
+    if (subject->job && has_unreported_end(subject->job, &remote))
+        return;
 
     char *failure = subject->check ? find_failure(subject, &remote, worker) : NULL;
     bool has_started = subject->check &&
@@ -238,7 +304,8 @@ static void find_a_worker(const struct subject *subject)
             subject, CHECK_REJECTED,
             xstrdup("The job must be created with spec.managedBy set to " MULTIKUEUE_CONTROLLER
                     ", as the webhook does"));
-    else if (subject->job && subject->config && copies_are_ready(subject->dispatch, subject->job))
+    else if (subject->job && subject->config &&
+             copies_are_ready(subject->dispatch, subject->workload, subject->job))
         offer_to_workers(subject->dispatch, subject->workload, &subject->config->clusters);
 }
 
@@ -281,6 +348,12 @@ bool dispatch_step(struct dispatch *dispatch)
         dispatch->wish.check = atom_ref(subject.check->name);
         dispatch->wish.state = subject.check->state;
     }
+    if (subject.held_check) {
+        dispatch->wish.check = atom_ref(subject.held_check->name);
+        wish_check(&subject, CHECK_PENDING,
+                   xasprintf("No worker is asked until the check %s is Ready",
+                             subject.awaited_check->name));
+    }
     dispatch->wish.cluster = atom_ref(chosen);
     if (chosen)
         follow_chosen_worker(&subject, chosen);
@@ -291,5 +364,6 @@ bool dispatch_step(struct dispatch *dispatch)
     if (!subject.workload || workload_is_finished(subject.workload))
         return !clean ||
                (chosen && (look_at(dispatch, chosen).copy || look_at(dispatch, chosen).job));
-    return !clean || subject.check || chosen || subject.workload->annex->nominated.count;
+    return !clean || subject.check || subject.held_check || chosen ||
+           subject.workload->annex->nominated.count;
 }

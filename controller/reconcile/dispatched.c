@@ -33,6 +33,7 @@ static bool edit_check(struct edit *edit, struct check_state *check, const struc
     if (check->state != wish->state)
         check->since = edit->now;
     check->state = wish->state;
+    check->requeue_after = wish->requeue_after;
     check->message = wish->message;
     edit->checks_changed = true;
     return true;

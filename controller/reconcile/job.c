@@ -9,11 +9,11 @@ static bool plan_step(const struct reconciler *reconciler, enum kind_id kind, st
     if (!job || !job->record.exists || !mirror_is_current(reconciler->mirror, KIND_BIT(kind)))
         return false;
 
-    struct job_step step = job_next_step(reconciler->store, job);
+    cJSON *mirrored = dispatcher_mirror(reconciler->dispatcher, job);
+    struct job_step step = mirrored ? (struct job_step){JOB_PATCH_STATUS, .patch = mirrored}
+                                    : job_next_step(reconciler->store, job);
     const struct object *object = job->record.object;
 
-    if (step.action == JOB_WAIT && (step.patch = dispatcher_mirror(reconciler->dispatcher, job)))
-        step.action = JOB_PATCH_STATUS;
     write->urgency = URGENCY_DECISION;
     if (step.event)
         VEC_PUSH(&write->events,

@@ -1,8 +1,9 @@
 /* Runs a job on one of several worker clusters, by MultiKueue's protocol.
  *
- * A Workload that has quota here is copied to workers. The first to admit its copy is written to
- * status.clusterName, and only then is the job created there. That write is conditional, and the
- * field is cleared only once the job is gone from there, so no crash can start a job twice.
+ * A Workload that has quota here, and has passed its other checks, is copied to workers. The first
+ * to admit its copy is written to status.clusterName, and only then is the job created there. That
+ * write is conditional, and the field is cleared only once the job is gone from there, so no crash
+ * can start a job twice.
  *
  * All follows from the objects here and on the workers. The dispatcher writes to workers itself;
  * what it wants written here it leaves as a wish. */
@@ -32,6 +33,7 @@ struct wish {
     enum check_status state;
     char *message;
     bool is_warning;
+    int64_t requeue_after; /* Seconds, for CHECK_RETRY. */
     atom cluster;
     atom_vec nominated;
 };
@@ -60,7 +62,8 @@ void dispatcher_clear(struct dispatcher *dispatcher);
 const struct wish *dispatcher_wish(const struct dispatcher *dispatcher,
                                    const struct api_workload *workload);
 
-/* A patch that brings a dispatched job's status here in line with the worker's; or NULL. */
+/* A patch that brings a dispatched job's status here in line with the worker's; or NULL. It goes
+ * before any other write to the job, which the API server may refuse without it. */
 cJSON *dispatcher_mirror(const struct dispatcher *dispatcher, const struct job_record *job);
 
 /* The MultiKueueConfig of one of MultiKueue's AdmissionChecks, or NULL. */
