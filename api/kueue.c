@@ -49,12 +49,26 @@ static const struct field flavor_fields[] = {
     {0},
 };
 
+/* Its labels and tolerations are copied to pods, which the API server would refuse for ever. */
+static char *finish_flavor(struct object *object)
+{
+    const struct api_flavor *flavor = (struct api_flavor *)object;
+    char *error = error_wrap(labels_check(&flavor->node_labels), "spec.nodeLabels");
+
+    if (!error)
+        error = taints_check(&flavor->taints, "spec.nodeTaints");
+    if (!error)
+        error = tolerations_check(&flavor->tolerations, "spec.tolerations");
+    return error;
+}
+
 const struct kind resource_flavor_kind = {
     .name = "ResourceFlavor",
     .plural = "resourceflavors",
     .api_version = KUEUE_API_VERSION,
     .size = sizeof(struct api_flavor),
     .fields = flavor_fields,
+    .finish = finish_flavor,
 };
 
 static const struct field kubeconfig_source_fields[] = {

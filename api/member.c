@@ -208,6 +208,25 @@ static char *check_groups(const struct api_member *member, bool is_queue)
     return error;
 }
 
+static char *find_mistake(const struct api_member *member)
+{
+    /* Every smaller weight is rounded up to 1n too, so they could not be told apart. */
+    if (member->has_weight && member->weight == 1)
+        return xstrdup("spec.fairSharing.weight: must be 0 or above 1n");
+    for (size_t g = 0; g < member->groups.count; g++)
+        VEC_FOR_EACH (name, &member->groups.items[g].covered)
+            if (!label_key_is_valid(*name))
+                return xasprintf("spec.resourceGroups[%zu].coveredResources: \"%s\" is not a "
+                                 "resource name, such as cpu or example.com/gpu",
+                                 g, or_empty(*name));
+    return NULL;
+}
+
+static void destroy_member(struct object *object)
+{
+    free(((struct api_member *)object)->mistake);
+}
+
 static char *finish_cohort(struct object *object)
 {
     struct api_member *cohort = (struct api_member *)object;
@@ -216,6 +235,7 @@ static char *finish_cohort(struct object *object)
         atom_assign(&cohort->parent, NULL);
         return xstrdup("spec.parentName: a cohort cannot be its own parent");
     }
+    cohort->mistake = find_mistake(cohort);
     return check_groups(cohort, false);
 }
 
@@ -235,18 +255,36 @@ static char *fold_check_names(struct api_cluster_queue *queue)
     return agree ? NULL : xstrdup("spec.admissionChecks and spec.admissionChecksStrategy disagree");
 }
 
-static char *check_selector(const struct selector *selector)
+static bool has_flavor(const struct api_member *member, atom name)
 {
-    VEC_FOR_EACH (requirement, &selector->expressions) {
-        enum selector_operator operator= requirement->operator;
-        bool takes_values = operator== SELECT_IN || operator== SELECT_NOT_IN;
+    VEC_FOR_EACH (group, &member->groups)
+        VEC_FOR_EACH (flavor, &group->flavors)
+            if (flavor->name == name)
+                return true;
+    return false;
+}
 
-        if (!takes_values && operator!= SELECT_EXISTS && operator!= SELECT_DOES_NOT_EXIST)
-            return xstrdup("an operator must be In, NotIn, Exists or DoesNotExist");
-        if (takes_values != (requirement->values.count > 0))
-            return xstrdup("In and NotIn need values, and the other operators take none");
-    }
+/* A check on a mistyped flavor would never apply, and jobs would start unchecked. */
+static char *check_on_flavors(const struct api_cluster_queue *queue)
+{
+    for (size_t i = 0; i < queue->checks.count; i++)
+        VEC_FOR_EACH (flavor, &queue->checks.items[i].flavors)
+            if (!has_flavor(&queue->member, *flavor))
+                return xasprintf("spec.admissionChecksStrategy.admissionChecks[%zu].onFlavors: "
+                                 "flavor %s is not in spec.resourceGroups",
+                                 i, or_empty(*flavor));
     return NULL;
+}
+
+static char *find_queue_mistake(const struct api_cluster_queue *queue)
+{
+    char *mistake = find_mistake(&queue->member);
+
+    if (!mistake)
+        mistake = check_on_flavors(queue);
+    if (!mistake)
+        mistake = error_wrap(selector_check(&queue->namespaces), "spec.namespaceSelector");
+    return mistake;
 }
 
 static char *finish_cluster_queue(struct object *object)
@@ -267,9 +305,17 @@ static char *finish_cluster_queue(struct object *object)
         error = xstrdup("the annotation cohortd.io/require-node-fit must be \"true\" or \"false\"");
     if (!error)
         error = check_groups(&queue->member, true);
-    if (!error)
-        error = error_wrap(check_selector(&queue->namespaces), "spec.namespaceSelector");
+    queue->member.mistake = find_queue_mistake(queue);
     return error;
+}
+
+bool check_rule_covers_all(const struct check_rule *rule, const struct api_cluster_queue *queue)
+{
+    VEC_FOR_EACH (group, &queue->member.groups)
+        VEC_FOR_EACH (flavor, &group->flavors)
+            if (rule->flavors.count && !atoms_contain(&rule->flavors, flavor->name))
+                return false;
+    return true;
 }
 
 const struct kind cohort_kind = {
@@ -279,6 +325,7 @@ const struct kind cohort_kind = {
     .size = sizeof(struct api_member),
     .fields = cohort_fields,
     .finish = finish_cohort,
+    .destroy = destroy_member,
 };
 
 const struct kind cluster_queue_kind = {
@@ -288,4 +335,5 @@ const struct kind cluster_queue_kind = {
     .size = sizeof(struct api_cluster_queue),
     .fields = cluster_queue_fields,
     .finish = finish_cluster_queue,
+    .destroy = destroy_member,
 };

@@ -95,12 +95,17 @@ char *pod_sets_decode(const char *json, const char *reclaimable, pod_set_vec *po
                            json ? json : "[]", reclaimable ? reclaimable : "[]");
     struct parts parts = {0};
     char *error = schema_decode_text(parts_fields, span_of(text), &parts);
+    size_t flexible = 0;
 
     VEC_FOR_EACH (pod_set, &parts.pod_sets) {
+        flexible += pod_set->min_count > 0;
+
         char *unsound = finish_pod_set(pod_set, &parts.reclaimable);
         if (unsound)
             string_replace(&error, unsound);
     }
+    if (!error && flexible > 1)
+        error = xstrdup("spec.podSets: at most one pod set may have minCount");
     if (!error && !parts.pod_sets.count)
         error = xstrdup("spec.podSets is empty");
     *pod_sets = parts.pod_sets;
@@ -230,16 +235,29 @@ static char *check_ranges(const struct container *subject, const char *type,
     return NULL;
 }
 
-static char *check_containers(const container_vec *containers, const limit_range_vec *ranges)
+/* Of a container, or of the pod as a whole. */
+static char *check_requirements(const struct container *subject)
 {
-    VEC_FOR_EACH (container, containers) {
-        atom excess = first_above(&container->requests, &container->limits);
-        char *error = excess ? xasprintf("a container requests more %s than its limit", excess)
-                             : check_ranges(container, "Container", ranges);
-        if (error)
-            return error;
+    atom excess = first_above(&subject->requests, &subject->limits), pods = atom_find("pods");
+
+    if (pods &&
+        (resources_find(&subject->requests, pods) || resources_find(&subject->limits, pods)))
+        return xstrdup("pods cannot be requested, since each pod counts as one");
+    return excess ? xasprintf("it requests more %s than its limit", excess) : NULL;
+}
+
+static char *check_containers(const container_vec *containers, const char *field,
+                              const limit_range_vec *ranges)
+{
+    char *error = NULL;
+
+    for (size_t i = 0; !error && i < containers->count; i++) {
+        error = check_requirements(&containers->items[i]);
+        if (!error)
+            error = check_ranges(&containers->items[i], "Container", ranges);
+        error = error_wrap(error, "template.spec.%s[%zu].resources", field, i);
     }
-    return NULL;
+    return error;
 }
 
 char *pod_set_resolve(struct pod_set *pod_set, const limit_range_vec *ranges,
@@ -257,9 +275,11 @@ char *pod_set_resolve(struct pod_set *pod_set, const limit_range_vec *ranges,
     }
     pod_set->requests = pod_effective_quantities(pod);
 
-    char *error = check_containers(&pod->containers, ranges);
+    char *error = check_containers(&pod->containers, "containers", ranges);
     if (!error)
-        error = check_containers(&pod->init_containers, ranges);
+        error = check_containers(&pod->init_containers, "initContainers", ranges);
+    if (!error)
+        error = error_wrap(check_requirements(&pod->whole), "template.spec.resources");
     if (!error)
         error = check_ranges(&(struct container){.requests = pod_set->requests}, "Pod", ranges);
     resources_round(&pod_set->requests);

@@ -1,10 +1,14 @@
 """Generates crds/ from api/schema/, which has one file per kind.
 
-A kind's `schema` serves all its versions. It is OpenAPI v3 with three shorthands:
+A kind's `schema` serves all its versions. It is OpenAPI v3 with these shorthands:
 
     $ref: NAME      start from that fragment in api/schema/fragments/, and merge the keys beside it on top
     keyedBy: [KEY]  a list whose items are unique by KEY, and merge by it
-    type            may be left out beside `properties`, `additionalProperties` or `items`
+    type            is implied by `properties`, `additionalProperties` or `items`, unless unknown fields are preserved
+    ratchet: true   on a CEL rule, spares a stored value that breaks it for as long as that value is left alone
+
+Every rule that stored objects may break needs `ratchet`, or must look at oldSelf itself. The API server's own
+ratcheting does not reach status writes before Kubernetes 1.33, and those run the rules of the whole object.
 """
 
 import argparse
@@ -17,6 +21,7 @@ import yaml
 ROOT = Path(__file__).resolve().parent.parent
 GROUP = "kueue.x-k8s.io"
 STORED_VERSION = "v1beta2"
+RULES = "x-kubernetes-validations"
 IMPLIED_TYPES = {"properties": "object", "additionalProperties": "object", "items": "array"}
 
 Tree = dict[str, Any]
@@ -47,6 +52,14 @@ def merge(base: Tree, overlay: Tree) -> Tree:
     return merged
 
 
+def expand_rule(source: Tree) -> Tree:
+    rule = dict(source)
+    if rule.pop("ratchet", False):
+        rule["rule"] = f"({rule['rule']}) || (oldSelf.hasValue() && oldSelf.value() == self)"
+        rule["optionalOldSelf"] = True
+    return rule
+
+
 def expand(source: Tree, fragments: Tree) -> Tree:
     """Returns the schema with every shorthand spelled out."""
     schema = dict(source)
@@ -58,10 +71,13 @@ def expand(source: Tree, fragments: Tree) -> Tree:
     if "keyedBy" in schema:
         schema["x-kubernetes-list-type"] = "map"
         schema["x-kubernetes-list-map-keys"] = schema.pop("keyedBy")
+    if RULES in schema:
+        schema[RULES] = [expand_rule(rule) for rule in schema[RULES]]
     for key, implied_type in IMPLIED_TYPES.items():
         if key not in schema:
             continue
-        schema.setdefault("type", implied_type)
+        if not schema.get("x-kubernetes-preserve-unknown-fields"):
+            schema.setdefault("type", implied_type)
         if key == "properties":
             schema[key] = {name: expand(field, fragments) for name, field in schema[key].items()}
         else:

@@ -8,7 +8,7 @@ columns:
 - {name: Strategy, type: string, jsonPath: .spec.queueingStrategy, priority: 1}
 - {name: Pending Workloads, type: integer, jsonPath: .status.pendingWorkloads}
 - {name: Admitted Workloads, type: integer, jsonPath: .status.admittedWorkloads, priority: 1}
-- {name: State, type: string, jsonPath: .status.summary.state}
+- {name: State, type: string, jsonPath: ".status['inactive','summary'].state"}
 - {name: CPU, type: string, jsonPath: .status.summary.cpu}
 - {name: Memory, type: string, jsonPath: .status.summary.memory}
 - {name: GPU, type: string, jsonPath: .status.summary.gpu}
@@ -19,6 +19,24 @@ schema:
   description: >-
     A ClusterQueue is a leaf of a quota tree. It holds quota, and the rules by which the Workloads of its LocalQueues
     get it.
+  # A typed client sends back only the spellings that its version knows, which must not pass for removing the others.
+  x-kubernetes-validations:
+  - rule: >-
+      !has(oldSelf.spec) || (has(self.spec) && (has(self.spec.cohort) || has(self.spec.cohortName))) ||
+      (self.apiVersion.endsWith('/v1beta1') ? has(oldSelf.spec.cohort) || !has(oldSelf.spec.cohortName) :
+      has(oldSelf.spec.cohortName) || !has(oldSelf.spec.cohort))
+    message: >-
+      the cohort is stored in a spelling that this API version lacks, and would be lost; remove cohort through v1beta1
+      and cohortName through v1beta2, or first replace cohort with cohortName
+    fieldPath: .spec
+  - rule: >-
+      !has(oldSelf.spec) || !has(oldSelf.spec.admissionChecks) || size(oldSelf.spec.admissionChecks) == 0 ||
+      has(oldSelf.spec.admissionChecksStrategy) || self.apiVersion.endsWith('/v1beta1') ||
+      (has(self.spec) && (has(self.spec.admissionChecks) || has(self.spec.admissionChecksStrategy)))
+    message: >-
+      the checks are stored in a spelling that this API version lacks, and would be lost; set admissionChecks to [],
+      or replace it with admissionChecksStrategy
+    fieldPath: .spec
   properties:
     spec:
       description: The queue's quota and policies.
@@ -38,6 +56,23 @@ schema:
           !has(r.borrowingLimit) && !has(r.lendingLimit))))
         message: borrowingLimit and lendingLimit need a parent; set cohortName or remove them
         fieldPath: .resourceGroups
+      # It counts the flavors that each check names, because looking each name up is over the cost budget.
+      - rule: >-
+          !has(self.admissionChecksStrategy) || !has(self.admissionChecksStrategy.admissionChecks) ||
+          self.admissionChecksStrategy.admissionChecks.all(c, !has(c.onFlavors) || size(c.onFlavors) <=
+          (has(self.resourceGroups) ?
+          self.resourceGroups.map(g, size(g.flavors.filter(f, f.name in c.onFlavors))).sum() : 0))
+        message: onFlavors may name only flavors that are in resourceGroups
+        fieldPath: .admissionChecksStrategy
+        ratchet: true
+      - rule: >-
+          !has(self.resourceGroups) ||
+          (self.resourceGroups.map(g, size(g.flavors)).sum() <= 256 &&
+          self.resourceGroups.map(g, size(g.coveredResources)).sum() <= 256 &&
+          self.resourceGroups.all(g, size(g.flavors) * size(g.coveredResources) <= 512))
+        message: a queue may have at most 256 flavors and 256 resources, and a group at most 512 pairs of them
+        fieldPath: .resourceGroups
+        ratchet: true
       properties:
         cohortName:
           $ref: objectName
@@ -127,7 +162,7 @@ schema:
           x-kubernetes-list-type: set
           items: {$ref: admissionCheckName}
         stopPolicy: {$ref: stopPolicy}
-        fairSharing: {$ref: fairSharing}
+        fairSharing: {$ref: memberFairSharing}
         admissionScope:
           description: Kueue's admission fair sharing, which orders Workloads by their LocalQueue's past usage.
           required: [admissionMode]
@@ -158,6 +193,10 @@ schema:
         flavors: {$ref: flavorFigures}
         pods: {$ref: podCounts}
         summary: {$ref: summary}
+        inactive:
+          description: There only while a valid queue admits nothing. kubectl get shows it in place of summary.state.
+          properties:
+            state: {type: string, description: "The reason of the Active condition, such as Stopped."}
         conditions:
           $ref: conditions
           description: Active is True while the queue can admit. WithinLimits is False while one of its limits is broken.

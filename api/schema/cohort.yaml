@@ -23,6 +23,15 @@ schema:
   - rule: "!has(self.spec) || !has(self.spec.parent) || self.spec.parent != self.metadata.name"
     message: a cohort cannot be its own parent
     fieldPath: .spec.parent
+  # A typed client sends back only the spelling that its version knows, which must not pass for leaving the tree.
+  - rule: >-
+      !has(oldSelf.spec) || (has(self.spec) && (has(self.spec.parent) || has(self.spec.parentName))) ||
+      (self.apiVersion.endsWith('/v1alpha1') ? has(oldSelf.spec.parent) || !has(oldSelf.spec.parentName) :
+      has(oldSelf.spec.parentName) || !has(oldSelf.spec.parent))
+    message: >-
+      the parent is stored in a spelling that this API version lacks, and would be lost; remove parent through
+      v1alpha1 and parentName through v1beta2, or first replace parent with parentName
+    fieldPath: .spec
   properties:
     spec:
       description: The cohort's place in the tree and its own quota.
@@ -43,7 +52,7 @@ schema:
             quota.
         parent: {$ref: objectName, description: The v1alpha1 spelling of parentName.}
         resourceGroups: {$ref: resourceGroups}
-        fairSharing: {$ref: fairSharing}
+        fairSharing: {$ref: memberFairSharing}
     status:
       description: The cohort's quota, set against the pods and nodes that exist now.
       properties:

@@ -7,6 +7,7 @@ columns:
 - {name: ClusterQueue, type: string, jsonPath: .spec.clusterQueue}
 - {name: Pending Workloads, type: integer, jsonPath: .status.pendingWorkloads}
 - {name: Admitted Workloads, type: integer, jsonPath: .status.admittedWorkloads}
+- {name: State, type: string, jsonPath: ".status.conditions[?(@.type=='Active')].reason"}
 - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
 schema:
   description: >-
@@ -41,7 +42,10 @@ schema:
                 description: The resources that it supplies.
                 x-kubernetes-list-type: set
                 items: {type: string}
-              nodeLabels: {$ref: nodeLabels, description: The labels of its nodes.}
+              nodeLabels:
+                $ref: stringMap
+                description: The labels of its nodes.
+                x-kubernetes-map-type: atomic
               nodeTaints: {$ref: taints, description: The taints of its nodes.}
               topology:
                 description: The Topology of its nodes.

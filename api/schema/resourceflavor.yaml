@@ -22,8 +22,22 @@ schema:
       - rule: "!has(oldSelf.topologyName) || (has(self.topologyName) && self.topologyName == oldSelf.topologyName)"
         message: topologyName is immutable once set
       properties:
-        nodeLabels: {$ref: nodeLabels, description: A node belongs to the flavor if it has all these labels.}
-        nodeTaints: {$ref: taints, description: Taints that a Workload must tolerate to get this flavor.}
+        nodeLabels:
+          $ref: labels
+          description: A node belongs to the flavor if it has all these labels.
+          maxProperties: 8
+          x-kubernetes-map-type: atomic
+        nodeTaints:
+          $ref: taints
+          description: Taints that a Workload must tolerate to get this flavor.
+          x-kubernetes-validations:
+          - rule: self.all(a, self.exists_one(b, a.key == b.key && a.effect == b.effect))
+            message: no two taints may have the same key and effect
+            ratchet: true
+          items:
+            properties:
+              key: {$ref: labelKey}
+              value: {$ref: labelValue}
         tolerations: {$ref: tolerations, description: Tolerations added to the pods that get this flavor.}
         topologyName: {$ref: objectName, description: "The Topology of these nodes, for Kueue's topology-aware scheduling."}
     status:
@@ -43,4 +57,4 @@ schema:
               releasing: {$ref: figure, description: The part of allocated whose pods are terminating.}
               idle: {$ref: figure, description: What no pod has requested.}
               promised: {$ref: figure, description: The nominal quota given for this flavor in all trees.}
-        conditions: {$ref: conditions, description: What the controller has to say about this flavor.}
+        conditions: {$ref: conditions, description: Active is there only while the spec is invalid.}

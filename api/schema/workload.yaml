@@ -1,5 +1,5 @@
 # Every rule at the root runs on every status write, which is the hot path of admission. So the rules test
-# status.admission rather than search the conditions, and pod templates have no schema for the server to walk.
+# status.admission rather than search the conditions, and pod templates have little schema for the server to walk.
 kind: Workload
 plural: workloads
 shortNames: [kwl, kueueworkload, kueueworkloads]
@@ -24,13 +24,57 @@ schema:
       size(self.status.admission.podSetAssignments) == size(self.spec.podSets)
     message: podSetAssignments must have one entry for each pod set
     fieldPath: .status.admission.podSetAssignments
-  # CEL cannot select a field inside a template, but == compares them all. On objects with a schema, though, == misses
-  # one key being swapped for another, so the optional keys that matter are compared too.
+  # What names a pod set is checked as it is written, so that a stale name never blocks the rest of the status.
+  - rule: >-
+      !has(self.status) || !has(self.status.admission) || !has(self.status.admission.podSetAssignments) ||
+      self.status.admission.podSetAssignments.all(a, self.spec.podSets.exists(p, p.name == a.name)) ||
+      (has(oldSelf.status) && has(oldSelf.status.admission) && oldSelf.status.admission == self.status.admission)
+    message: each entry must name a pod set
+    fieldPath: .status.admission.podSetAssignments
+  - rule: >-
+      !has(self.status) || !has(self.status.reclaimablePods) ||
+      self.status.reclaimablePods.all(r, self.spec.podSets.exists(p, p.name == r.name && r.count <= p.count) ||
+      (has(oldSelf.status) && has(oldSelf.status.reclaimablePods) && r in oldSelf.status.reclaimablePods))
+    message: each entry must name a pod set, and count no more pods than it has
+    fieldPath: .status.reclaimablePods
+  - rule: >-
+      !has(self.status) || !has(self.status.admissionChecks) ||
+      self.status.admissionChecks.all(c, !has(c.podSetUpdates) ||
+      c.podSetUpdates.all(u, self.spec.podSets.exists(p, p.name == u.name)) ||
+      (has(oldSelf.status) && has(oldSelf.status.admissionChecks) && oldSelf.status.admissionChecks.exists(o,
+      o.name == c.name && has(o.podSetUpdates) && o.podSetUpdates == c.podSetUpdates)))
+    message: each of podSetUpdates must name a pod set
+    fieldPath: .status.admissionChecks
+  - rule: >-
+      !has(self.status) || has(self.status.admission) || !has(self.status.conditions) ||
+      !self.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True') ||
+      (has(oldSelf.status) && has(oldSelf.status.conditions) &&
+      oldSelf.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True'))
+    message: QuotaReserved cannot become True without an admission
+    fieldPath: .status.admission
+  # On objects with a schema == misses one key being swapped for another, so this goes field by field. A template's
+  # spec has no type, and is compared as plain JSON.
   - rule: >-
       !has(oldSelf.status) || !has(oldSelf.status.admission) ||
-      (self.spec.podSets == oldSelf.spec.podSets &&
-      self.spec.podSets.map(p, [has(p.minCount), has(dyn(p.template).metadata), has(dyn(p.template).spec)]) ==
-      oldSelf.spec.podSets.map(p, [has(p.minCount), has(dyn(p.template).metadata), has(dyn(p.template).spec)]))
+      (size(self.spec.podSets) == size(oldSelf.spec.podSets) &&
+      self.spec.podSets.all(p, oldSelf.spec.podSets.exists(o, p.name == o.name && p.count == o.count &&
+      (has(p.minCount) ? p.minCount : 0) == (has(o.minCount) ? o.minCount : 0) &&
+      has(p.topologyRequest) == has(o.topologyRequest) &&
+      (!has(p.topologyRequest) || p.topologyRequest == o.topologyRequest) &&
+      has(dyn(p.template).spec) == has(dyn(o.template).spec) &&
+      (!has(dyn(p.template).spec) || [dyn(p.template).spec] == [dyn(o.template).spec]))))
+    message: podSets is immutable while the Workload holds quota
+    fieldPath: .spec.podSets
+  # Metadata that was stored with the wrong types equals nothing, and must not block a status write or deactivation.
+  - rule: >-
+      !has(oldSelf.status) || !has(oldSelf.status.admission) || [self.?status] != [oldSelf.?status] ||
+      !self.spec.active || self.spec.podSets.all(p, oldSelf.spec.podSets.all(o, p.name != o.name ||
+      ([p.template.?metadata.?labels.orValue({}), p.template.?metadata.?annotations.orValue({})] ==
+      [o.template.?metadata.?labels.orValue({}), o.template.?metadata.?annotations.orValue({})] &&
+      (!has(p.template.metadata) ||
+      ((!has(p.template.metadata.labels) || p.template.metadata.labels.all(k, k in o.template.metadata.labels)) &&
+      (!has(p.template.metadata.annotations) ||
+      p.template.metadata.annotations.all(k, k in o.template.metadata.annotations)))))))
     message: podSets is immutable while the Workload holds quota
     fieldPath: .spec.podSets
   - rule: >-
@@ -40,7 +84,8 @@ schema:
     message: queueName is immutable while the Workload holds quota
     fieldPath: .spec.queueName
   # A class is reduced to '' for none, '*' for any WorkloadPriorityClass, or the name of a PriorityClass, so that
-  # rewriting it from one spelling to the other is no change.
+  # rewriting it from one spelling to the other is no change. A typed client drops the spelling that its version
+  # lacks, and may do so as long as it keeps the priority.
   - rule: >-
       !has(oldSelf.status) || !has(oldSelf.status.admission) ||
       (has(self.spec.priorityClassRef) ?
@@ -53,7 +98,10 @@ schema:
       !has(oldSelf.spec.priorityClassName) ? '' :
       has(oldSelf.spec.priorityClassSource) &&
       oldSelf.spec.priorityClassSource == 'kueue.x-k8s.io/workloadpriorityclass' ?
-      '*' : oldSelf.spec.priorityClassName)
+      '*' : oldSelf.spec.priorityClassName) ||
+      (!has(self.spec.priorityClassRef) && !has(self.spec.priorityClassName) &&
+      has(self.spec.priority) && self.spec.priority == oldSelf.spec.priority &&
+      !(self.apiVersion.endsWith('/v1beta1') ? has(oldSelf.spec.priorityClassName) : has(oldSelf.spec.priorityClassRef)))
     message: while the Workload holds quota, its priority class may only change from one WorkloadPriorityClass to another
     fieldPath: .spec
   - rule: >-
@@ -84,6 +132,13 @@ schema:
           minItems: 1
           maxItems: 18
           keyedBy: [name]
+          x-kubernetes-validations:
+          # One rule for creation and one for updates, since `ratchet` would have to compare whole templates.
+          - rule: oldSelf.hasValue() || size(self.filter(p, has(p.minCount))) <= 1
+            message: at most one pod set may have minCount
+            optionalOldSelf: true
+          - rule: size(self.filter(p, has(p.minCount))) <= 1 || size(oldSelf.filter(p, has(p.minCount))) > 1
+            message: at most one pod set may have minCount
           items:
             required: [template]
             x-kubernetes-validations:
@@ -92,16 +147,13 @@ schema:
               name: {$ref: dnsLabel, default: main, description: The name of the pod set.}
               count: {$ref: count, default: 1, description: How many pods.}
               minCount: {$ref: int32, minimum: 1, description: The fewest pods worth starting with if count does not fit.}
-              template:
-                description: The pod template, as in a Job.
-                type: object
-                x-kubernetes-preserve-unknown-fields: true
-                # With no type, so that CEL compares them as plain JSON.
-                properties:
-                  metadata: {x-kubernetes-preserve-unknown-fields: true, description: The pods' labels and annotations.}
-                  spec: {x-kubernetes-preserve-unknown-fields: true, description: The spec of each pod.}
+              template: {$ref: podTemplate}
               topologyRequest:
                 description: Where the pods should lie, for Kueue's topology-aware scheduling.
+                x-kubernetes-validations:
+                - rule: has(self.podSetSliceRequiredTopology) == has(self.podSetSliceSize)
+                  message: podSetSliceRequiredTopology and podSetSliceSize need each other
+                  ratchet: true
                 properties:
                   required: {type: string, description: The level at which all pods must share a domain.}
                   preferred: {type: string, description: The level at which they should share one if they can.}
@@ -157,6 +209,32 @@ schema:
         message: clusterName can be cleared but not changed
       - rule: "!has(self.clusterName) || !has(self.nominatedClusterNames) || size(self.nominatedClusterNames) == 0"
         message: nominatedClusterNames must be empty once clusterName is set
+      # The two ways to take from a reservation. A Workload holds quota while it has an admission, unless QuotaReserved
+      # is False. Values are compared inside lists, where the cost estimate does not assume the longest string.
+      - rule: >-
+          !has(self.admission) || !has(oldSelf.admission) ||
+          (has(self.conditions) && self.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'False')) ||
+          (has(oldSelf.conditions) && oldSelf.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'False')) ||
+          ([self.admission.?clusterQueue] == [oldSelf.admission.?clusterQueue] &&
+          has(self.admission.podSetAssignments) == has(oldSelf.admission.podSetAssignments) &&
+          (!has(oldSelf.admission.podSetAssignments) ||
+          oldSelf.admission.podSetAssignments.all(o, self.admission.podSetAssignments.exists(a,
+          a.name == o.name && [a.?count] == [o.?count] &&
+          size(a.?flavors.orValue({})) == size(o.?flavors.orValue({})) &&
+          size(a.?resourceUsage.orValue({})) == size(o.?resourceUsage.orValue({})) &&
+          (!has(o.flavors) || o.flavors.all(r, r in a.flavors && [a.flavors[r]] == [o.flavors[r]])) &&
+          (!has(o.resourceUsage) ||
+          o.resourceUsage.all(r, r in a.resourceUsage && [a.resourceUsage[r]] == [o.resourceUsage[r]]))))))
+        message: admission can be cleared but not changed while the Workload holds quota
+        fieldPath: .admission
+      - rule: >-
+          !has(oldSelf.reclaimablePods) || !has(self.admission) || !has(oldSelf.admission) ||
+          (has(self.conditions) && self.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'False')) ||
+          (has(oldSelf.conditions) && oldSelf.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'False')) ||
+          oldSelf.reclaimablePods.all(o, has(self.reclaimablePods) &&
+          self.reclaimablePods.exists(r, r.name == o.name && r.count >= o.count))
+        message: reclaimablePods cannot be lowered or removed while the Workload holds quota
+        fieldPath: .reclaimablePods
       properties:
         conditions:
           $ref: conditions
@@ -174,8 +252,11 @@ schema:
                 properties:
                   name: {$ref: dnsLabel, default: main, description: The name of the pod set.}
                   count: {$ref: count, description: How many of its pods were admitted.}
-                  flavors: {$ref: stringMap, description: The flavor of each resource.}
-                  resourceUsage: {$ref: quantityMap, description: The amount of each resource for all those pods.}
+                  flavors: {$ref: stringMap, maxProperties: 256, description: The flavor of each resource.}
+                  resourceUsage:
+                    $ref: quantityMap
+                    description: The amount of each resource for all those pods.
+                    maxProperties: 256
                   topologyAssignment:
                     description: Where Kueue's topology-aware scheduling put the pods. Kept as it is written.
                     type: object
@@ -190,6 +271,12 @@ schema:
           keyedBy: [name]
           items:
             required: [name, state, message, lastTransitionTime]
+            x-kubernetes-validations:
+            - rule: >-
+                self.state != 'Ready' || oldSelf.state != 'Ready' ||
+                (has(self.podSetUpdates) && has(oldSelf.podSetUpdates) ? self.podSetUpdates == oldSelf.podSetUpdates :
+                size(self.?podSetUpdates.orValue([])) == size(oldSelf.?podSetUpdates.orValue([])))
+              message: podSetUpdates is immutable while the check is Ready
             properties:
               name: {$ref: admissionCheckName}
               state:
@@ -204,13 +291,20 @@ schema:
                 description: What the check wants added to the pods when they start.
                 maxItems: 18
                 x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - rule: >-
+                    self.all(u, (!has(u.labels) || u.labels.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))) &&
+                    (!has(u.nodeSelector) || u.nodeSelector.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))) &&
+                    (!has(u.annotations) || u.annotations.all(k, k.matches('^(?i)([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-a-z0-9_.]{0,61}[a-z0-9])?$'))))
+                  message: each key must be a valid label key, such as zone or example.com/zone
+                  ratchet: true
                 items:
                   required: [name]
                   properties:
                     name: {$ref: dnsLabel, description: The name of the pod set.}
-                    labels: {$ref: stringMap, description: Labels to add.}
-                    annotations: {$ref: stringMap, description: Annotations to add.}
-                    nodeSelector: {$ref: stringMap, description: Node selector entries to add.}
+                    labels: {$ref: labelValues, maxProperties: 256, description: Labels to add.}
+                    annotations: {$ref: stringMap, maxProperties: 1024, description: Annotations to add.}
+                    nodeSelector: {$ref: labelValues, maxProperties: 256, description: Node selector entries to add.}
                     tolerations: {$ref: tolerations, description: Tolerations to add.}
         reclaimablePods:
           description: Pods that have ended for good, whose quota is free again.

@@ -1,6 +1,10 @@
 /* The CEL rules of the CRDs, in C. The CRDs still say where each applies and what it is called:
  * a rule is found here by how its message starts. */
+#include <ctype.h>
+
 #include "../json_walk.h"
+#include "cohortd/labels.h"
+#include "cohortd/quantity.h"
 #include "openapi.h"
 
 static bool has(const cJSON *self, const char *path)
@@ -141,6 +145,124 @@ static bool min_count_fits(const cJSON *self)
     return json_get_int(self, "minCount", 0) <= json_get_int(self, "count", 0);
 }
 
+static bool one_has_min_count(const cJSON *self)
+{
+    int count = 0;
+
+    for (const cJSON *pod_set = self->child; pod_set; pod_set = pod_set->next)
+        count += has(pod_set, "minCount");
+    return count <= 1;
+}
+
+static bool slices_have_size(const cJSON *self)
+{
+    return has(self, "podSetSliceRequiredTopology") == has(self, "podSetSliceSize");
+}
+
+static bool has_label_keys(const cJSON *self)
+{
+    for (const cJSON *entry = self->child; entry; entry = entry->next)
+        if (!label_key_is_valid(entry->string))
+            return false;
+    return true;
+}
+
+static bool has_annotation_keys(const cJSON *self)
+{
+    bool valid = true;
+
+    for (const cJSON *entry = self->child; valid && entry; entry = entry->next) {
+        char *key = xstrdup(entry->string);
+
+        for (char *at = key; *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+        valid = label_key_is_valid(key);
+        free(key);
+    }
+    return valid;
+}
+
+static bool values_suit_operators(const cJSON *self)
+{
+    for (const cJSON *item = self->child; item; item = item->next)
+        if ((is(item, "operator", "In") || is(item, "operator", "NotIn")) !=
+            (first_at(item, "values") != NULL))
+            return false;
+    return true;
+}
+
+static bool taints_differ(const cJSON *self)
+{
+    for (const cJSON *a = self->child; a; a = a->next)
+        for (const cJSON *b = a->next; b; b = b->next)
+            if (is(a, "key", text_at(b, "key")) && is(a, "effect", text_at(b, "effect")))
+                return false;
+    return true;
+}
+
+static bool weight_is_distinct(const cJSON *self)
+{
+    wide weight;
+    return !cJSON_IsString(self) || !quantity_parse(self->valuestring, &weight) || weight != 1;
+}
+
+/* Names that are not covered at all are the controller's to report. */
+static bool flavor_is_in_order(const cJSON *group, const cJSON *flavor)
+{
+    const cJSON *resources = json_get(flavor, "resources"), *next = resources->child;
+    bool in_order = true;
+
+    JSON_FOR_EACH (name, group, "coveredResources") {
+        if (!json_find_named(resources, name->valuestring))
+            return true;
+        in_order &= is(next, "name", name->valuestring);
+        next = next->next;
+    }
+    return in_order;
+}
+
+static bool groups_are_in_order(const cJSON *self)
+{
+    for (const cJSON *group = self->child; group; group = group->next)
+        JSON_FOR_EACH (flavor, group, "flavors")
+            if (!flavor_is_in_order(group, flavor))
+                return false;
+    return true;
+}
+
+static bool groups_are_small(const cJSON *self)
+{
+    int all_flavors = 0, all_resources = 0;
+
+    JSON_FOR_EACH (group, self, "resourceGroups") {
+        int flavors = cJSON_GetArraySize(json_get(group, "flavors")),
+            resources = cJSON_GetArraySize(json_get(group, "coveredResources"));
+
+        if (flavors * resources > 512)
+            return false;
+        all_flavors += flavors;
+        all_resources += resources;
+    }
+    return all_flavors <= 256 && all_resources <= 256;
+}
+
+static bool has_flavor(const cJSON *self, const char *name)
+{
+    JSON_FOR_EACH (group, self, "resourceGroups")
+        if (json_find_named(json_get(group, "flavors"), name))
+            return true;
+    return false;
+}
+
+static bool checks_name_flavors(const cJSON *self)
+{
+    JSON_FOR_EACH (check, self, "admissionChecksStrategy.admissionChecks")
+        JSON_FOR_EACH (name, check, "onFlavors")
+            if (!has_flavor(self, name->valuestring))
+                return false;
+    return true;
+}
+
 static const struct {
     const char *message;
     bool (*holds)(const cJSON *self);
@@ -164,15 +286,25 @@ static const struct {
     {"priorityClassName or priorityClassSource and priorityClassRef disagree", classes_agree},
     {"PriorityClass is in group", class_is_in_its_group},
     {"minCount cannot be above count", min_count_fits},
+    {"at most one pod set may have minCount", one_has_min_count},
+    {"podSetSliceRequiredTopology and podSetSliceSize", slices_have_size},
+    {"each key must be a valid label key", has_label_keys},
+    {"each key must be a valid annotation key", has_annotation_keys},
+    {"In and NotIn need values", values_suit_operators},
+    {"no two taints", taints_differ},
+    {"a weight must be 0 or above 1n", weight_is_distinct},
+    {"each flavor must list its resources in the order", groups_are_in_order},
+    {"a queue may have at most 256 flavors", groups_are_small},
+    {"onFlavors may name only", checks_name_flavors},
 };
 
 bool rule_holds(const cJSON *rule, const cJSON *self)
 {
     const char *field = text_at(rule, "fieldPath");
+    bool needs_old_self = strstr(text_at(rule, "rule"), "oldSelf") && !has(rule, "optionalOldSelf");
 
     /* A new object has neither an older self nor a status, and a rule about a field needs that. */
-    if (strstr(text_at(rule, "rule"), "oldSelf") || starts_with(field, ".status") ||
-        (*field && !has(self, field + 1)))
+    if (needs_old_self || starts_with(field, ".status") || (*field && !has(self, field + 1)))
         return true;
     for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
         if (starts_with(text_at(rule, "message"), rules[i].message))

@@ -50,6 +50,11 @@ static bool plan_flavor(void *reconciler_, struct key key, struct write *write)
     json_add_int(status.fields, "nodes", supply->nodes);
     add_resources(status.fields, supply, &promised);
     resources_free(&promised);
+    if (flavor->object.error)
+        status_announce(&status, "Active",
+                        finding_make(TRUTH_FALSE, "InvalidSpec", "%s", flavor->object.error));
+    else
+        status_drop(&status, "Active");
     list_field(&ignored, flavor->topology, "spec.topologyName");
     status_list_ignored(&status, &ignored);
     return status_finish(&status, URGENCY_FIGURES);

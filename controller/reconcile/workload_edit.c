@@ -53,19 +53,10 @@ bool edit_condition(struct edit *edit, const char *type, struct finding finding)
     return false;
 }
 
-static bool applies_to_all(const struct check_rule *rule, const struct api_cluster_queue *queue)
-{
-    VEC_FOR_EACH (group, &queue->member.groups)
-        VEC_FOR_EACH (flavor, &group->flavors)
-            if (!atoms_contain(&rule->flavors, flavor->name))
-                return false;
-    return true;
-}
-
 static bool applies(const struct check_rule *rule, const struct api_cluster_queue *queue,
                     const struct admission *admission)
 {
-    if (!rule->flavors.count || applies_to_all(rule, queue))
+    if (check_rule_covers_all(rule, queue))
         return true;
     if (admission)
         VEC_FOR_EACH (pod_set, &admission->pod_sets)

@@ -2,6 +2,7 @@
 
 #define CONSUMERS_NAMED 3
 #define CYCLE_MEMBERS_NAMED 20
+#define PROVISIONING_CONTROLLER KUEUE_NAME("provisioning-request")
 
 const char *const member_state_names[STATE_COUNT] = {"Invalid", "OverLimit", "Borrowing", "Lending",
                                                      "OK"};
@@ -39,6 +40,81 @@ static struct finding cycle_finding(enum truth status, const struct member *star
     return (struct finding){status, "CycleDetected", buf_take(&text)};
 }
 
+static struct finding flavors_inactivity(const struct store *store, const struct api_member *queue)
+{
+    VEC_FOR_EACH (group, &queue->groups) {
+        VEC_FOR_EACH (quotas, &group->flavors) {
+            const struct object *flavor =
+                store_object(store, KIND_RESOURCE_FLAVOR, cluster_key(quotas->name));
+
+            if (!flavor)
+                return finding_make(TRUTH_FALSE, "FlavorNotFound",
+                                    "Admits nothing: ResourceFlavor %s does not exist",
+                                    quotas->name);
+            if (flavor->error)
+                return finding_make(TRUTH_FALSE, "FlavorInvalid",
+                                    "Admits nothing: ResourceFlavor %s is invalid: %s",
+                                    quotas->name, flavor->error);
+        }
+    }
+    return (struct finding){0};
+}
+
+static struct finding checks_inactivity(const struct store *store,
+                                        const struct api_cluster_queue *queue)
+{
+    atom inactive = NULL;
+
+    VEC_FOR_EACH (rule, &queue->checks) {
+        const struct object *check =
+            store_object(store, KIND_ADMISSION_CHECK, cluster_key(rule->name));
+
+        if (!check)
+            return finding_make(TRUTH_FALSE, "AdmissionCheckNotFound",
+                                "Admits nothing: AdmissionCheck %s does not exist", rule->name);
+        if (!inactive && !conditions_hold(&check->conditions, "Active"))
+            inactive = rule->name;
+    }
+    if (inactive)
+        return finding_make(TRUTH_FALSE, "AdmissionCheckInactive",
+                            "Admits nothing: AdmissionCheck %s is not Active", inactive);
+    return (struct finding){0};
+}
+
+/* A job is given to MultiKueue when it is created, so it can neither run here on another flavor nor
+ * use nodes that were provisioned here. Every check must exist. */
+static struct finding multikueue_inactivity(const struct store *store,
+                                            const struct api_cluster_queue *queue)
+{
+    const struct check_rule *dispatching = NULL, *provisioning = NULL;
+
+    VEC_FOR_EACH (rule, &queue->checks) {
+        const struct api_admission_check *check =
+            store_object(store, KIND_ADMISSION_CHECK, cluster_key(rule->name));
+
+        if (string_equal(check->controller, PROVISIONING_CONTROLLER))
+            provisioning = rule;
+        if (!store_multikueue_check(store, rule->name))
+            continue;
+        if (dispatching)
+            return finding_make(TRUTH_FALSE, "MultipleMultiKueueAdmissionChecks",
+                                "Admits nothing: AdmissionChecks %s and %s are both MultiKueue's",
+                                dispatching->name, rule->name);
+        dispatching = rule;
+    }
+    if (dispatching && !check_rule_covers_all(dispatching, queue))
+        return finding_make(TRUTH_FALSE, "MultiKueueAdmissionCheckAppliedPerFlavor",
+                            "Admits nothing: AdmissionCheck %s is MultiKueue's, and its onFlavors "
+                            "leaves out a flavor",
+                            dispatching->name);
+    if (dispatching && provisioning)
+        return finding_make(TRUTH_FALSE, "MultiKueueWithProvisioningRequest",
+                            "Admits nothing: AdmissionCheck %s provisions nodes here, and %s sends "
+                            "jobs to other clusters",
+                            provisioning->name, dispatching->name);
+    return (struct finding){0};
+}
+
 static struct finding queue_inactivity(const struct store *store,
                                        const struct api_cluster_queue *queue)
 {
@@ -48,32 +124,31 @@ static struct finding queue_inactivity(const struct store *store,
     if (queue->stop != STOP_NONE)
         return finding_make(TRUTH_FALSE, "Stopped", "Admits nothing: spec.stopPolicy is %s",
                             queue->stop == STOP_HOLD ? "Hold" : "HoldAndDrain");
-    VEC_FOR_EACH (group, &queue->member.groups)
-        VEC_FOR_EACH (flavor, &group->flavors)
-            if (!store_object(store, KIND_RESOURCE_FLAVOR, cluster_key(flavor->name)))
-                return finding_make(TRUTH_FALSE, "FlavorNotFound",
-                                    "Admits nothing: ResourceFlavor %s does not exist",
-                                    flavor->name);
-    VEC_FOR_EACH (rule, &queue->checks) {
-        const struct object *check =
-            store_object(store, KIND_ADMISSION_CHECK, cluster_key(rule->name));
 
-        if (!check)
-            return finding_make(TRUTH_FALSE, "AdmissionCheckNotFound",
-                                "Admits nothing: AdmissionCheck %s does not exist", rule->name);
-        if (!conditions_hold(&check->conditions, "Active"))
-            return finding_make(TRUTH_FALSE, "AdmissionCheckInactive",
-                                "Admits nothing: AdmissionCheck %s is not Active", rule->name);
-    }
-    return (struct finding){0};
+    struct finding inactivity = flavors_inactivity(store, &queue->member);
+    if (!inactivity.reason)
+        inactivity = checks_inactivity(store, queue);
+    if (!inactivity.reason)
+        inactivity = multikueue_inactivity(store, queue);
+    return inactivity;
+}
+
+/* NULL if the spec is valid, or there is none. */
+static const char *spec_error(const struct member *member)
+{
+    const struct api_member *spec = (const void *)member_record_of(member)->record.object;
+
+    if (!spec)
+        return NULL;
+    return spec->object.error ? spec->object.error : spec->mistake;
 }
 
 struct finding member_inactivity(const struct store *store, const struct member *member)
 {
     const struct object *object = member_record_of(member)->record.object;
 
-    if (object && object->error)
-        return finding_make(TRUTH_FALSE, "InvalidSpec", "%s", object->error);
+    if (spec_error(member))
+        return finding_make(TRUTH_FALSE, "InvalidSpec", "%s", spec_error(member));
     if (member_root(member)->on_cycle)
         return cycle_finding(TRUTH_FALSE, member_root(member));
     if (object && member->is_queue)
@@ -202,7 +277,7 @@ static bool has_any(const struct store *store, const struct member *member, enum
 
 enum member_state member_state(const struct store *store, const struct member *member)
 {
-    if (member_record_of(member)->record.malformed || member_root(member)->on_cycle)
+    if (spec_error(member) || member_root(member)->on_cycle)
         return STATE_INVALID;
     if (store_breach(member).breach)
         return STATE_OVER_LIMIT;

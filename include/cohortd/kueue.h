@@ -28,6 +28,10 @@ struct api_member {
     VEC(struct resource_group) groups;
     bool has_weight;
     wide weight; /* A quantity. */
+    /* What is wrong in a spec whose amounts are sound, or NULL. Like object.error it makes the
+     * member inactive, but the quota stands, so that running work is not taken for borrowed and
+     * evicted. */
+    char *mistake;
 };
 
 enum stop_policy { STOP_NONE, STOP_HOLD, STOP_HOLD_AND_DRAIN };
@@ -68,6 +72,9 @@ struct api_cluster_queue {
     bool has_concurrent_admission;
     atom node_fit; /* The annotation, which finish turns into policy.requires_node_fit. */
 };
+
+/* Whether the check applies whichever of the queue's flavors a Workload gets. */
+bool check_rule_covers_all(const struct check_rule *rule, const struct api_cluster_queue *queue);
 
 struct api_local_queue {
     struct object object;

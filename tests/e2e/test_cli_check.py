@@ -40,6 +40,11 @@ def tolerating(**toleration):
     return resource_flavor("x", tolerations=[toleration])
 
 
+def marked(**metadata):
+    pod_set = objects.pod_set({"cpu": 1})
+    return workload("x", {**pod_set, "template": {**pod_set["template"], "metadata": metadata}})
+
+
 GOOD = [
     manifest("Cohort", "x"), manifest("Cohort", "x", spec=None), cohort("x", parent="absent"),
     *map(nominal, [0, "0.5", "1e3", "+1Ki", ".5", 2 ** 63 - 1, 5000000000000001, "9" * 30, 4.0]),
@@ -54,6 +59,11 @@ GOOD = [
     worker(kubeConfig=SECRET, clusterSource={"kubeConfig": {**SECRET, "locationType": "Secret"}}),
     objects.multikueue_config("x", "a", "b"), manifest("WorkloadPriorityClass", "x", value=2 ** 31),
     workload("x", priority=1, priorityClassRef=CLASS), workload("x", objects.pod_set({"cpu": 1}, min_count=1)),
+    marked(labels={"a.b/C_d": ""}, annotations={"Example.com/Note": "any thing"}, creationTimestamp=None),
+    cohort("x", fairSharing={"weight": "2n"}), cohort("x", fairSharing={"weight": "0"}),
+    cluster_queue("x", CPU, admissionChecksStrategy={"admissionChecks": [{"name": "a", "onFlavors": ["f"]}]}),
+    resource_flavor("x", nodeTaints=[{"key": "k", "effect": effect} for effect in ("NoSchedule", "NoExecute")]),
+    tolerating(key="", operator="Exists"),
 ]
 REJECTED = [
     *map(nominal, [-1, "-1", 0.5, "1K", "1 Gi", "", True, 2 ** 63, [1]]),
@@ -82,12 +92,22 @@ REJECTED = [
     workload("x", priority=1, priorityClassRef={**CLASS, "kind": "PriorityClass"}),
     workload("x", objects.pod_set({"cpu": 1}, min_count=2)),
     workload("x", objects.pod_set({"cpu": 1}), objects.pod_set({"cpu": 2})),
+    workload("x", *(objects.pod_set({"cpu": 1}, name=name, min_count=1) for name in "ab")),
+    workload("x", objects.pod_set({"pods": 1})), workload("x", objects.pod_set({"cpu": "-1"})),
+    workload("x", {**objects.pod_set({"cpu": 1}), "topologyRequest": {"podSetSliceSize": 1}}),
+    marked(labels={"a b": "c"}), marked(labels={"a": "b c"}), marked(annotations={"a/b/c": ""}),
+    groups((["@cpu"], "f", ["@cpu"])), groups((["cpu", "memory"], "f", ["memory", "cpu"])),
+    cohort("x", fairSharing={"weight": "1n"}), cluster_queue("x", fairSharing={"weight": "1e-10"}),
+    cluster_queue("x", {f"f{i}": {f"r{j}": 1 for j in range(9)} for i in range(57)}),
+    cluster_queue("x", CPU, admissionChecksStrategy={"admissionChecks": [{"name": "a", "onFlavors": ["f", "g"]}]}),
+    cluster_queue("x", namespaceSelector={"matchExpressions": [{"key": "k", "operator": "In"}]}),
+    cluster_queue("x", namespaceSelector={"matchLabels": {"a b": "c"}}), resource_flavor("x", {"gpu": "NVIDIA A100"}),
+    resource_flavor("x", nodeTaints=[{"key": "k", "effect": "NoSchedule"}] * 2), tolerating(key="k", value="a b"),
 ]
 INACTIVE = [
     groups((["cpu"], "f", ["memory"])), groups((["cpu"], "f", ["cpu"]), (["cpu"], "g", ["cpu"])),
     groups((["cpu"], "f", ["cpu"]), (["memory"], "f", ["memory"])),
     cluster_queue("x", {"f": {"cpu": quota(1, lend=2)}}, cohort="c"),
-    cluster_queue("x", namespaceSelector={"matchExpressions": [{"key": "k", "operator": "In"}]}),
 ]
 
 
@@ -144,7 +164,7 @@ def test_the_table_breaks_every_rule_that_a_new_object_can():
 
     crds = [yaml.load(path.read_text(), yaml.BaseLoader) for path in (ROOT / "crds").glob("*.yaml")]
     messages = {rule["message"] for crd in crds for rule in rules(crd["spec"]["versions"][-1])
-                if "oldSelf" not in rule["rule"] and "self.status" not in rule["rule"]}
+                if ("oldSelf" not in rule["rule"] or "optionalOldSelf" in rule) and "self.status" not in rule["rule"]}
     assert len(messages) > 15
     assert messages - {error["message"] for error in errors_in("\n".join(map(json.dumps, REJECTED)))} == set()
 

@@ -79,6 +79,24 @@ ACCEPTED = {
 }
 
 REFUSED = {
+    "resource name": (cohort("x", {"f": {"@cpu": 1}}), "coveredResources"),
+    "resources out of order": (cohort("x", resourceGroups=[group(["a", "b"], ("f", ["b", "a"]))]), "in the order"),
+    "weight of 1n": (cluster_queue("x", fairSharing={"weight": "1n"}), "above 1n"),
+    "selector key": (cluster_queue("x", namespaceSelector={"matchLabels": {"a b": "c"}}), "label key"),
+    "expression key": (cluster_queue("x", namespaceSelector={"matchExpressions": [
+        {"key": "a b", "operator": "Exists"}]}), r"matchExpressions\[0\].key"),
+    "check on a flavor that the queue lacks": (cluster_queue(
+        "x", {"f": {"cpu": 1}}, admissionChecksStrategy=checks({"name": "a", "onFlavors": ["g"]})), "onFlavors"),
+    "check on a flavor, in a queue with none": (
+        cluster_queue("x", admissionChecksStrategy=checks({"name": "a", "onFlavors": ["g"]})), "onFlavors"),
+    "node label value": (resource_flavor("x", {"gpu": "NVIDIA A100"}), "nodeLabels.gpu"),
+    "node label key": (resource_flavor("x", {"@gpu": "a"}), "label key"),
+    "taint key": (resource_flavor("x", nodeTaints=[{"key": "@k", "effect": "NoSchedule"}]), r"nodeTaints\[0\].key"),
+    "toleration key": (resource_flavor("x", tolerations=[{"key": "a b"}]), r"tolerations\[0\].key"),
+    "minCount twice": (
+        workload(podSets=[{"template": TEMPLATE, "name": name, "minCount": 1} for name in "ab"]), "at most one"),
+    "a request for pods": (workload(podSets=[{"template": {"spec": {"initContainers": [
+        {"name": "main", "resources": {"limits": {"pods": 1}}}]}}}]), "limits.pods.*each pod counts as one"),
     "unknown field": (cohort("x", parnet="p"), "unknown field"),
     "own parent": (cohort("x", parent="x"), "its own parent"),
     "own parent, old spelling": (manifest("Cohort", "x", spec={"parent": "x"}), "its own parent"),
@@ -209,6 +227,9 @@ def test_workload_is_frozen_while_it_holds_quota(api, change):
 @pytest.mark.parametrize("before, after", [
     ({"template": TEMPLATE, "minCount": 1}, {"template": TEMPLATE, "topologyRequest": {}}),
     ({"template": TEMPLATE}, {"template": {"other": {}}}),
+    ({"template": {"metadata": {"labels": {"k": "a"}}}}, {"template": {"metadata": {"labels": {"k": "b"}}}}),
+    ({"template": {"metadata": {"labels": {"a": ""}}}}, {"template": {"metadata": {"labels": {"b": ""}}}}),
+    ({"template": {"metadata": {"annotations": {"k": "a"}}}}, {"template": {"metadata": {"labels": {"k": "a"}}}}),
     ({"template": {"spec": {"overhead": {}}}}, {"template": {"spec": {"initContainers": []}}}),
 ])
 def test_swapping_one_key_for_another_changes_the_pod_sets(api, before, after):
@@ -228,6 +249,94 @@ def test_admitted_workload_can_be_respelled_reprioritized_and_deactivated(api):
         patched = api.patch("Workload", "x", {"spec": change})
     assert patched["metadata"]["generation"] == 4
     assert patched["spec"]["podSets"][0]["template"] == TEMPLATE
+
+
+def as_typed_client(api, kind, version, unknown, **changes):
+    """Reads the object through `version`, and sends it back without the fields of the spec that the version lacks."""
+    path = kinds.path(kind, "x", "default" if kind == "Workload" else None).replace("v1beta2", version)
+    obj = api.request("GET", path)
+    obj["spec"] = {name: value for name, value in {**obj["spec"], **changes}.items() if name not in unknown}
+    return api.request("PUT", path, obj)
+
+
+@pytest.mark.parametrize("version, stored", [
+    ("v1beta1", {"priorityClassRef": HIGH}),
+    ("v1beta2", {"priorityClassName": "high", "priorityClassSource": "scheduling.k8s.io/priorityclass"}),
+])
+def test_a_typed_client_deactivates_a_workload_whose_class_it_cannot_see(api, version, stored):
+    api.create(workload(priority=7, **stored))
+    admit(api)
+    with pytest.raises(ApiError, match="priority class"):
+        as_typed_client(api, "Workload", version, stored, priority=8)
+    with pytest.raises(ApiError, match="priority class"):
+        as_typed_client(api, "Workload", {"v1beta1": "v1beta2", "v1beta2": "v1beta1"}[version], stored)
+    spec = as_typed_client(api, "Workload", version, stored, active=False)["spec"]
+    assert (spec["active"], spec["priority"]) == (False, 7)
+
+
+@pytest.mark.parametrize("kind, field, value, knows, lacks", [
+    ("ClusterQueue", "cohortName", "org", "v1beta2", "v1beta1"),
+    ("ClusterQueue", "cohort", "org", "v1beta1", "v1beta2"),
+    ("ClusterQueue", "admissionChecks", ["budget"], "v1beta1", "v1beta2"),
+    ("Cohort", "parentName", "org", "v1beta2", "v1alpha1"),
+    ("Cohort", "parent", "org", "v1alpha1", "v1beta2"),
+])
+def test_a_typed_client_cannot_lose_a_field_that_it_cannot_see(api, kind, field, value, knows, lacks):
+    api.create(manifest(kind, "x", spec={field: value}))
+    with pytest.raises(ApiError, match="would be lost"):
+        as_typed_client(api, kind, lacks, [field])
+    assert field not in as_typed_client(api, kind, knows, [field])["spec"]
+
+
+ASSIGNMENT = {"name": "main", "count": 4, "flavors": {"cpu": "f"}, "resourceUsage": {"cpu": "4"}}
+CHECK = {"name": "budget", "state": "Ready", "message": "", "lastTransitionTime": NOW,
+         "podSetUpdates": [{"name": "main", "labels": {"k": "v"}}]}
+
+
+def assigned(**changes):
+    return {"admission": {"clusterQueue": "q", "podSetAssignments": [{**ASSIGNMENT, **changes}]}}
+
+
+def reclaimable(count, name="main"):
+    return {"reclaimablePods": [{"name": name, "count": count}]}
+
+
+def updates(**changes):
+    return {"admissionChecks": [{**CHECK, "podSetUpdates": [{"name": "main", **changes}]}]}
+
+
+def test_a_reservation_can_be_given_back_but_not_rewritten(api):
+    api.create(workload(podSets=[{"template": TEMPLATE, "count": 4}]))
+    for status, message in [({"conditions": [condition("QuotaReserved")]}, "without an admission"),
+                            (assigned(name="other"), "must name a pod set"),
+                            (updates(name="other"), "must name a pod set"),
+                            (updates(nodeSelector={"a b": "c"}), "label key"),
+                            (updates(labels={"k": "a b"}), "labels.k")]:
+        with pytest.raises(ApiError, match=message):
+            api.patch_status("Workload", "x", status)
+
+    holding = {**assigned(), **reclaimable(2), "conditions": [condition("QuotaReserved")], "admissionChecks": [CHECK]}
+    api.patch_status("Workload", "x", holding)
+    for status, message in [(assigned(resourceUsage={"cpu": "0"}), "not changed"),
+                            (assigned(resourceUsage={"memory": "4"}), "not changed"),
+                            (assigned(resourceUsage={}), "not changed"),
+                            (assigned(flavors={"cpu": "g"}), "not changed"),
+                            (assigned(count=1), "not changed"),
+                            ({"admission": {"clusterQueue": "other"}}, "not changed"),
+                            ({"admission": {"podSetAssignments": None}}, "not changed"),
+                            (reclaimable(1), "lowered"),
+                            ({"reclaimablePods": None}, "lowered"),
+                            (reclaimable(5), "no more pods"),
+                            (updates(labels={"k": "other"}), "immutable while the check is Ready")]:
+        with pytest.raises(ApiError, match=message):
+            api.patch_status("Workload", "x", status)
+    api.patch_status("Workload", "x", reclaimable(3))
+
+    given_back = {"admission": None, "conditions": [{**condition("QuotaReserved"), "status": "False"}]}
+    for steps in ([{**given_back, "reclaimablePods": None}], [given_back, reclaimable(1)], [given_back, holding]):
+        for status in steps:
+            api.patch_status("Workload", "x", status)
+        api.patch_status("Workload", "x", holding)
 
 
 def test_admission_covers_every_pod_set(api):

@@ -40,8 +40,16 @@ TEST(invalid_specs_name_their_field)
         {KIND_CLUSTER_QUEUE,
          "spec: {admissionChecks: [a], admissionChecksStrategy: {admissionChecks: [{name: b}]}}",
          "disagree"},
-        {KIND_CLUSTER_QUEUE,
-         "spec: {namespaceSelector: {matchExpressions: [{key: a, operator: In}]}}", "need values"},
+        {KIND_RESOURCE_FLAVOR, "spec: {nodeLabels: {gpu: NVIDIA A100}}",
+         "spec.nodeLabels: \"NVIDIA A100\" is not a label value"},
+        {KIND_RESOURCE_FLAVOR, "spec: {nodeTaints: [{key: '@k', effect: NoSchedule}]}",
+         "spec.nodeTaints[0]: \"@k\" is not a label key"},
+        {KIND_RESOURCE_FLAVOR,
+         "spec: {nodeTaints: [{key: k, effect: NoSchedule}, {key: k, effect: NoSchedule}]}",
+         "spec.nodeTaints[1]: no two taints"},
+        {KIND_RESOURCE_FLAVOR, "spec: {tolerations: [{key: k}, {key: k, value: a b}]}",
+         "spec.tolerations[1]: \"a b\" is not a label value"},
+        {KIND_RESOURCE_FLAVOR, "spec: {tolerations: [{key: ''}]}", "needs operator Exists"},
         {KIND_MULTIKUEUE_CLUSTER, "spec: {}", "location is required"},
     };
 

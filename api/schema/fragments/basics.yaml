@@ -24,11 +24,43 @@ dnsLabel:
   maxLength: 63
   pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
 
-resourceName:
-  description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
+labelKey:
   type: string
-  minLength: 1
   maxLength: 317
+  pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'
+
+labelValue:
+  type: string
+  maxLength: 63
+  pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$'
+
+labelValues:
+  maxProperties: 1024
+  additionalProperties: {$ref: labelValue}
+
+# Only CEL can check the keys of a map, and only of a map with a bound.
+labels:
+  $ref: labelValues
+  x-kubernetes-validations:
+  - rule: >-
+      self.all(k, size(k) <= 317 &&
+      k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+    message: each key must be a valid label key, such as zone or example.com/zone
+    ratchet: true
+
+annotations:
+  $ref: stringMap
+  maxProperties: 1024
+  x-kubernetes-validations:
+  - rule: >-
+      self.all(k, size(k) <= 317 &&
+      k.matches('^(?i)([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-a-z0-9_.]{0,61}[a-z0-9])?$'))
+    message: each key must be a valid annotation key, such as note or example.com/note
+    ratchet: true
+
+resourceName:
+  $ref: labelKey
+  description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
 
 admissionCheckName:
   description: The name of an AdmissionCheck.

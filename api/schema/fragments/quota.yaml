@@ -6,6 +6,13 @@ resourceGroups:
     flavor may be in only one group.
   maxItems: 16
   x-kubernetes-list-type: atomic
+  x-kubernetes-validations:
+  # Names that are not covered at all are the controller's to report, which can say which.
+  - rule: >-
+      self.all(g, g.flavors.all(f, f.resources.map(r, r.name) == g.coveredResources ||
+      f.resources.exists(r, !(r.name in g.coveredResources))))
+    message: each flavor must list its resources in the order of coveredResources
+    ratchet: true
   items:
     required: [coveredResources, flavors]
     properties:
@@ -54,6 +61,15 @@ fairSharing:
       $ref: quantity
       description: Twice the weight earns twice the share. A weight of 0 yields to all others.
       default: 1
+
+memberFairSharing:
+  $ref: fairSharing
+  properties:
+    weight:
+      x-kubernetes-validations:
+      - rule: type(self) == int || quantity(self).compareTo(quantity('1n')) != 0
+        message: a weight must be 0 or above 1n
+        ratchet: true
 
 stopPolicy:
   description: Hold admits nothing new. HoldAndDrain also evicts what is admitted.
