@@ -24,16 +24,30 @@ static void add_reservations(struct status *status, const struct member *queue)
 {
     cJSON *reservation = cJSON_AddArrayToObject(status->fields, "flavorsReservation");
     cJSON *usage = cJSON_AddArrayToObject(status->fields, "flavorsUsage");
+    ordered_cells cells = queue_cells_in_order(queue);
 
-    VEC_FOR_EACH (cell, &queue->cells) {
+    VEC_FOR_EACH (cell, &cells) {
         if ((*cell)->has_quota || (*cell)->reserved) {
             add_total(reservation, *cell, (*cell)->reserved);
             add_total(usage, *cell, (*cell)->admitted);
         }
     }
+    vec_free(&cells);
     status_add_workload_counts(status, queue->tallies[TALLY_WORKLOADS_PENDING],
                                queue->tallies[TALLY_WORKLOADS_RESERVING],
                                queue->tallies[TALLY_WORKLOADS_ADMITTED]);
+}
+
+/* summary.state speaks only of quota, which a stopped queue still lends. */
+static void add_inactivity(cJSON *fields, const struct store *store, const struct member *queue)
+{
+    struct finding inactivity = member_inactivity(store, queue);
+
+    if (inactivity.reason && member_state(store, queue) != STATE_INVALID)
+        json_add_string(cJSON_AddObjectToObject(fields, "inactive"), "state", inactivity.reason);
+    else
+        cJSON_AddNullToObject(fields, "inactive");
+    free(inactivity.message);
 }
 
 static bool has_holders(const struct store *store, atom name)
@@ -55,6 +69,7 @@ static bool plan_cluster_queue(void *reconciler_, struct key key, struct write *
     status_begin(&status, reconciler, KIND_CLUSTER_QUEUE, queue->record.object, write);
     status_add_member(&status, &queue->member);
     add_reservations(&status, &queue->member);
+    add_inactivity(status.fields, reconciler->store, &queue->member);
     list_ignored(&status, queue->queue.spec);
     return status_finish(&status, URGENCY_FIGURES);
 }

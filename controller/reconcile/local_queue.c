@@ -30,16 +30,22 @@ static void add_booking(cJSON *reservation, cJSON *usage, struct booking booking
 
 static void add_bookings(cJSON *fields, const struct local_queue_record *queue)
 {
+    if (!queue->cluster_queue || !queue->cluster_queue->member.cells.count) {
+        cJSON_AddNullToObject(fields, "flavorsReservation");
+        cJSON_AddNullToObject(fields, "flavorsUsage");
+        return;
+    }
+
     cJSON *reservation = cJSON_AddArrayToObject(fields, "flavorsReservation");
     cJSON *usage = cJSON_AddArrayToObject(fields, "flavorsUsage");
+    ordered_cells cells = queue_cells_in_order(&queue->cluster_queue->member);
 
-    if (!queue->cluster_queue)
-        return;
-    VEC_FOR_EACH (cell, &queue->cluster_queue->member.cells) {
+    VEC_FOR_EACH (cell, &cells) {
         struct booking booking = local_queue_booking(queue, (*cell)->own.slot);
         if ((*cell)->has_quota || booking.reserved)
             add_booking(reservation, usage, booking);
     }
+    vec_free(&cells);
 }
 
 static bool plan_local_queue(void *reconciler_, struct key key, struct write *write)

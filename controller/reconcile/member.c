@@ -4,6 +4,32 @@
 
 #define SPACING_DURING_BACKLOG (5 * SECOND)
 
+/* The few writes that start one job are no backlog. During a real one, the scheduler keeps at least
+ * twice this many waiting. */
+#define BACKLOG_DECISIONS 16
+
+ordered_cells queue_cells_in_order(const struct member *queue)
+{
+    const struct api_member *spec = (const void *)member_record_of(queue)->record.object;
+    ordered_cells cells = {0};
+    atom_vec listed = {0};
+
+    if (spec)
+        VEC_FOR_EACH (group, &spec->groups)
+            VEC_FOR_EACH (flavor, &group->flavors)
+                if (!atoms_contain(&listed, flavor->name))
+                    VEC_PUSH(&listed, flavor->name);
+    VEC_FOR_EACH (flavor, &listed)
+        VEC_FOR_EACH (cell, &queue->cells)
+            if ((*cell)->own.slot.flavor == *flavor)
+                VEC_PUSH(&cells, *cell);
+    VEC_FOR_EACH (cell, &queue->cells)
+        if (!atoms_contain(&listed, (*cell)->own.slot.flavor))
+            VEC_PUSH(&cells, *cell);
+    vec_free(&listed);
+    return cells;
+}
+
 cJSON *resource_entry(cJSON *flavors, struct slot slot)
 {
     cJSON *flavor = flavors->child ? flavors->child->prev : NULL;
@@ -21,7 +47,7 @@ void status_add_workload_counts(struct status *status, int64_t pending, int64_t 
     json_add_int(status->fields, "pendingWorkloads", pending);
     json_add_int(status->fields, "reservingWorkloads", reserving);
     json_add_int(status->fields, "admittedWorkloads", admitted);
-    if (writer_stats(status->reconciler->writer)->queued[URGENCY_DECISION])
+    if (writer_stats(status->reconciler->writer)->queued[URGENCY_DECISION] >= BACKLOG_DECISIONS)
         status->write->spacing = SPACING_DURING_BACKLOG;
 }
 

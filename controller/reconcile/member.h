@@ -10,6 +10,12 @@ void status_add_member(struct status *status, const struct member *member);
 void status_add_workload_counts(struct status *status, int64_t pending, int64_t reserving,
                                 int64_t admitted);
 
+typedef VEC(const struct cell *) ordered_cells;
+
+/* A queue's cells as Kueue lists them: flavors in the order of the spec, and their resources by
+ * name. Flavors that the spec does not have come last. The caller frees the list. */
+ordered_cells queue_cells_in_order(const struct member *queue);
+
 /* Adds an entry for a slot to a list of flavors with their resources. Slots must come by flavor. */
 cJSON *resource_entry(cJSON *flavors, struct slot slot);
 

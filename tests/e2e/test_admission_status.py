@@ -2,6 +2,8 @@
 
 from testbed import eventually
 from testbed.figures import figures
+from testbed.job_objects import job
+from testbed.jobs import expect_workloads
 from testbed.objects import (GPU, admission_check, cluster_queue, cohort, local_queue, pod_set, resource_flavor,
                              workload)
 from testbed.queues import counts, open_queue
@@ -109,3 +111,32 @@ def test_weighted_share(api, start_controller):
     # Each borrows 4 of the 12 that there are: 333.3 thousandths, divided by the weight and rounded up.
     eventually(lambda: (share("ClusterQueue", "heavy"), share("Cohort", "team"), share("Cohort", "org")), (167, 112, 0))
     eventually(lambda: share("ClusterQueue", "weightless"), 2 ** 63 - 1)
+
+
+def test_a_queue_lists_flavors_in_its_own_order_and_shows_that_it_is_stopped(plane, api, controller):
+    def states():
+        rows = plane.kubectl("get", "cq/main", "lq/main", "--no-headers").splitlines()
+        return [word for row in rows for word in row.split() if word in ("OK", "Lending", "Stopped", "Ready")]
+
+    open_queue(api, quotas={"spot": {"cpu": 4}, "on-demand": {"cpu": 4}, "a100": {GPU: 1}}, cohort="org")
+    for kind in "ClusterQueue", "LocalQueue":
+        for field in "flavorsReservation", "flavorsUsage":
+            eventually(lambda: [flavor["name"] for flavor in api.status(kind, "main")[field]],
+                       ["spot", "on-demand", "a100"])
+
+    open_queue(api, "borrower", quotas={"spot": {"cpu": 0}}, cohort="org")
+    submit(api, workload("guest", queue="borrower"))
+    eventually(states, ["Lending", "Ready"])
+    api.patch("ClusterQueue", "main", {"spec": {"stopPolicy": "HoldAndDrain"}})
+    eventually(states, ["Stopped"])
+    api.patch("ClusterQueue", "main", {"spec": {"stopPolicy": "None"}})
+    eventually(states, ["Lending", "Ready"])
+
+
+def test_one_job_is_no_backlog(api, controller):
+    open_queue(api)
+    for number in 1, 2, 3:
+        api.create(job(f"job-{number}", suspend=True))
+        expect_workloads(api, **{f"job-{number}": "Admitted"})
+        # During a backlog this takes 5 s.
+        eventually(lambda: counts(api, "ClusterQueue"), (0, number, number), timeout=3.5)
