@@ -228,6 +228,28 @@ static bool is_built_in(const char *api_version)
     return !strchr(api_version, '.');
 }
 
+/* For a group with no dot. The other built-in groups gain kinds with most releases. */
+static bool is_served(const char *api_version, const char *kind)
+{
+    static const char *const served[][2] = {
+        {"v1", " Binding ConfigMap Endpoints Event LimitRange Namespace Node PersistentVolume "
+               "PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret "
+               "Service ServiceAccount "},
+        {"apps/v1", " ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet "},
+        {"autoscaling/v1", " HorizontalPodAutoscaler "},
+        {"autoscaling/v2", " HorizontalPodAutoscaler "},
+        {"batch/v1", " CronJob Job "},
+        {"policy/v1", " PodDisruptionBudget "},
+    };
+    char *word = xasprintf(" %s ", kind);
+    bool found = false;
+
+    for (size_t i = 0; i < ARRAY_SIZE(served); i++)
+        found |= strcmp(served[i][0], api_version) == 0 && strstr(served[i][1], word);
+    free(word);
+    return found;
+}
+
 static bool in_same_group(const char *api_version, const char *other)
 {
     return strncmp(api_version, other, strcspn(other, "/") + 1) == 0;
@@ -273,8 +295,13 @@ static void check_foreign(struct validator *validator, struct manifest *manifest
              (is_built_in(api_version) || in_same_group(api_version, known->api_version)))
         REJECT(validator, strcmp(name, known->name) == 0 ? "apiVersion" : "kind",
                "no cluster serves this; did you mean %s in %s?", known->name, known->api_version);
-    else if (!openapi_matches(validator, "^(" DNS_NAME "/" DNS_LABEL "|v1)$", api_version))
-        REJECT(validator, "apiVersion", "\"%.64s\" is neither v1 nor GROUP/VERSION", api_version);
+    else if (!openapi_matches(validator, "^[A-Za-z][-A-Za-z0-9]*$", name))
+        REJECT(validator, "kind", "may have only ASCII letters, digits and '-'");
+    else if (is_built_in(api_version) && !is_served(api_version, name))
+        REJECT(validator, "kind", "Kubernetes has no such kind in \"%.64s\"", api_version);
+    else if (!is_built_in(api_version) &&
+             !openapi_matches(validator, "^" DNS_NAME "/" DNS_LABEL "$", api_version))
+        REJECT(validator, "apiVersion", "must be GROUP/VERSION");
     check_metadata(validator, metadata_rules);
 }
 

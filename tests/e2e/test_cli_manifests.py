@@ -50,6 +50,7 @@ REFUSED = [
     ({"kind": "List", "items": [cohort("a")]}, 1), ({**listed(), "items": {}}, 1),
     ({**cohort("a"), "apiVersion": "keue.x-k8s.io/v1beta2"}, 1), ({**job(), "apiVersion": "batch/v1beta1"}, 1),
     ({**job(), "kind": "job"}, 1), ({**manifest("ConfigMap", "c"), "apiVersion": "core"}, 1),
+    ({**job(), "kind": "Jbo"}, 1), (foreign("RayJob.", "ray.io/v1"), 1), (foreign("RayJob", "ray.io"), 1),
     (job(name="Train"), 1), (job(name="j" * 64), 1), (job(namespace="a.b"), 1), (job(labels={"a": 1}), 1),
     (job(lables={}), 1), (job(ownerReferences=[OWNER, {**OWNER, "uid": "v"}]), 1),
     (job(ownerReferences=[{**OWNER, "uid": ""}]), 1), (manifest("Namespace", "a.b"), 1),
