@@ -61,8 +61,7 @@ static bool is_draining(const struct workload_record *workload)
            (local && local->stop == STOP_HOLD_AND_DRAIN) || !workload_spec(workload)->active;
 }
 
-/* Returns whether any Workload left. One that was on its way out already is not the plan's doing.
- */
+/* Returns whether any Workload left. */
 static bool see_off_leavers(struct plan *plan)
 {
     VEC(const struct workload_record *) leavers = {0};
@@ -77,9 +76,14 @@ static bool see_off_leavers(struct plan *plan)
         if (workload->eviction)
             report_outcome(plan, workload, "preempt",
                            finding_make(TRUTH_TRUE, workload->eviction->reason, "loses %s", held));
-        else if (!workload->core.evicted)
+        else if (workload->core.evicted)
+            report_outcome(plan, workload, "leave",
+                           finding_make(TRUTH_TRUE, "Evicted", "gives back %s in any case", held));
+        else
             report_outcome(plan, workload, "evict",
-                           finding_make(TRUTH_TRUE, "Stopped", "loses %s", held));
+                           finding_make(TRUTH_TRUE,
+                                        workload_spec(workload)->active ? "Stopped" : "Deactivated",
+                                        "loses %s", held));
         rehearse_departure(plan->store, workload);
         free(held);
     }

@@ -8,6 +8,7 @@
 #include "../output/table.h"
 
 #define BAR_WIDTH 10
+#define LOCAL_QUEUES_NAMED 5
 
 typedef VEC(const struct member *) member_vec;
 
@@ -179,6 +180,28 @@ static void add_note(struct drawing *drawing, const struct member *member, const
     free(note);
 }
 
+/* A LocalQueue has no row, yet a stopped one keeps work out of a queue that looks open. */
+static void note_stopped_local_queues(struct drawing *drawing, const struct member *member)
+{
+    struct buf names = {0};
+    size_t count = 0;
+
+    TABLE_FOR_EACH (local, drawing->cluster->store, KIND_LOCAL_QUEUE, struct local_queue_record) {
+        const struct api_local_queue *spec = (const struct api_local_queue *)local->record.object;
+
+        if (spec && spec->stop != STOP_NONE && local->cluster_queue == member_record_of(member) &&
+            count++ < LOCAL_QUEUES_NAMED) {
+            buf_separate(&names, ", ");
+            buf_printf(&names, "%s/%s", local->record.key.namespace, local->record.key.name);
+        }
+    }
+    if (count > LOCAL_QUEUES_NAMED)
+        buf_printf(&names, " and %zu more", count - LOCAL_QUEUES_NAMED);
+    if (count)
+        add_note(drawing, member, "LocalQueueStopped", names.data);
+    buf_free(&names);
+}
+
 static void add_sources(struct drawing *drawing)
 {
     if (drawing->has_source[SOURCE_STATUS])
@@ -206,6 +229,8 @@ static void draw_member(struct drawing *drawing, const struct member *member, co
         add_note(drawing, member, view.reason, view.message);
     if (view.is_stale)
         add_note(drawing, member, "Stale", "Its status was written for an older spec");
+    if (member->is_queue)
+        note_stopped_local_queues(drawing, member);
     drawing->has_source[view.source] = true;
     member_view_destroy(&view);
 

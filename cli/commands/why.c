@@ -7,6 +7,7 @@
 #include "../output/table.h"
 #include "../why/explanation.h"
 #include "../why/subject.h"
+#include "../why/warnings.h"
 
 static int64_t integer_at(const cJSON *object, const char *name)
 {
@@ -112,6 +113,23 @@ static void print_history(const cJSON *item)
                    text_at(eviction, "message"));
     if (json_get(eviction, "preemptor"))
         print_preemptor(json_get(eviction, "preemptor"));
+    JSON_FOR_EACH (warning, item, "warnings")
+        print_line("Its job was warned at %s (%s): %s", text_at(warning, "time"),
+                   text_at(warning, "name"), text_at(warning, "message"));
+}
+
+/* Remedies were looked for wherever quota was short. */
+static bool lacks_remedy(const cJSON *item)
+{
+    bool is_short = false;
+
+    JSON_FOR_EACH (obstacle, item, "obstacles") {
+        if (first_at(obstacle, "remedies"))
+            return false;
+        is_short |= json_get(obstacle, "shortfall") != NULL;
+    }
+    return is_short && !first_at(item, "remedies") &&
+           !string_equal(text_at(item, "reason"), "WaitingForPreemptedWorkloads");
 }
 
 static void print_explanation(const cJSON *item)
@@ -141,6 +159,8 @@ static void print_explanation(const cJSON *item)
     print_list("\nTo let it go before others, do one of:", item, "remedies");
     if (json_get(item, "moreRemedies"))
         puts("\nThere was no time to try every remedy.");
+    else if (lacks_remedy(item))
+        puts("\nNo change that was tried would let it in by itself.");
     print_list("\nBeing evicted from its tree:", item, "leaving");
     if (string_equal(text_at(item, "source"), "status"))
         puts("\nYou may read only part of the cluster, so this is from the Workload's status, as "
@@ -159,6 +179,17 @@ static void print_document(cJSON *item, const struct cluster *cluster)
     print_buf(&out);
 }
 
+/* The pods of a group all own their Workload, and none is its controller. */
+static atom job_uid(const struct workload_record *workload)
+{
+    const struct owner *controller = owners_controller(&workload_spec(workload)->owners);
+    const struct job_record *job = LIST_FRONT(&workload->jobs, struct job_record, workload_link);
+
+    if (controller)
+        return controller->uid;
+    return job ? job->record.object->uid : NULL;
+}
+
 static char *run(const struct options *options, struct cluster *cluster)
 {
     const char *first = options->operands[0], *slash = strchr(first, '/');
@@ -175,6 +206,7 @@ static char *run(const struct options *options, struct cluster *cluster)
         return error;
 
     cJSON *item = explain_workload(cluster, workload);
+    cJSON_AddItemToObject(item, "warnings", warnings_read(cluster, job_uid(workload)));
     if (output_is_table(options))
         print_explanation(item);
     else

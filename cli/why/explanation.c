@@ -167,11 +167,11 @@ static void add_holding(cJSON *item, const struct workload_record *workload)
             buf_printf(&checks, "; it waits for the admission check %s%s%s", or_empty(check->name),
                        check->message ? ": " : "", or_empty(check->message));
     if (workload->assumed)
-        add_state(
-            item, "Admissible",
-            finding_make(TRUTH_TRUE, "Fits",
-                         "It can have %s now. If it goes on waiting, no controller is admitting",
-                         held));
+        add_state(item, "Admissible",
+                  finding_make(TRUTH_TRUE, "Fits",
+                               "It can have %s now. If it goes on waiting, the controller is not "
+                               "admitting, or knows of an obstacle that is not seen here",
+                               held));
     else if (evicted && evicted->status == TRUTH_TRUE)
         add_state(item, "Evicted",
                   finding_make(TRUTH_TRUE, evicted->reason, "%s", or_empty(evicted->message)));

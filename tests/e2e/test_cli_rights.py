@@ -55,6 +55,11 @@ def test_a_tenant_is_told_what_the_controller_wrote(plane, api, full_cluster, gr
         assert first == "Workload default/mine: Waiting (WaitingForQuota)"
         assert message == workloads.message(api, "mine") and "from the Workload's status" in last
 
+    template = {"spec": {"restartPolicy": "Never", "containers": [objects.container("main", {GPU: 8})]}}
+    api.create(manifest("Job", "train", "default", {objects.QUEUE_LABEL: "main"},
+                        spec={"suspend": True, "template": template}))
+    eventually(lambda: "Waiting (WaitingForQuota)" in plugin.run("why", "job/train").out)
+
     tree = plugin.text("tree").splitlines()
     assert "32/32" in tree[1] and "24/32" in tree[2] and "from the status that the controller wrote" in tree[-1]
     plan = plugin.plan(NEW)

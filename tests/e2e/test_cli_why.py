@@ -49,6 +49,23 @@ def test_why_names_the_policy_that_shields_borrowers_and_then_the_preemptor(api,
         assert "The preemptor is Workload default/urgent, with priority 100." in text
 
 
+def test_a_workload_that_would_borrow_too_is_told_of_borrow_within_cohort(api, plugin, controller):
+    api.create(objects.cohort("org", {"default": {"cpu": 4}}))
+    queues.open_queue(api, "other", cpu=0, cohort="org")
+    borrow = {"policy": "LowerPriority", "maxPriorityThreshold": 3}
+    queues.open_queue(api, cpu=0, cohort="org", preemption={"reclaimWithinCohort": "Any", "borrowWithinCohort": borrow})
+    workloads.submit(api, workload("low", cpu=4, queue="other", priority=5))
+    workloads.submit(api, workload("urgent", cpu=4, priority=100), "WaitingForQuota")
+
+    answer = why(plugin, "urgent")
+    assert answer["obstacles"][0]["preemption"] == [
+        "4 is held by borrowers, and it would borrow too: their priority is above "
+        "preemption.borrowWithinCohort.maxPriorityThreshold, which is 3"]
+    assert answer["remedies"] == ["Remove preemption.borrowWithinCohort.maxPriorityThreshold of ClusterQueue main"]
+    api.patch("ClusterQueue", "main", {"spec": {"preemption": {"borrowWithinCohort": {"maxPriorityThreshold": None}}}})
+    workloads.expect(api, low="Evicted")
+
+
 def test_advice_is_only_what_would_let_it_in(api, plugin, controller):
     taint = {"key": "spot", "effect": "NoSchedule"}
     api.create(objects.resource_flavor("spot", nodeTaints=[taint]))
@@ -98,3 +115,27 @@ def test_why_gives_the_check_that_deactivated_a_workload_and_the_queue_that_stop
     eventually(lambda: workloads.holds(api.get("Workload", "drained"), "Evicted"))
     assert why(plugin, "drained")["eviction"]["reason"] == "ClusterQueueStopped"
     assert plugin.text("tree", "--no-headers").split()[:3] == ["main", "(queue)", "Stopped"]
+    api.patch("LocalQueue", "main", {"spec": {"stopPolicy": "Hold"}})
+    assert plugin.text("tree").splitlines()[-1] == "! main: LocalQueueStopped: default/main"
+    assert [item["change"] for item in plugin.plan(objects.cohort("new")) if item["name"] == "drained"] == ["leave"]
+
+
+def test_why_shows_the_latest_warning_of_each_reason_that_the_job_got(api, plugin):
+    queues.create_queue(api, cpu=1)
+    api.patch("ClusterQueue", "main", {"metadata": {"annotations": {"cohortd.io/require-node-fit": "true"}}})
+    template = {"spec": {"restartPolicy": "Never", "containers": [objects.container("main", {"cpu": 2})]}}
+    job = api.create(objects.manifest("Job", "train", "default", {objects.QUEUE_LABEL: "main"},
+                                      spec={"suspend": True, "template": template}))
+    for i, (uid, kind, second) in enumerate([(job["metadata"]["uid"], "Warning", 2), ("an-older-job", "Warning", 3),
+                                             (job["metadata"]["uid"], "Warning", 1),
+                                             (job["metadata"]["uid"], "Normal", 4)]):
+        api.create(objects.manifest(
+            "Event", f"e{i}", "default", type=kind, reason="FailedUpdate", note=f"note {i}", action="Reconcile",
+            eventTime=f"2030-01-01T00:00:0{second}.000000Z", reportingController="cohortd", reportingInstance="a",
+            regarding={"kind": "Job", "namespace": "default", "name": "train", "uid": uid}))
+
+    lines = plugin.text("why", "job/train").splitlines()
+    assert [line for line in lines if "warned" in line] == [
+        "Its job was warned at 2030-01-01T00:00:02Z (FailedUpdate): note 0"]
+    # More quota would not do, since there is no node.
+    assert lines[-1] == "No change that was tried would let it in by itself."
