@@ -192,7 +192,7 @@ struct member_view member_view(const struct cluster *cluster, const struct membe
 {
     struct member_view view = {SOURCE_COMPUTED};
 
-    if (cluster_knows(cluster, USAGE_KINDS | ACTIVITY_KINDS)) {
+    if (cluster_knows(cluster, USAGE_KINDS) && cluster_knows(cluster, ACTIVITY_KINDS)) {
         compute(&view, cluster, member);
         return view;
     }

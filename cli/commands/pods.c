@@ -121,7 +121,7 @@ static void report_pod(void *survey_, struct span json)
 
 static char *check_cohort(const struct cluster *cluster, atom name)
 {
-    if (!cluster_knows(cluster, ROUTING_KINDS | MEMBER_KINDS))
+    if (!cluster_knows(cluster, ROUTING_KINDS | KIND_BIT(KIND_COHORT)))
         return xasprintf("--cohort: who is charged for a pod cannot be told without listing all %s",
                          cluster->withheld.data);
     if (!store_find(cluster->store, KIND_COHORT, cluster_key(name)) &&
