@@ -52,6 +52,17 @@ static void put_count(struct buf *text, uint64_t count)
     buf_append(text, first, (size_t)(digits + sizeof digits - first));
 }
 
+/* With no more digits than it takes to read the same value back. */
+static void put_fraction(struct buf *text, double value)
+{
+    char digits[32];
+
+    snprintf(digits, sizeof digits, "%.15g", value);
+    if (strtod(digits, NULL) != value)
+        snprintf(digits, sizeof digits, "%.17g", value);
+    buf_printf(text, "%s\n", digits);
+}
+
 static void put_sample(struct exposition *out, const char *suffix, const char *const *labels,
                        const char *bound, double value)
 {
@@ -68,10 +79,12 @@ static void put_sample(struct exposition *out, const char *suffix, const char *c
 
     if (isinf(value))
         buf_puts(out->text, "+Inf\n");
+    else if (isnan(value))
+        buf_puts(out->text, "NaN\n");
     else if (value >= 0 && value < 1e18 && value == (double)(uint64_t)value)
         put_count(out->text, (uint64_t)value);
     else
-        buf_printf(out->text, "%.15g\n", value);
+        put_fraction(out->text, value);
 }
 
 void expose(struct exposition *out, const char *const *labels, double value)

@@ -11,7 +11,7 @@ struct rating {
 enum refusal { REFUSED_FOR_NOW, REFUSED_FOREVER, REFUSED_BY_FLAVOR };
 
 struct assigner {
-    const struct scheduler *scheduler;
+    struct effort *effort;
     const struct workload *workload;
     const struct api_cluster_queue *spec;
     struct proposal *proposal;
@@ -52,7 +52,7 @@ static struct rating rate_preemption(const struct assigner *assigner, struct cel
 {
     struct demand demand = {cell, amount, true};
     victim_vec victims =
-        find_victims(assigner->scheduler, assigner->workload, &(demand_vec){&demand, 1, 1});
+        find_victims(assigner->effort, assigner->workload, &(demand_vec){&demand, 1, 1});
     struct rating rating = {victims.count ? FIT_RECLAIMING : FIT_NO_VICTIMS, 0};
 
     VEC_FOR_EACH (victim, &victims) {
@@ -72,6 +72,7 @@ static struct rating rate_resource(struct assigner *assigner, struct cell *cell,
 {
     const struct queue_policy *policy = &assigner->spec->policy;
 
+    assigner->effort->work += WORK_OF_A_RATING;
     if (amount >= AMOUNT_MAX) {
         note(assigner, (struct obstacle){OBSTACLE_OVERFLOW, true, .slot = cell->own.slot});
         *refusal = REFUSED_FOREVER;
@@ -83,7 +84,7 @@ static struct rating rate_resource(struct assigner *assigner, struct cell *cell,
     if (fits_soon && (!amount || amount <= cell_room(cell, VIEW_NOW)))
         return (struct rating){FIT_NOW, borrowing};
 
-    struct obstacle obstacle = limit_in_the_way(cell, amount);
+    struct obstacle obstacle = limit_in_the_way(cell, amount, &assigner->effort->work);
     note(assigner, obstacle);
     if (obstacle.forever) {
         *refusal = REFUSED_FOREVER;
@@ -96,38 +97,43 @@ static struct rating rate_resource(struct assigner *assigner, struct cell *cell,
         return (struct rating){FIT_SOON, borrowing};
 
     bool preempts_to_borrow =
-        policy->borrow || (assigner->scheduler->fair_sharing && policy->reclaim);
+        policy->borrow || (assigner->effort->scheduler->fair_sharing && policy->reclaim);
     if (amount <= cell->own.nominal || below_root || preempts_to_borrow)
         return rate_preemption(assigner, cell, amount);
     return (struct rating){FIT_NEVER, borrowing};
 }
 
+bool flavor_suits(const struct scheduler *scheduler, atom name, const struct pod_set *pod_set,
+                  const struct taint **taint)
+{
+    const struct api_flavor *flavor = scheduler->hooks->flavor(scheduler->context, name);
+
+    *taint = flavor ? placement_untolerated(&pod_set->placement, flavor, &flavor->taints) : NULL;
+    return flavor && !*taint && placement_selects_flavor(&pod_set->placement, flavor);
+}
+
 static bool suits_pods(struct assigner *assigner, atom name)
 {
-    const struct api_flavor *flavor =
-        assigner->scheduler->hooks->flavor(assigner->scheduler->context, name);
-    const struct placement *placement = &assigner->pod_set->placement;
-    const struct taint *taint =
-        flavor ? placement_untolerated(placement, flavor, &flavor->taints) : NULL;
+    const struct taint *taint;
 
-    if (flavor && !taint && placement_selects_flavor(placement, flavor))
+    assigner->effort->work += WORK_OF_A_RATING;
+    if (flavor_suits(assigner->effort->scheduler, name, assigner->pod_set, &taint))
         return true;
     note(assigner, (struct obstacle){taint ? OBSTACLE_TAINT : OBSTACLE_AFFINITY, true,
                                      .slot.flavor = name, .detail = taint ? taint->key : NULL});
     return false;
 }
 
-/* What the pod set in hand needs of a resource. Returns false if it does not name it. */
-static bool request_for(const struct assigner *assigner, atom resource, wide *amount)
+bool pod_set_request(const struct pod_set *pod_set, atom resource, wide *amount)
 {
-    const struct resource *request = resources_find(&assigner->pod_set->requests, resource);
-    bool counts_pods = strcmp(resource, "pods") == 0;
+    const struct resource *request = resources_find(&pod_set->requests, resource);
 
-    *amount = (counts_pods ? 1
-               : request   ? request->value
-                           : 0) *
-              assigner->proposal->counts.items[assigner->index];
-    return request || counts_pods;
+    if (strcmp(resource, "pods") == 0) {
+        *amount = 1;
+        return true;
+    }
+    *amount = request ? request->value : 0;
+    return request != NULL;
 }
 
 /* What earlier pod sets have been granted in a cell. */
@@ -154,8 +160,9 @@ static struct rating rate_flavor(struct assigner *assigner, const struct flavor_
         return (struct rating){FIT_NEVER, 0};
     VEC_FOR_EACH (quota, &flavor->resources) {
         wide amount;
-        if (!request_for(assigner, quota->name, &amount))
+        if (!pod_set_request(assigner->pod_set, quota->name, &amount))
             continue;
+        amount *= assigner->proposal->counts.items[assigner->index];
 
         struct cell *cell = member_cell(assigner->workload->queue->member,
                                         (struct slot){flavor->name, quota->name});
@@ -171,12 +178,12 @@ static struct rating rate_flavor(struct assigner *assigner, const struct flavor_
     return worst;
 }
 
-static bool asks_of(const struct assigner *assigner, const struct resource_group *group)
+bool pod_set_asks_of(const struct pod_set *pod_set, const struct resource_group *group)
 {
     wide amount;
 
     VEC_FOR_EACH (resource, &group->covered)
-        if (request_for(assigner, *resource, &amount))
+        if (pod_set_request(pod_set, *resource, &amount))
             return true;
     return false;
 }
@@ -230,32 +237,37 @@ static bool is_covered(const struct api_cluster_queue *spec, atom resource)
     return false;
 }
 
+atom pod_set_uncovered(const struct pod_set *pod_set, const struct api_cluster_queue *spec)
+{
+    VEC_FOR_EACH (request, &pod_set->requests)
+        if (request->value && !is_covered(spec, request->name))
+            return request->name;
+    return NULL;
+}
+
 static bool assign_pod_set(struct assigner *assigner, uint8_t *cursors)
 {
     const struct api_member *spec = &assigner->spec->member;
+    atom uncovered = pod_set_uncovered(assigner->pod_set, assigner->spec);
 
-    VEC_FOR_EACH (request, &assigner->pod_set->requests) {
-        if (request->value && assigner->proposal->counts.items[assigner->index] &&
-            !is_covered(assigner->spec, request->name)) {
-            note(assigner,
-                 (struct obstacle){OBSTACLE_UNCOVERED, true, .slot.resource = request->name,
-                                   .member = spec->object.key.name});
-            assigner->refusal = REFUSED_BY_FLAVOR;
-            return false;
-        }
+    if (uncovered && assigner->proposal->counts.items[assigner->index]) {
+        note(assigner, (struct obstacle){OBSTACLE_UNCOVERED, true, .slot.resource = uncovered,
+                                         .member = spec->object.key.name});
+        assigner->refusal = REFUSED_BY_FLAVOR;
+        return false;
     }
     for (size_t i = 0; i < spec->groups.count; i++)
-        if (asks_of(assigner, &spec->groups.items[i]) &&
+        if (pod_set_asks_of(assigner->pod_set, &spec->groups.items[i]) &&
             !assign_group(assigner, &spec->groups.items[i], &cursors[i]))
             return false;
     return true;
 }
 
-void assign_flavors(const struct scheduler *scheduler, const struct workload *workload,
-                    uint8_t *cursors, bool free_only, struct proposal *proposal)
+void assign_flavors(struct effort *effort, const struct workload *workload, uint8_t *cursors,
+                    bool free_only, struct proposal *proposal)
 {
     static const char *const reasons[] = {"WaitingForQuota", "ExceedsMaxQuota", "NoMatchingFlavor"};
-    struct assigner assigner = {scheduler, workload, workload->queue->spec, proposal,
+    struct assigner assigner = {effort, workload, workload->queue->spec, proposal,
                                 .free_only = free_only};
     size_t groups = assigner.spec->member.groups.count, pod_sets = workload->shape->pod_sets.count;
 

@@ -4,8 +4,7 @@
 static struct charge charge_of(const struct workload *workload, const struct holding *holding)
 {
     wide used = MAX(holding->reserved, holding->live);
-    wide staying =
-        workload->evicted ? 0 : MAX(holding->reserved, holding->live - holding->releasing);
+    wide staying = workload->evicted ? 0 : holding_staying(holding);
 
     return (struct charge){
         .used = used,
@@ -34,7 +33,6 @@ static void replace_charge(struct ledger *ledger, struct account *account, struc
 void workload_hold(struct ledger *ledger, struct workload *workload, struct queue *queue)
 {
     workload->queue = queue;
-    workload->chain = (struct chain){0};
     list_append(&queue->holders, &workload->link);
     ledger_count(ledger, queue->member, TALLY_WORKLOADS_RESERVING, 1);
 }

@@ -4,6 +4,23 @@
 
 #include "cohortd/scheduler.h"
 
+/* What steps count for in `work`, where a look at one Workload or node counts for 1. */
+#define WORK_OF_A_TRY 40
+#define WORK_OF_A_RATING 8
+#define WORK_OF_A_SHARE 3
+#define WORK_OF_A_SORT 3 /* For each item. */
+
+/* What the last try of an inadmissible class found short in one cell. */
+struct need {
+    wide amount;
+    struct cell *cell;
+    /* The part of its wait that tells of this; or NULL if the need is only that `amount` comes
+     * within reach. */
+    struct obstacle *obstacle;
+};
+
+typedef VEC(struct need) need_vec;
+
 /* The Workloads of one shape that wait in one queue. */
 struct waiting_class {
     struct map_entry entry;
@@ -11,12 +28,15 @@ struct waiting_class {
         struct queue *queue;
         const struct shape *shape;
     } key;
-    struct list link;
     size_t members;
     struct heap order;
     struct list untried; /* Members that have not been told `wait`. */
     struct wait wait;
-    struct heap_node turn; /* Among its queue's classes, during a pass. */
+    struct heap_node place, turn; /* Among its queue's classes, and among the active ones. */
+
+    struct workload *head; /* The first in `order`. */
+    need_vec needs;
+    bool only_needs_help; /* No other change of usage can. */
 };
 
 /* What a workload needs in one of its queue's cells. */
@@ -28,8 +48,32 @@ struct demand {
 
 typedef VEC(struct demand) demand_vec;
 
+/* Of a Workload that waits for a reason of its own. */
+struct aside {
+    struct wait wait;
+    uint64_t claim_order; /* Among those that wait for their victims; else 0. */
+    demand_vec claim;     /* The room that is kept for it, during a pass. */
+};
+
+/* How far a try goes. */
+enum depth {
+    DEPTH_FULL,
+    DEPTH_NO_VICTIMS, /* Every search for victims fails. */
+    DEPTH_REASONS,    /* It is known to fail, and only the reasons are wanted. */
+};
+
+/* What a run of tries shares. */
+struct effort {
+    const struct scheduler *scheduler;
+    enum depth depth;
+    size_t work;
+    bool in_pass;
+    VEC(struct cell *) ranked; /* The cells that have a ranking. */
+};
+
 /* The search for one preemptor's victims. */
 struct search {
+    struct effort *effort;
     const struct workload *preemptor;
     const struct queue *queue;
     const demand_vec *demands;
@@ -38,7 +82,13 @@ struct search {
 
 /* waiting.c */
 bool workload_before(const struct workload *a, const struct workload *b);
-struct workload *class_head(const struct waiting_class *class);
+/* NULL if there is none. */
+struct waiting_class *queue_first_class(const struct queue *queue);
+struct waiting_class *queue_first_active(const struct queue *queue);
+void class_activate(struct waiting_class *class);
+/* A workload is out of its class's order only during a pass. */
+void class_take(struct workload *workload);
+void class_put(struct workload *workload);
 /* These two take over `wait`, and call the `explain` hook for those to whom it is news. */
 void class_explain(const struct scheduler *scheduler, struct waiting_class *class,
                    struct wait *wait);
@@ -46,18 +96,58 @@ void workload_single_out(const struct scheduler *scheduler, struct workload *wor
                          struct wait *wait);
 void workload_rejoin_class(struct workload *workload);
 
+/* inadmissible.c */
+/* Takes over `wait`. `shortage` is from find_shortage(), and is taken over too; or NULL if any
+ * change of usage could help. */
+void class_deactivate(const struct scheduler *scheduler, struct waiting_class *class,
+                      struct wait *wait, need_vec *shortage);
+/* The version of all that a try in this queue depends on. */
+uint64_t queue_usage_version(const struct scheduler *scheduler, const struct queue *queue);
+/* These activate the classes that a change since the last call could help. They return
+ * whether there was one, and every class was considered. */
+bool queue_follow_specs(const struct scheduler *scheduler, struct queue *queue, bool inactive);
+bool queue_follow_usage(struct effort *effort, struct queue *queue);
+
+/* reach.c */
+/* No choice of victims gives the workload more room than this in a cell of its queue. */
+wide cell_reach(struct effort *effort, const struct workload *workload, struct cell *cell);
+/* Whether the workload is sure to fail until a spec changes, or one of `shortage` is in reach. */
+bool find_shortage(struct effort *effort, const struct workload *workload, need_vec *shortage);
+/* To be called when usage changes, and at the end. */
+void effort_forget(struct effort *effort);
+
 /* wait.c */
 void wait_add(struct wait *wait, struct obstacle obstacle);
 void wait_truncate(struct wait *wait, size_t count);
 bool wait_equal(const struct wait *a, const struct wait *b);
 /* The limit that keeps `amount` out of a cell. */
-struct obstacle limit_in_the_way(const struct cell *cell, wide amount);
+struct obstacle limit_in_the_way(const struct cell *cell, wide amount, size_t *work);
+/* What bounds the free room of a cell, whatever the amount. It is filled in as far as needed. */
+struct bounds {
+    const struct cell *cell;
+    bool forever;
+    const struct cell *limit; /* The cell whose borrowing limit binds, or else the root's. */
+    struct hoard {
+        wide total, largest;
+        const struct cell *holder;
+        size_t visited;
+    } hoard; /* The free quota that lending limits keep from it. */
+};
+/* Sets the type and the member of an obstacle, from its shortfall. */
+void bounds_blame(struct bounds *bounds, struct obstacle *obstacle, size_t *work);
 
 /* chain.c */
 void chain_extend(const struct scheduler *scheduler, struct workload *preemptor,
                   const victim_vec *victims);
+/* It lost its claim to a newcomer, so to preempt again is no sign of a circle. */
+void chain_excuse(struct workload *claimant);
+/* For a workload that enters its queue, and one that leaves it without quota. */
 void chain_inherit(const struct scheduler *scheduler, struct workload *workload);
+void chain_leave(const struct scheduler *scheduler, struct workload *workload);
+void chain_end(struct workload *workload);
 bool chain_is_spent(const struct scheduler *scheduler, const struct workload *workload);
+/* Has its queue touched when it may preempt again. */
+void chain_await(struct scheduler *scheduler, const struct workload *workload);
 
 /* trial.c */
 void trial_add(struct cell *cell, wide amount);
@@ -65,6 +155,10 @@ void trial_add_demands(const demand_vec *demands, int sign);
 void trial_add_workload(const struct workload *workload, int sign);
 demand_vec demands_of(const struct proposal *proposal);
 bool cell_would_borrow(const struct cell *cell, wide amount);
+bool member_borrows(const struct member *member);
+/* The room in both views. */
+wide cell_free(const struct cell *cell);
+wide holding_staying(const struct holding *holding);
 wide cell_kept_free(const struct cell *cell);
 /* The room that there would be if nothing were running. */
 wide cell_potential(const struct cell *cell);
@@ -72,16 +166,32 @@ wide cell_potential(const struct cell *cell);
 int borrowing_level(const struct cell *cell, wide amount, bool *below_root);
 
 /* assign.c */
+/* What one pod takes of a resource. Returns false if the pod set does not name it. */
+bool pod_set_request(const struct pod_set *pod_set, atom resource, wide *amount);
+bool pod_set_asks_of(const struct pod_set *pod_set, const struct resource_group *group);
+/* A resource that it requests and the queue does not cover, or NULL. */
+atom pod_set_uncovered(const struct pod_set *pod_set, const struct api_cluster_queue *spec);
+/* If not, *taint is the one in the way, if any is. */
+bool flavor_suits(const struct scheduler *scheduler, atom name, const struct pod_set *pod_set,
+                  const struct taint **taint);
 /* Chooses flavors for `proposal->counts`. `cursors` gives the first flavor to try for each resource
  * group of each pod set, and is left at where another attempt would start. With `free_only`,
  * nothing counts but the room that there is now. */
-void assign_flavors(const struct scheduler *scheduler, const struct workload *workload,
-                    uint8_t *cursors, bool free_only, struct proposal *proposal);
+void assign_flavors(struct effort *effort, const struct workload *workload, uint8_t *cursors,
+                    bool free_only, struct proposal *proposal);
+
+/* propose.c */
+struct proposal propose(struct effort *effort, const struct workload *workload);
 
 /* victims.c */
 /* Empty if no set of victims would do. The ledger is left as it was. */
-victim_vec find_victims(const struct scheduler *scheduler, const struct workload *preemptor,
+victim_vec find_victims(struct effort *effort, const struct workload *preemptor,
                         const demand_vec *demands);
+bool policy_allows(enum preemption_policy policy, const struct workload *preemptor,
+                   const struct workload *candidate);
+/* Whether the claims of other queues are among its candidates. */
+bool may_take_claims(const struct scheduler *scheduler, const struct workload *preemptor);
+bool search_may_take_claim(const struct search *search, const struct workload *claimant);
 bool search_fits(const struct search *search, bool may_borrow);
 void search_take(struct search *search, struct workload *workload, enum preemption_cause cause);
 bool search_may_evict(const struct search *search, const struct workload *candidate);

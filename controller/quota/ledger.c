@@ -42,7 +42,7 @@ static void carry(struct ledger *ledger, struct cell *cell, struct passed before
         cell->releasing += after.releasing - before.releasing;
         cell->reserved += after.reserved - before.reserved;
         cell->admitted += after.admitted - before.admitted;
-        ledger_touch(ledger, cell->member);
+        ledger_touch_status(ledger, cell->member);
 
         before = own;
         after = passed_by(cell);
@@ -101,7 +101,7 @@ static struct cell *acquire_cell(struct ledger *ledger, struct member *member, s
         list_init(&cell->accounts);
         *VEC_OPEN(&member->cells, index) = cell;
         link_cell(ledger, cell);
-        ledger_touch(ledger, member);
+        ledger_touch_status(ledger, member);
     }
     cell->refs++;
     return cell;
@@ -113,7 +113,7 @@ static void release_cell(struct ledger *ledger, struct cell *cell)
         return;
     assert(!cell->used && !cell->allocated && !cell->nominal);
     unlink_cell(ledger, cell);
-    ledger_touch(ledger, cell->member);
+    ledger_touch_status(ledger, cell->member);
     VEC_REMOVE(&cell->member->cells, cell_index(cell->member, cell->own.slot));
     atom_unref(cell->own.slot.flavor);
     atom_unref(cell->own.slot.resource);
@@ -193,8 +193,8 @@ static void mark_moved(struct ledger *ledger, struct member *member)
 
 static void attach(struct ledger *ledger, struct member *member)
 {
-    mark_moved(ledger, member);
     member->parent = member->named_parent;
+    mark_moved(ledger, member);
     if (!member->parent)
         return;
     list_append(&member->parent->children, &member->sibling);
@@ -284,21 +284,37 @@ void ledger_charge(struct ledger *ledger, struct account *account, struct charge
 
     account->used += charge.used;
     carry(ledger, account->key.cell, (struct passed){0}, change);
+    if (charge.used || charge.freeing)
+        ledger_touch_usage(ledger, account->key.cell->member);
 }
 
 void ledger_count(struct ledger *ledger, struct member *member, enum tally tally, int64_t change)
 {
     for (; member && change; member = member->parent) {
         member->tallies[tally] += change;
-        ledger_touch(ledger, member);
+        ledger_touch_status(ledger, member);
     }
 }
 
-void ledger_touch(struct ledger *ledger, struct member *member)
+void ledger_touch_status(struct ledger *ledger, struct member *member)
 {
     ledger->version++;
     if (!list_is_linked(&member->touched_link))
         list_append(&ledger->touched, &member->touched_link);
+}
+
+void ledger_touch_usage(struct ledger *ledger, struct member *member)
+{
+    ledger_touch_status(ledger, member);
+    member_root(member)->usage_version = ledger->version;
+}
+
+/* Any member on the way up may be a root next. */
+void ledger_touch(struct ledger *ledger, struct member *member)
+{
+    ledger_touch_status(ledger, member);
+    for (; member; member = member->parent)
+        member->spec_version = member->usage_version = ledger->version;
 }
 
 void ledger_init(struct ledger *ledger)

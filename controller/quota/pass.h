@@ -1,4 +1,4 @@
-/* What a pass shares with the order in which its queues take turns. */
+/* What a pass shares with its lanes, and with the order in which they take turns. */
 #ifndef COHORTD_QUOTA_PASS_H
 #define COHORTD_QUOTA_PASS_H
 
@@ -6,12 +6,13 @@
 
 /* A queue's part in the pass. */
 struct lane {
+    struct pass *pass; /* NULL while the lane is kept from an interrupted pass for the next. */
     struct queue *queue;
-    struct heap classes; /* Those that have not been found blocked, by their first Workload. */
     struct workload *candidate;
     struct proposal proposal;
     demand_vec demands;
-    unsigned step;          /* Of the pass, when the proposal was made. */
+    unsigned step; /* Of the pass, when the proposal was made; 0 if it must be made anew. */
+    bool closed;   /* Nothing more is tried in it. */
     struct heap_node place; /* Among the turns. */
 };
 
@@ -20,6 +21,53 @@ struct turns {
     struct heap lanes;
     VEC(struct contest *) contests; /* The root's is first. */
 };
+
+struct pass {
+    struct scheduler *scheduler;
+    struct effort effort;
+    VEC(struct lane *) lanes;
+    struct turns turns;
+    VEC(struct claimant {
+        uint64_t order;
+        struct workload *workload;
+    }) claimants;                     /* Of the last pass. */
+    VEC(struct workload *) set_aside; /* Out of their classes' order until the pass ends. */
+    unsigned step;
+    bool has_advanced; /* It has decided something, or found a class inadmissible. */
+    bool is_partial;   /* Something is left for another pass. */
+};
+
+/* ---- lane.c ---- */
+
+void lane_open(struct pass *pass, struct queue *queue);
+
+/* To be called once the claims are renewed. */
+void lane_follow_usage(struct lane *lane);
+
+/* Ends its part in the pass. With `keep`, a viable candidate still ranks it in the next. */
+void lane_end(struct lane *lane, bool keep);
+void lane_free(struct lane *lane);
+
+static inline bool lane_is_strict(const struct lane *lane)
+{
+    return lane->queue->spec->policy.strategy == STRICT_FIFO;
+}
+
+/* Whether it has no candidate, and more to try. */
+bool lane_is_searching(const struct lane *lane);
+
+/* Tries the lane's next Workload, which may become its candidate. Without `may_search`, nothing
+ * expensive is done, and the answer may be put off. */
+void lane_try(struct lane *lane, bool may_search);
+
+/* Makes the workload its candidate if that is viable, whatever its place in the queue. */
+bool lane_try_claimant(struct lane *lane, struct workload *workload);
+void lane_forget_candidate(struct lane *lane);
+
+/* The candidate goes on waiting for a reason of its own, and under StrictFIFO so do the rest. */
+void lane_set_aside(struct lane *lane);
+
+/* ---- turns.c ---- */
 
 void turns_init(struct turns *turns, bool by_share);
 void turns_destroy(struct turns *turns);

@@ -5,7 +5,7 @@
 #define MAX_ATTEMPTS 64
 
 struct attempt {
-    const struct scheduler *scheduler;
+    struct effort *effort;
     const struct workload *workload;
     size_t size;
     uint8_t *start, *next; /* Cursors: where this attempt begins, and where another would. */
@@ -35,15 +35,16 @@ static void choose_victims(const struct attempt *attempt, struct proposal *propo
 {
     demand_vec demands = demands_of(proposal);
 
-    proposal->victims = find_victims(attempt->scheduler, attempt->workload, &demands);
+    proposal->victims = find_victims(attempt->effort, attempt->workload, &demands);
     proposal->fit = proposal->victims.count ? MAX(proposal->fit, FIT_PREEMPTING) : FIT_NO_VICTIMS;
     vec_free(&demands);
 }
 
 static void check_nodes(const struct attempt *attempt, struct proposal *proposal)
 {
-    const struct scheduler *scheduler = attempt->scheduler;
-    atom misfit = scheduler->hooks->misfit(scheduler->context, attempt->workload, proposal);
+    const struct scheduler *scheduler = attempt->effort->scheduler;
+    atom misfit = scheduler->hooks->misfit(scheduler->context, attempt->workload, proposal,
+                                           &attempt->effort->work);
 
     if (misfit) {
         proposal->fit = FIT_NEVER;
@@ -64,7 +65,7 @@ static struct proposal try_size(const struct attempt *attempt, int64_t cut, int6
         VEC_PUSH(&proposal.counts,
                  pod_set->count - (cut ? (int64_t)((wide)spare_pods(pod_set) * cut / spare) : 0));
     memcpy(cursors, attempt->start, attempt->size);
-    assign_flavors(attempt->scheduler, attempt->workload, cursors, attempt->free_only, &proposal);
+    assign_flavors(attempt->effort, attempt->workload, cursors, attempt->free_only, &proposal);
     if (proposal.fit > FIT_NEVER && proposal.fit < FIT_SOON)
         choose_victims(attempt, &proposal);
     if (proposal_is_viable(&proposal) && attempt->workload->queue->spec->policy.requires_node_fit)
@@ -89,7 +90,8 @@ static void try_fewer_pods(const struct attempt *attempt, struct proposal *propo
         return;
 
     uint8_t *cursors = xmalloc(attempt->size);
-    for (int64_t low = 0, high = spare + 1; low < high;) {
+    int64_t low = attempt->effort->depth == DEPTH_REASONS ? spare : 0;
+    for (int64_t high = spare + 1; low < high;) {
         int64_t cut = (low + high) / 2;
         struct proposal smaller = try_size(attempt, cut, spare, cursors);
 
@@ -139,30 +141,43 @@ static void try_again(const struct attempt *attempt, struct proposal *proposal)
         proposal_destroy(&other);
 }
 
-struct proposal scheduler_propose(const struct scheduler *scheduler,
-                                  const struct workload *workload)
+/* A choice that was fine for one pod set or resource can leave none for the rest. So after a
+ * failure, every search that stopped early goes on from its next flavor. */
+static void try_other_flavors(struct attempt *attempt, struct proposal *proposal)
+{
+    for (int count = 1;
+         count < MAX_ATTEMPTS && !proposal_is_viable(proposal) && has_flavors_left(attempt);
+         count++) {
+        memcpy(attempt->start, attempt->next, attempt->size);
+        try_again(attempt, proposal);
+    }
+    if (!proposal_is_viable(proposal) && proposal->passed_over_free) {
+        memset(attempt->start, 0, attempt->size);
+        attempt->free_only = true;
+        try_again(attempt, proposal);
+    }
+}
+
+struct proposal propose(struct effort *effort, const struct workload *workload)
 {
     size_t size =
         (size_t)workload->shape->pod_sets.count * workload->queue->spec->member.groups.count;
     uint8_t *cursors = xcalloc(2, size);
-    struct attempt attempt = {scheduler, workload, size, cursors, cursors + size, false};
+    struct attempt attempt = {effort, workload, size, cursors, cursors + size, false};
     struct proposal proposal = try_once(&attempt);
 
-    /* A choice that was fine for one pod set or resource can leave none for the rest. So after a
-     * failure, every search that stopped early goes on from its next flavor. */
-    for (int count = 1;
-         count < MAX_ATTEMPTS && !proposal_is_viable(&proposal) && has_flavors_left(&attempt);
-         count++) {
-        memcpy(attempt.start, attempt.next, size);
-        try_again(&attempt, &proposal);
+    effort->work += WORK_OF_A_TRY;
+    if (effort->depth != DEPTH_REASONS) {
+        try_other_flavors(&attempt, &proposal);
+        if (proposal.fit == FIT_NO_VICTIMS && chain_is_spent(effort->scheduler, workload))
+            wait_add(&proposal.wait, (struct obstacle){.type = OBSTACLE_CHAIN});
     }
-    if (!proposal_is_viable(&proposal) && proposal.passed_over_free) {
-        memset(attempt.start, 0, size);
-        attempt.free_only = true;
-        try_again(&attempt, &proposal);
-    }
-    if (proposal.fit == FIT_NO_VICTIMS && chain_is_spent(scheduler, workload))
-        wait_add(&proposal.wait, (struct obstacle){.type = OBSTACLE_CHAIN});
     free(cursors);
     return proposal;
+}
+
+struct proposal scheduler_propose(const struct scheduler *scheduler,
+                                  const struct workload *workload)
+{
+    return propose(&(struct effort){scheduler, .depth = DEPTH_FULL}, workload);
 }

@@ -49,7 +49,7 @@ struct share member_share(const struct member *member, enum view view)
     return share;
 }
 
-static double weighted(struct share share)
+double share_weighted(struct share share)
 {
     if (share.ratio == 0)
         return 0;
@@ -58,12 +58,12 @@ static double weighted(struct share share)
 
 int share_compare(struct share a, struct share b)
 {
-    if (isinf(weighted(a)) && isinf(weighted(b)))
+    if (isinf(share_weighted(a)) && isinf(share_weighted(b)))
         return COMPARE(a.ratio, b.ratio);
-    return COMPARE(weighted(a), weighted(b));
+    return COMPARE(share_weighted(a), share_weighted(b));
 }
 
 int64_t share_rounded(struct share share)
 {
-    return weighted(share) < 9e18 ? (int64_t)ceil(weighted(share)) : INT64_MAX;
+    return share_weighted(share) < 9e18 ? (int64_t)ceil(share_weighted(share)) : INT64_MAX;
 }

@@ -17,11 +17,17 @@ void trial_add_demands(const demand_vec *demands, int sign)
         trial_add(demand->cell, sign * demand->amount);
 }
 
+wide holding_staying(const struct holding *holding)
+{
+    return MAX(holding->reserved, holding->live - holding->releasing);
+}
+
 void trial_add_workload(const struct workload *workload, int sign)
 {
+    if (workload->aside)
+        trial_add_demands(&workload->aside->claim, sign);
     VEC_FOR_EACH (holding, &workload->holdings)
-        trial_add(holding->account->key.cell,
-                  sign * MAX(holding->reserved, holding->live - holding->releasing));
+        trial_add(holding->account->key.cell, sign * holding_staying(holding));
 }
 
 static struct demand *demand_in(demand_vec *demands, struct cell *cell)
@@ -50,6 +56,20 @@ demand_vec demands_of(const struct proposal *proposal)
 bool cell_would_borrow(const struct cell *cell, wide amount)
 {
     return cell->usage[VIEW_SOON] + amount > cell->quota;
+}
+
+bool member_borrows(const struct member *member)
+{
+    VEC_FOR_EACH (cell, &member->cells)
+        if (cell_would_borrow(*cell, 0))
+            return true;
+    return false;
+}
+
+wide cell_free(const struct cell *cell)
+{
+    wide now = cell_room(cell, VIEW_NOW), soon = cell_room(cell, VIEW_SOON);
+    return MIN(now, soon);
 }
 
 wide cell_kept_free(const struct cell *cell)

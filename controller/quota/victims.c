@@ -15,6 +15,7 @@ bool search_fits(const struct search *search, bool may_borrow)
 
 void search_take(struct search *search, struct workload *workload, enum preemption_cause cause)
 {
+    search->effort->work += WORK_OF_A_RATING;
     trial_add_workload(workload, -1);
     VEC_PUSH(&search->victims, (struct victim){workload, cause});
 }
@@ -26,18 +27,24 @@ void search_give_back_all(struct search *search)
     vec_free(&search->victims);
 }
 
-static bool holds_contested(const struct search *search, const struct workload *workload)
+static bool is_contested(const struct search *search, const struct cell *cell)
 {
     VEC_FOR_EACH (demand, search->demands)
-        VEC_FOR_EACH (holding, &workload->holdings)
-            if (demand->contested &&
-                slot_equal(holding->account->key.cell->own.slot, demand->cell->own.slot))
-                return true;
+        if (demand->contested && slot_equal(cell->own.slot, demand->cell->own.slot))
+            return true;
     return false;
 }
 
-static bool policy_allows(enum preemption_policy policy, const struct workload *preemptor,
-                          const struct workload *candidate)
+static bool holds_contested(const struct search *search, const struct workload *workload)
+{
+    VEC_FOR_EACH (holding, &workload->holdings)
+        if (is_contested(search, holding->account->key.cell))
+            return true;
+    return false;
+}
+
+bool policy_allows(enum preemption_policy policy, const struct workload *preemptor,
+                   const struct workload *candidate)
 {
     if (policy == PREEMPT_NEVER || policy == PREEMPT_ANY)
         return policy == PREEMPT_ANY;
@@ -51,13 +58,32 @@ bool search_may_evict(const struct search *search, const struct workload *candid
 {
     const struct queue_policy *policy = &search->queue->spec->policy;
 
+    search->effort->work++;
     return !candidate->evicted && holds_contested(search, candidate) &&
            policy_allows(candidate->queue == search->queue ? policy->within_queue : policy->reclaim,
                          search->preemptor, candidate);
 }
 
+/* One that is in a chain may not, so a victim never takes its preemptor's room. */
+bool may_take_claims(const struct scheduler *scheduler, const struct workload *preemptor)
+{
+    return scheduler->fair_sharing && preemptor->queue->spec->policy.reclaim && !preemptor->chain;
+}
+
+bool search_may_take_claim(const struct search *search, const struct workload *claimant)
+{
+    if (!claimant->aside->claim_order || claimant->queue == search->queue ||
+        !may_take_claims(search->effort->scheduler, search->preemptor))
+        return false;
+    VEC_FOR_EACH (demand, &claimant->aside->claim)
+        if (is_contested(search, demand->cell))
+            return true;
+    return false;
+}
+
 bool search_is_over_quota(const struct search *search, const struct member *member)
 {
+    search->effort->work++;
     VEC_FOR_EACH (demand, search->demands) {
         const struct cell *cell =
             demand->contested ? member_cell(member, demand->cell->own.slot) : NULL;
@@ -67,9 +93,17 @@ bool search_is_over_quota(const struct search *search, const struct member *memb
     return false;
 }
 
-/* The lowest priority goes first, and then the one that has run for the shortest time. */
+static uint64_t claim_order(const struct workload *workload)
+{
+    return workload->aside ? workload->aside->claim_order : 0;
+}
+
+/* Claims go first, since no work is lost with them. Then the lowest priority, and then the one that
+ * has run for the shortest time. */
 int victim_compare(const struct workload *a, const struct workload *b)
 {
+    if (a->aside || b->aside)
+        return COMPARE(claim_order(b), claim_order(a));
     if (a->priority != b->priority)
         return COMPARE(a->priority, b->priority);
     if (a->reserved_at != b->reserved_at)
@@ -90,14 +124,30 @@ static void give_back_needless(struct search *search, bool may_borrow)
     }
 }
 
-victim_vec find_victims(const struct scheduler *scheduler, const struct workload *preemptor,
+static bool is_worth_searching(const struct search *search)
+{
+    const struct queue_policy *policy = &search->queue->spec->policy;
+    struct effort *effort = search->effort;
+
+    if ((!policy->within_queue && !policy->reclaim) || effort->depth != DEPTH_FULL ||
+        chain_is_spent(effort->scheduler, search->preemptor))
+        return false;
+    /* Rankings pay off only over many tries. */
+    if (effort->in_pass)
+        VEC_FOR_EACH (demand, search->demands)
+            if (demand->amount > cell_reach(effort, search->preemptor, demand->cell))
+                return false;
+    return true;
+}
+
+victim_vec find_victims(struct effort *effort, const struct workload *preemptor,
                         const demand_vec *demands)
 {
-    struct search search = {preemptor, preemptor->queue, demands, {0}};
-    const struct queue_policy *policy = &preemptor->queue->spec->policy;
+    const struct scheduler *scheduler = effort->scheduler;
+    struct search search = {effort, preemptor, preemptor->queue, demands, {0}};
     bool may_borrow = true;
 
-    if ((!policy->within_queue && !policy->reclaim) || chain_is_spent(scheduler, preemptor))
+    if (!is_worth_searching(&search))
         return search.victims;
     if (!(scheduler->fair_sharing ? search_by_share(&search)
                                   : search_by_priority(&search, &may_borrow))) {

@@ -133,6 +133,7 @@ static bool take_until_it_fits(const struct survey *survey, bool may_borrow)
     struct heap order = {.before = yields_before};
     bool fits = false;
 
+    survey->search->effort->work += WORK_OF_A_SORT * (size_t)survey->candidates.count;
     VEC_RESERVE(&order.nodes, survey->candidates.count);
     VEC_FOR_EACH (candidate, &survey->candidates)
         if (!may_borrow || !candidate->only_without_borrowing)

@@ -9,7 +9,7 @@ struct branch {
     const struct member *member;
     VEC(struct branch) children;
     workload_vec candidates; /* Of a queue; the first victim is last. */
-    workload_vec spared;     /* By the first strategy. */
+    struct workload *spared; /* The first that the first strategy passed over. */
     bool leads_to_preemptor, exhausted;
 };
 
@@ -25,14 +25,6 @@ static bool is_above(const struct member *ancestor, const struct member *member)
     return member != NULL;
 }
 
-static bool borrows_anything(const struct member *member)
-{
-    VEC_FOR_EACH (cell, &member->cells)
-        if (cell_would_borrow(*cell, 0))
-            return true;
-    return false;
-}
-
 static void collect(const struct search *search, struct branch *branch)
 {
     const struct queue *queue = branch->member->queue;
@@ -42,15 +34,20 @@ static void collect(const struct search *search, struct branch *branch)
         LIST_FOR_EACH (workload, &queue->holders, struct workload, link)
             if (search_may_evict(search, workload))
                 VEC_PUSH(&branch->candidates, workload);
+        LIST_FOR_EACH (workload, &queue->singled_out, struct workload, link)
+            if (search_may_take_claim(search, workload))
+                VEC_PUSH(&branch->candidates, workload);
         VEC_SORT(&branch->candidates, last_victim_first);
+        search->effort->work += WORK_OF_A_SORT * (size_t)branch->candidates.count;
     }
     LIST_FOR_EACH (member, &branch->member->children, struct member, sibling) {
         struct branch child = {member,
                                .leads_to_preemptor = branch->leads_to_preemptor &&
                                                      is_above(member, search->queue->member)};
 
+        search->effort->work++;
         /* Nothing is ever taken from a side that stays within its quota. */
-        if (child.leads_to_preemptor || borrows_anything(member))
+        if (child.leads_to_preemptor || member_borrows(member))
             collect(search, &child);
         if (child.candidates.count || child.children.count)
             VEC_PUSH(&branch->children, child);
@@ -63,7 +60,6 @@ static void free_branch(struct branch *branch)
         free_branch(child);
     vec_free(&branch->children);
     vec_free(&branch->candidates);
-    vec_free(&branch->spared);
 }
 
 static struct workload *first_candidate(const struct branch *queue)
@@ -89,12 +85,13 @@ static bool wins_tie(const struct branch *a, const struct branch *b)
 }
 
 /* The queue to take from next, or NULL. */
-static struct branch *next_queue(struct branch *branch)
+static struct branch *next_queue(const struct search *search, struct branch *branch)
 {
     while (!branch->member->is_queue) {
         struct branch *largest = NULL;
         struct share largest_share = {0};
 
+        search->effort->work += WORK_OF_A_SHARE * (size_t)branch->children.count;
         VEC_FOR_EACH (child, &branch->children) {
             struct share share =
                 child->exhausted ? (struct share){0} : member_share(child->member, VIEW_SOON);
@@ -111,7 +108,7 @@ static struct branch *next_queue(struct branch *branch)
             }
         }
 
-        struct branch *queue = largest ? next_queue(largest) : NULL;
+        struct branch *queue = largest ? next_queue(search, largest) : NULL;
         if (queue || !largest)
             return queue;
         largest->exhausted = true;
@@ -143,16 +140,23 @@ static bool take_and_check(struct search *search, struct workload *workload,
 static struct workload *pop_if_no_worse_off(const struct search *search, struct branch *queue)
 {
     struct share ours = share_against(search->queue->member, queue->member);
+    struct share before = share_against(queue->member, search->queue->member);
 
     while (queue->candidates.count) {
         struct workload *candidate = pop_candidate(queue);
 
+        search->effort->work += WORK_OF_A_SHARE;
         trial_add_workload(candidate, -1);
         struct share theirs = share_against(queue->member, search->queue->member);
         trial_add_workload(candidate, 1);
         if (share_compare(ours, theirs) <= 0)
             return candidate;
-        VEC_PUSH(&queue->spared, candidate);
+        if (!queue->spared)
+            queue->spared = candidate;
+
+        /* A side with less than the preemptor's share would have less still without any other. */
+        if (share_compare(ours, before) > 0)
+            queue->candidates.count = 0;
     }
     return NULL;
 }
@@ -162,7 +166,7 @@ static bool take_by_final_share(struct search *search, struct branch *root)
 {
     bool within_quota = !search_is_over_quota(search, search->queue->member);
 
-    for (struct branch *queue; (queue = next_queue(root));) {
+    for (struct branch *queue; (queue = next_queue(search, root));) {
         enum preemption_cause cause = queue->leads_to_preemptor ? PREEMPTED_IN_QUEUE
                                       : within_quota            ? PREEMPTED_BY_RECLAIM
                                                                 : PREEMPTED_FOR_FAIR_SHARE;
@@ -181,8 +185,8 @@ static void recall_spared(struct branch *branch)
 {
     branch->exhausted = false;
     branch->candidates.count = 0;
-    if (branch->spared.count)
-        VEC_PUSH(&branch->candidates, branch->spared.items[0]);
+    if (branch->spared)
+        VEC_PUSH(&branch->candidates, branch->spared);
     VEC_FOR_EACH (child, &branch->children)
         recall_spared(child);
 }
@@ -191,7 +195,7 @@ static void recall_spared(struct branch *branch)
 static bool take_by_initial_share(struct search *search, struct branch *root)
 {
     recall_spared(root);
-    for (struct branch *queue; (queue = next_queue(root));) {
+    for (struct branch *queue; (queue = next_queue(search, root));) {
         struct share ours = share_against(search->queue->member, queue->member);
         struct share theirs = share_against(queue->member, search->queue->member);
         struct workload *candidate = pop_candidate(queue);

@@ -55,19 +55,15 @@ static bool is_above(const struct cell *ancestor, const struct cell *cell)
     return cell != NULL;
 }
 
-struct hoard {
-    wide total, largest;
-    const struct cell *holder;
-};
-
 /* Adds up the free quota that lending limits keep out of the reach of `asker`. */
 static void find_hoards(const struct cell *cell, const struct cell *asker, bool forever,
                         struct hoard *hoard)
 {
-    wide amount = !cell->parent || is_above(cell, asker) ? 0
-                  : forever                              ? cell_kept(cell)
-                                                         : cell_kept_free(cell);
+    wide amount = 0;
 
+    if (cell->parent && !is_above(cell, asker))
+        amount = forever ? cell_kept(cell) : cell_kept_free(cell);
+    hoard->visited++;
     hoard->total += amount;
     if (amount > hoard->largest || (amount && amount == hoard->largest &&
                                     member_compare(cell->member, hoard->holder->member) < 0)) {
@@ -91,29 +87,48 @@ static bool limit_binds(const struct cell *cell, bool forever, enum view view)
     return allowed - MAX(0, cell->usage[view] - kept) <= cell_room(cell->parent, view);
 }
 
-struct obstacle limit_in_the_way(const struct cell *cell, wide amount)
+static const struct cell *binding_limit(const struct cell *cell, bool forever)
 {
     enum view view = cell_room(cell, VIEW_SOON) < cell_room(cell, VIEW_NOW) ? VIEW_SOON : VIEW_NOW;
-    bool forever = amount > cell_potential(cell);
-    wide shortfall = amount - (forever ? cell_potential(cell) : cell_room(cell, view));
-    struct obstacle obstacle = {OBSTACLE_BORROWING_LIMIT, forever, .slot = cell->own.slot,
-                                .shortfall = amount_clamp(shortfall)};
-    const struct cell *cause = cell;
 
-    while (cause->parent && !limit_binds(cause, forever, view))
-        cause = cause->parent;
-    if (!cause->parent) {
-        struct hoard hoard = {0};
+    while (cell->parent && !limit_binds(cell, forever, view))
+        cell = cell->parent;
+    return cell;
+}
 
-        /* The walk is spared where the sums show that too little is kept anywhere. */
-        if (cause->nominal - cause->quota >= shortfall)
-            find_hoards(cause, cell, forever, &hoard);
-        obstacle.type = hoard.holder && hoard.total >= shortfall ? OBSTACLE_LENDING_LIMIT
-                                                                 : OBSTACLE_NOMINAL_QUOTA;
-        cause = obstacle.type == OBSTACLE_LENDING_LIMIT ? hoard.holder : cause;
+void bounds_blame(struct bounds *bounds, struct obstacle *obstacle, size_t *work)
+{
+    struct hoard *hoard = &bounds->hoard;
+
+    if (!bounds->limit)
+        bounds->limit = binding_limit(bounds->cell, bounds->forever);
+
+    const struct cell *cause = bounds->limit;
+    obstacle->type = cause->parent ? OBSTACLE_BORROWING_LIMIT : OBSTACLE_NOMINAL_QUOTA;
+
+    /* The walk is spared where the sums show that too little is kept anywhere. */
+    if (!cause->parent && cause->nominal - cause->quota >= obstacle->shortfall) {
+        if (!hoard->visited) {
+            find_hoards(cause, bounds->cell, bounds->forever, hoard);
+            *work += hoard->visited;
+        }
+        if (hoard->holder && hoard->total >= obstacle->shortfall) {
+            obstacle->type = OBSTACLE_LENDING_LIMIT;
+            cause = hoard->holder;
+        }
     }
-    obstacle.member = cause->member->name;
-    obstacle.member_is_queue = cause->member->is_queue;
+    obstacle->member = cause->member->name;
+    obstacle->member_is_queue = cause->member->is_queue;
+}
+
+struct obstacle limit_in_the_way(const struct cell *cell, wide amount, size_t *work)
+{
+    bool forever = amount > cell_potential(cell);
+    wide shortfall = amount - (forever ? cell_potential(cell) : cell_free(cell));
+    struct obstacle obstacle = {
+        .forever = forever, .slot = cell->own.slot, .shortfall = amount_clamp(shortfall)};
+
+    bounds_blame(&(struct bounds){cell, .forever = forever}, &obstacle, work);
     return obstacle;
 }
 

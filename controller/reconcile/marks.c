@@ -38,24 +38,24 @@ static void mark_workload(struct reconciler *reconciler, struct workload_record 
                         URGENCY_FIGURES);
 }
 
-static bool mark_first_of(struct reconciler *reconciler, const struct list *line)
+static void mark_at(struct reconciler *reconciler, struct list *link)
 {
-    struct workload_record *first = LIST_FRONT(line, struct workload_record, line_link);
-
-    if (first)
-        mark_workload(reconciler, first, URGENCY_FIGURES);
-    return first != NULL;
+    mark_workload(reconciler, CONTAINER_OF(link, struct workload_record, line_link),
+                  URGENCY_FIGURES);
 }
 
 void mark_those_in_line(struct reconciler *reconciler)
 {
     const struct writer_stats *stats = writer_stats(reconciler->writer);
+    struct list *next;
 
-    while (stats->to_review < MAX_TO_REVIEW && mark_first_of(reconciler, &reconciler->unreviewed))
-        continue;
+    while (stats->to_review < MAX_TO_REVIEW && !list_is_empty(&reconciler->unreviewed))
+        mark_at(reconciler, reconciler->unreviewed.next);
+    LIST_FOR_EACH (workload, &reconciler->unexplained, struct workload_record, line_link)
+        fair_queue_put(&reconciler->explanations, workload->pending_in, &workload->line_link);
     while (stats->to_review + stats->queued[URGENCY_EXPLANATION] < MAX_EXPLANATIONS / 2 &&
-           mark_first_of(reconciler, &reconciler->unexplained))
-        continue;
+           (next = fair_queue_next(&reconciler->explanations)))
+        mark_at(reconciler, next);
     if (!list_is_empty(&reconciler->unreviewed))
         wake(reconciler);
 }

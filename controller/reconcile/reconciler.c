@@ -15,8 +15,12 @@
 /* Decisions are made only a little ahead of their writes, so that they are fresh when written. */
 #define DECISIONS_AHEAD 64
 
-/* A pass that finds nothing to do is not repeated for this many times as long as it took. */
+/* After a turn that decides nothing, the scheduler rests for this many times as long as it took, or
+ * for just as long if it has more to do. Every tree waits for that, so there is a limit. */
 #define IDLE_PASS_FACTOR 4
+#define LONGEST_REST 10
+
+#define NANOS UINT64_C(1000000) /* In a millisecond. */
 
 #define DOUBT_POLL 100
 
@@ -68,17 +72,25 @@ static void sweep(struct reconciler *reconciler)
 static void decide(struct reconciler *reconciler)
 {
     size_t queued = writer_stats(reconciler->writer)->queued[URGENCY_DECISION];
+    size_t budget = queued > DECISIONS_AHEAD / 2 ? 0 : DECISIONS_AHEAD - queued;
+    struct store *store = reconciler->store;
 
-    if (!store_is_undecided(reconciler->store) || queued > DECISIONS_AHEAD / 2 ||
-        !is_due(reconciler, reconciler->next_pass))
+    if (!store_is_undecided(store) || !is_due(reconciler, reconciler->next_pass))
         return;
 
     uint64_t start = uv_hrtime();
-    if (store_decide(reconciler->store, DECISIONS_AHEAD - queued))
+    if (store_decide(store, budget)) {
         wake(reconciler);
-    else
-        reconciler->next_pass = (int64_t)(uv_now(reconciler->loop) +
-                                          (uv_hrtime() - start) * (IDLE_PASS_FACTOR + 1) / 1000000);
+        return;
+    }
+
+    uint64_t took = uv_hrtime() - start, factor = store_is_undecided(store) ? 1 : IDLE_PASS_FACTOR;
+    reconciler->next_pass = (int64_t)(uv_now(reconciler->loop) +
+                                      (took + MIN(took * factor, LONGEST_REST * NANOS)) / NANOS);
+
+    /* With no budget, it is the end of a write that calls for the next turn. */
+    if (store_is_undecided(store) && budget && is_due(reconciler, reconciler->next_pass))
+        wake(reconciler);
 }
 
 /* The last leader may have admitted work that our watch has yet to show. If that leader was this
@@ -248,9 +260,11 @@ struct reconciler *reconciler_create(struct kube_client *client,
     reconciler->options = *options;
     list_init(&reconciler->unreviewed);
     list_init(&reconciler->unexplained);
+    fair_queue_init(&reconciler->explanations);
     reconciler->loop = kube_client_loop(client);
     reconciler->timer = timer_new(reconciler->loop, wake, reconciler);
     reconciler->store = store_create(&store);
+    reconciler->store->scheduler.slice = SCHEDULER_SLICE;
     reconciler->mirror = mirror_create(client, reconciler->store, &mirror);
     reconciler->writer = writer_create(client, &writer);
     fleet_start(reconciler, client);
@@ -270,6 +284,7 @@ void reconciler_free(struct reconciler *reconciler)
     mirror_free(reconciler->mirror);
     writer_free(reconciler->writer);
     store_free(reconciler->store);
+    fair_queue_destroy(&reconciler->explanations);
     timer_free(reconciler->timer);
     activity_forget(&reconciler->activities, NULL);
     free(reconciler);

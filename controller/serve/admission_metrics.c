@@ -60,49 +60,66 @@ static void expose_tally(struct exposition *out, const struct store *store, enum
 static void expose_pending(struct exposition *out, const struct store *store)
 {
     expose_family(out, "kueue_pending_workloads", "gauge",
-                  "Workloads with no quota: active if they are yet to be tried.");
+                  "Workloads with no quota: inadmissible if set aside until something changes.");
     TABLE_FOR_EACH (queue, store, KIND_CLUSTER_QUEUE, struct member_record) {
         if (!queue->record.exists)
             continue;
 
-        int64_t untried = (int64_t)queue_count_untried(&queue->queue);
+        int64_t active = (int64_t)queue_count_active(&queue->queue);
         expose(out, LABELS("cluster_queue", queue->member.name, "status", "active"),
-               (double)untried);
+               (double)active);
         expose(out, LABELS("cluster_queue", queue->member.name, "status", "inadmissible"),
-               (double)(queue->member.tallies[TALLY_WORKLOADS_PENDING] - untried));
+               (double)(queue->member.tallies[TALLY_WORKLOADS_PENDING] - active));
     }
 }
 
 static void expose_shares(struct exposition *out, const struct store *store, enum kind_id kind,
                           const char *name)
 {
-    expose_family(out, name, "gauge", "The weighted share, as in status.");
+    expose_family(out, name, "gauge", "The weighted share, which status rounds up.");
     TABLE_FOR_EACH (record, store, kind, struct member_record) {
-        int64_t share = share_rounded(member_share(&record->member, VIEW_NOW));
+        double share = share_weighted(member_share(&record->member, VIEW_NOW));
+
+        /* Kueue gives NaN for a queue of weight 0 that borrows, and +Inf for such a cohort. */
+        if (isinf(share) && record->member.is_queue)
+            share = NAN;
         if (is_exported(record))
-            expose(out, LABELS(MEMBER(&record->member)),
-                   share == INT64_MAX ? INFINITY : (double)share);
+            expose(out, LABELS(MEMBER(&record->member)), share);
     }
 }
 
 #define LOCAL_QUEUE(queue) \
     "name", (queue)->record.key.name, "namespace", (queue)->record.key.namespace
 
+static void expose_local_pending(struct exposition *out, const struct store *store)
+{
+    expose_family(out, "kueue_local_queue_pending_workloads", "gauge", "Workloads with no quota.");
+    TABLE_FOR_EACH (queue, store, KIND_LOCAL_QUEUE, struct local_queue_record) {
+        int64_t active = 0;
+
+        if (!queue->record.exists)
+            continue;
+        LIST_FOR_EACH (workload, &queue->workloads, struct workload_record, local_queue_link)
+            active += workload_is_active(&workload->core);
+        expose(out, LABELS(LOCAL_QUEUE(queue), "status", "active"), (double)active);
+        expose(out, LABELS(LOCAL_QUEUE(queue), "status", "inadmissible"),
+               (double)(queue->pending - active));
+    }
+}
+
 static void expose_local_counts(struct exposition *out, const struct store *store)
 {
-    static const char *const families[][3] = {
-        {"kueue_local_queue_pending_workloads", "Workloads with no quota.", "inadmissible"},
-        {"kueue_local_queue_reserving_active_workloads", "Workloads that hold quota.", NULL},
-        {"kueue_local_queue_admitted_active_workloads", "Workloads that are admitted.", NULL},
+    static const char *const families[][2] = {
+        {"kueue_local_queue_reserving_active_workloads", "Workloads that hold quota."},
+        {"kueue_local_queue_admitted_active_workloads", "Workloads that are admitted."},
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
         expose_family(out, families[i][0], "gauge", families[i][1]);
         TABLE_FOR_EACH (queue, store, KIND_LOCAL_QUEUE, struct local_queue_record) {
-            int64_t counts[] = {queue->pending, queue->reserving, queue->admitted};
+            int64_t counts[] = {queue->reserving, queue->admitted};
             if (queue->record.exists)
-                expose(out, LABELS(LOCAL_QUEUE(queue), "status", families[i][2]),
-                       (double)counts[i]);
+                expose(out, LABELS(LOCAL_QUEUE(queue)), (double)counts[i]);
         }
     }
 }
@@ -139,6 +156,7 @@ void expose_admission(struct exposition *out, const struct reconciler *reconcile
     expose_tally(out, store, KIND_COHORT, TALLY_WORKLOADS_ADMITTED,
                  "kueue_cohort_subtree_admitted_active_workloads",
                  "Workloads that are admitted, here and below.");
+    expose_local_pending(out, store);
     expose_local_counts(out, store);
     expose_local_bookings(out, store, false, "kueue_local_queue_resource_reservation",
                           "Quota that the queue's Workloads hold.");

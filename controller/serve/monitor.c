@@ -68,8 +68,7 @@ static void expose_writes(struct exposition *out, const struct reconciler *recon
         "decision",       "condition", "explanation", "cohort_news",
         "cohort_figures", "figures",   "ripple",      "event"};
 
-    LIST_FOR_EACH (workload, &reconciler->unexplained, struct workload_record, line_link)
-        stats.queued[URGENCY_EXPLANATION]++;
+    stats.queued[URGENCY_EXPLANATION] += fair_queue_count(&reconciler->explanations);
     expose_family(out, "cohortd_writes_total", "counter", "Writes to the API server.");
     for (int result = 0; result < WRITE_RESULT_COUNT; result++)
         expose(out, LABELS("result", results[result]), (double)stats.results[result]);

@@ -53,11 +53,11 @@ void assumed_free(struct admission *assumed)
 }
 
 static atom why_misfit(void *store, const struct workload *workload,
-                       const struct proposal *proposal)
+                       const struct proposal *proposal, size_t *work)
 {
     struct admission *admission = admission_from(workload, proposal);
     atom misfit = nodes_misfit(store, workload->shape, admission,
-                               proposal->fit == FIT_NOW ? NULL : &proposal->victims);
+                               proposal->fit == FIT_NOW ? NULL : &proposal->victims, work);
 
     assumed_free(admission);
     return misfit;
@@ -71,8 +71,7 @@ static void admit(void *store_, struct workload *workload, const struct proposal
     record->assumed = admission_from(workload, proposal);
     record->in_doubt = false;
     workload_place(store, record);
-    if (store->packing)
-        packing_add(store, store->packing, record);
+    packing_add(store, record);
 }
 
 static void evict(void *store_, const struct victim *victim, const struct workload *preemptor)
@@ -103,6 +102,7 @@ static void evict(void *store_, const struct victim *victim, const struct worklo
         store->options.preempted(store->options.context, preemptor->queue->member->name,
                                  record->eviction->reason);
     workload_place(store, record);
+    packing_forget(store);
 }
 
 void workload_forget_eviction(struct workload_record *workload)
@@ -123,26 +123,42 @@ static void explain(void *store, struct workload *workload)
 const struct scheduler_hooks store_scheduler_hooks = {find_flavor, why_inactive, why_misfit,
                                                       admit,       evict,        explain};
 
-size_t store_decide(struct store *store, size_t budget)
+/* The root of the tree whose turn it is, or NULL. */
+static struct member *next_undecided(const struct store *store)
+{
+    const struct member_record *next =
+        LIST_FRONT(&store->undecided, struct member_record, undecided_link);
+    return next ? member_root(&next->member) : NULL;
+}
+
+/* Returns how many decisions it made. */
+static size_t give_turn(struct store *store, struct member *root, size_t budget)
 {
     size_t left = budget;
 
-    store->deciding = true;
-
-    for (struct member_record *next;
-         left && (next = LIST_FRONT(&store->undecided, struct member_record, undecided_link));) {
-        struct member *root = member_root(&next->member);
-
-        list_remove(&next->undecided_link);
-        if (root->tallies[TALLY_WORKLOADS_PENDING] &&
-            !scheduler_run(&store->scheduler, root, &left))
-            list_append(&store->undecided, &member_record_of(root)->undecided_link);
-    }
-    packing_free(store->packing);
-    store->packing = NULL;
-    store->deciding = false;
-    store_settle(store, store->now);
+    list_remove(store->undecided.next);
+    root->unfinished =
+        root->tallies[TALLY_WORKLOADS_PENDING] && !scheduler_run(&store->scheduler, root, &left);
+    if (root->unfinished)
+        list_append(&store->undecided, &member_record_of(root)->undecided_link);
     return budget - left;
+}
+
+size_t store_decide(struct store *store, size_t budget)
+{
+    const struct scheduler *scheduler = &store->scheduler;
+    size_t made = 0, limit = scheduler->slice ? scheduler->work + scheduler->slice : SIZE_MAX;
+
+    packing_resume(store);
+    for (struct member *root; scheduler->work < limit && (root = next_undecided(store));) {
+        /* A tree with no backlog does not wait for the others' writes. */
+        if (made >= budget && root->unfinished)
+            break;
+        made += give_turn(store, root, made < budget ? budget - made : 1);
+    }
+    packing_suspend(store, store_is_undecided(store));
+    store_settle(store, store->now);
+    return made;
 }
 
 bool store_nodes_hold(struct store *store, struct key key)
@@ -152,7 +168,7 @@ bool store_nodes_hold(struct store *store, struct key key)
 
     /* Out of its quota for a moment, so that its pods are not placed twice. */
     workload_unseat(store, workload);
-    atom misfit = nodes_misfit(store, workload->core.shape, admission, NULL);
+    atom misfit = nodes_misfit(store, workload->core.shape, admission, NULL, &(size_t){0});
     workload_place(store, workload);
     atom_unref(misfit);
     return !misfit;

@@ -86,11 +86,15 @@ void assumed_free(struct admission *assumed);
 
 /* node_fit.c */
 /* Why the nodes cannot hold the pods, as a new reference; or NULL. With `victims`, once they and
- * all else that is leaving have gone. */
+ * all else that is leaving have gone. Adds to *work. */
 atom nodes_misfit(struct store *store, const struct shape *shape, const struct admission *admission,
-                  const victim_vec *victims);
-void packing_add(const struct store *store, struct packing *packing,
-                 const struct workload_record *holder);
-void packing_free(struct packing *packing);
+                  const victim_vec *victims, size_t *work);
+/* While the scheduler runs, the store's `packing` is kept from one Workload to the next, and with
+ * `keep` for the next run too, unless something changes meanwhile. */
+void packing_resume(struct store *store);
+void packing_suspend(struct store *store, bool keep);
+/* After an admission, and after an eviction. */
+void packing_add(const struct store *store, const struct workload_record *holder);
+void packing_forget(struct store *store);
 
 #endif

@@ -229,7 +229,7 @@ static void touch_resized_roots(struct store *store, enum kind_id kind)
         if (!member->member.parent)
             VEC_FOR_EACH (cell, &member->member.cells)
                 if (store_supply(store, (*cell)->own.slot.flavor)->resized)
-                    ledger_touch(&store->ledger, &member->member);
+                    ledger_touch_status(&store->ledger, &member->member);
 }
 
 void nodes_settle(struct store *store)

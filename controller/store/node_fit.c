@@ -6,13 +6,24 @@
 
 #include "internal.h"
 
+/* What steps count for in the scheduler's work. */
+#define WORK_OF_A_BIN 12
+#define WORK_OF_AN_OFFER 5
+
 struct bin {
+    struct map_entry entry;
     const struct node_record *node;
     resource_vec free;
 };
 
 struct packing {
     VEC(struct bin) bins;
+    resource_vec largest; /* No bin has more than this free. */
+    size_t work;          /* Since it was last taken. */
+
+    /* Of the store's own packing. */
+    struct packing *soon; /* Once all that is leaving has gone; or NULL. */
+    uint64_t version;     /* Of the ledger, when the scheduler last ran. */
 };
 
 /* Pods of one pod set that are still to be placed. */
@@ -71,12 +82,23 @@ static int64_t room_in(const struct store *store, const struct bin *bin,
     return amount_clamp(room);
 }
 
+static bool is_too_large(const struct packing *packing, const struct pod_set *pod_set)
+{
+    VEC_FOR_EACH (request, &pod_set->requests)
+        if (request->value && request->value > resources_get(&packing->largest, request->name))
+            return true;
+    return false;
+}
+
 /* Appends to `offers`, and returns their total room. */
 static int64_t gather_offers(const struct store *store, struct packing *packing,
                              const struct load *load, offer_vec *offers)
 {
     int64_t total = 0;
 
+    if (is_too_large(packing, load->pod_set))
+        return 0;
+    packing->work += WORK_OF_AN_OFFER * (size_t)packing->bins.count;
     VEC_FOR_EACH (bin, &packing->bins) {
         int64_t room = MIN(room_in(store, bin, load->pod_set), INT32_MAX);
 
@@ -138,76 +160,178 @@ static int64_t place(const struct store *store, struct packing *packing, const s
     return MAX(0, load->count - room);
 }
 
-void packing_add(const struct store *store, struct packing *packing,
-                 const struct workload_record *holder)
-{
-    offer_vec placed = {0};
+typedef VEC(struct load) load_vec;
 
+/* Adds the holder's pods that have no node yet. A run of like pods is placed as one load. */
+static void add_unbound(load_vec *loads, const struct workload_record *holder)
+{
     VEC_FOR_EACH (assigned, &holder->admission->pod_sets) {
         const struct pod_set *pod_set =
             pod_sets_find(&holder->core.shape->pod_sets, assigned->name);
-        int64_t count = !pod_set              ? 0
-                        : assigned->has_count ? MIN(assigned->count, pod_set->count)
-                                              : pod_set->count;
+        if (!pod_set)
+            continue;
+
+        struct load *last = loads->count ? &loads->items[loads->count - 1] : NULL;
+        int64_t count = assigned->has_count ? MIN(assigned->count, pod_set->count) : pod_set->count;
 
         count -= (int64_t)workload_live_pods(holder, assigned->name);
+        if (count <= 0)
+            continue;
+        if (last && last->pod_set == pod_set &&
+            labels_equal(&last->assigned->flavors, &assigned->flavors))
+            last->count += count;
+        else
+            VEC_PUSH(loads, (struct load){pod_set, assigned, count, 0});
+    }
+}
+
+/* Frees `loads`. */
+static void place_all(const struct store *store, struct packing *packing, load_vec *loads)
+{
+    offer_vec placed = {0};
+
+    VEC_FOR_EACH (load, loads) {
         placed.count = 0;
-        if (count > 0)
-            place(store, packing, &(struct load){pod_set, assigned, count, 0}, &placed);
+        place(store, packing, load, &placed);
     }
     vec_free(&placed);
+    vec_free(loads);
 }
 
-static bool is_leaving(const struct workload *workload, const victim_vec *victims)
+void packing_add(const struct store *store, const struct workload_record *holder)
 {
-    if (victims)
-        VEC_FOR_EACH (victim, victims)
-            if (victim->workload == workload)
-                return true;
-    return workload->evicted;
+    for (struct packing *packing = store->packing; packing; packing = packing->soon) {
+        load_vec loads = {0};
+
+        add_unbound(&loads, holder);
+        place_all(store, packing, &loads);
+    }
 }
 
-/* With `victims`, as it will be once they and everything else that is leaving have gone. */
-static struct bin make_bin(const struct node_record *node, const victim_vec *victims)
+static int by_workload(const void *a, const void *b)
+{
+    return COMPARE((uintptr_t)((const struct victim *)a)->workload,
+                   (uintptr_t)((const struct victim *)b)->workload);
+}
+
+/* `victims` is sorted by_workload(). */
+static bool is_leaving(struct workload *workload, const victim_vec *victims)
+{
+    struct victim wanted = {.workload = workload};
+
+    return workload->evicted || (victims->count && bsearch(&wanted, victims->items, victims->count,
+                                                           sizeof wanted, by_workload));
+}
+
+static struct bin make_bin(const struct node_record *node, enum view view)
 {
     struct bin bin = {.node = node};
 
     resources_add(&bin.free, &((const struct api_node *)node->record.object)->allocatable);
     VEC_FOR_EACH (used, &node->used)
         *resources_at(&bin.free, used->name) -= used->value;
-    if (!victims)
-        return bin;
-    LIST_FOR_EACH (pod, &node->pods, struct pod_record, node_link)
-        if (pod->state == POD_LIVE &&
-            (pod->deleted || (pod->route->through_workload &&
-                              is_leaving(&pod->route->key.workload->core, victims))))
-            VEC_FOR_EACH (request, pod->requests)
-                *resources_at(&bin.free, request->resource) += request->amount;
+    if (view == VIEW_SOON)
+        resources_add(&bin.free, &node->releasing);
     return bin;
 }
 
+/* Those of its pods that are terminating are out of the bins already. */
+static void take_pods_out(const struct map *bins, const struct workload_record *holder)
+{
+    LIST_FOR_EACH (link, &holder->routes, struct route_link, link) {
+        LIST_FOR_EACH (pod, &link->route->pods, struct pod_record, route_link) {
+            struct bin *bin = map_find(bins, &pod->node, sizeof(struct node_record *));
+
+            if (bin && pod->state == POD_LIVE && !pod->deleted && link->route->through_workload)
+                VEC_FOR_EACH (request, pod->requests)
+                    *resources_at(&bin->free, request->resource) += request->amount;
+        }
+    }
+}
+
+/* Adds the pods that are still to come to `loads`, and in VIEW_SOON frees the room of those that
+ * are to go. */
+static void follow_holders(const struct store *store, struct packing *packing, enum view view,
+                           const victim_vec *victims, load_vec *loads)
+{
+    struct map bins = {0};
+
+    if (view == VIEW_SOON)
+        VEC_FOR_EACH (bin, &packing->bins)
+            map_insert(&bins, &bin->entry, &bin->node, sizeof(struct node_record *));
+    TABLE_FOR_EACH (queue, store, KIND_CLUSTER_QUEUE, struct member_record) {
+        LIST_FOR_EACH (holder, &queue->queue.holders, struct workload_record, core.link) {
+            packing->work += WORK_OF_AN_OFFER;
+            if (!is_leaving(&holder->core, victims))
+                add_unbound(loads, holder);
+            else if (view == VIEW_SOON)
+                take_pods_out(&bins, holder);
+        }
+    }
+    MAP_FOR_EACH (bin, &bins, struct bin)
+        map_remove(&bins, &bin->entry);
+}
+
+/* With `victims`, as it will be once they and everything else that is leaving have gone. */
 static struct packing *make_packing(const struct store *store, const victim_vec *victims)
 {
     struct packing *packing = xcalloc(1, sizeof *packing);
+    enum view view = victims ? VIEW_SOON : VIEW_NOW;
+    victim_vec sorted = {0};
+    load_vec loads = {0};
 
+    if (victims)
+        VEC_FOR_EACH (victim, victims)
+            VEC_PUSH(&sorted, *victim);
+    VEC_SORT(&sorted, by_workload);
     TABLE_FOR_EACH (node, store, KIND_NODE, struct node_record)
         if (node_is_usable(node->record.object))
-            VEC_PUSH(&packing->bins, make_bin(node, victims));
-    TABLE_FOR_EACH (queue, store, KIND_CLUSTER_QUEUE, struct member_record)
-        LIST_FOR_EACH (holder, &queue->queue.holders, struct workload_record, core.link)
-            if (!is_leaving(&holder->core, victims))
-                packing_add(store, packing, holder);
+            VEC_PUSH(&packing->bins, make_bin(node, view));
+    packing->work = WORK_OF_A_BIN * (size_t)packing->bins.count;
+    follow_holders(store, packing, view, &sorted, &loads);
+    VEC_FOR_EACH (bin, &packing->bins) {
+        VEC_FOR_EACH (room, &bin->free) {
+            wide *largest = resources_at(&packing->largest, room->name);
+            *largest = MAX(*largest, room->value);
+        }
+    }
+    place_all(store, packing, &loads);
+    vec_free(&sorted);
     return packing;
 }
 
-void packing_free(struct packing *packing)
+static void packing_free(struct packing *packing)
 {
     if (!packing)
         return;
+    packing_free(packing->soon);
     VEC_FOR_EACH (bin, &packing->bins)
         resources_free(&bin->free);
     vec_free(&packing->bins);
+    resources_free(&packing->largest);
     free(packing);
+}
+
+void packing_forget(struct store *store)
+{
+    packing_free(store->packing);
+    store->packing = NULL;
+}
+
+void packing_resume(struct store *store)
+{
+    if (store->packing && store->packing->version != store->ledger.version)
+        packing_forget(store);
+    store->deciding = true;
+}
+
+void packing_suspend(struct store *store, bool keep)
+{
+    if (!keep)
+        packing_forget(store);
+    if (store->packing)
+        store->packing->version = store->ledger.version;
+    store->deciding = false;
 }
 
 static int scarcest_first(const void *a_, const void *b_)
@@ -239,7 +363,7 @@ static atom describe_misfit(const struct load *load, int64_t missing)
 static atom try_packing(const struct store *store, struct packing *packing,
                         const struct shape *shape, const struct admission *admission)
 {
-    VEC(struct load) loads = {0};
+    load_vec loads = {0};
     offer_vec placed = {0};
     atom misfit = NULL;
 
@@ -265,17 +389,28 @@ static atom try_packing(const struct store *store, struct packing *packing,
     return misfit;
 }
 
-atom nodes_misfit(struct store *store, const struct shape *shape, const struct admission *admission,
-                  const victim_vec *victims)
+/* NULL if it would serve for this one question only. */
+static struct packing *shared_packing(struct store *store, const victim_vec *victims)
 {
-    bool is_shared = !victims && store->deciding;
-    struct packing *packing =
-        is_shared && store->packing ? store->packing : make_packing(store, victims);
+    if (!store->deciding || (victims && victims->count))
+        return NULL;
+    if (!store->packing)
+        store->packing = make_packing(store, NULL);
+    if (victims && !store->packing->soon)
+        store->packing->soon = make_packing(store, victims);
+    return victims ? store->packing->soon : store->packing;
+}
+
+atom nodes_misfit(struct store *store, const struct shape *shape, const struct admission *admission,
+                  const victim_vec *victims, size_t *work)
+{
+    struct packing *shared = shared_packing(store, victims);
+    struct packing *packing = shared ? shared : make_packing(store, victims);
     atom misfit = try_packing(store, packing, shape, admission);
 
-    if (is_shared)
-        store->packing = packing;
-    else
+    *work += packing->work;
+    packing->work = 0;
+    if (!shared)
         packing_free(packing);
     return misfit;
 }

@@ -320,17 +320,33 @@ static void recharge_member(struct member *member, void *store)
     routes_recharge(store, &member_record_of(member)->routes);
 }
 
+/* It goes before the trees that have had a turn and need another. */
 static void mark_undecided(struct store *store, const struct member *member)
 {
     struct member_record *root = member_record_of(member_root(member));
+    struct list *next = &store->undecided;
 
-    if (root->member.tallies[TALLY_WORKLOADS_PENDING] && !list_is_linked(&root->undecided_link))
-        list_append(&store->undecided, &root->undecided_link);
+    if (!root->member.tallies[TALLY_WORKLOADS_PENDING] || list_is_linked(&root->undecided_link))
+        return;
+    while (next->prev != &store->undecided &&
+           CONTAINER_OF(next->prev, struct member_record, undecided_link)->member.unfinished)
+        next = next->prev;
+    list_append(next, &root->undecided_link);
+}
+
+static void follow_nodes(struct store *store)
+{
+    scheduler_touch_nodes(&store->scheduler);
+    LIST_FOR_EACH (queue, &store->node_fit_queues, struct member_record, node_fit_link)
+        if (queue_has_waiting(&queue->queue))
+            mark_undecided(store, &queue->member);
+    store->nodes_changed = false;
 }
 
 void store_settle(struct store *store, int64_t now)
 {
-    store->now = store->scheduler.now = now;
+    store->now = now;
+    scheduler_set_time(&store->scheduler, now);
     ledger_reorder(&store->ledger, recharge_member, store);
     nodes_settle(store);
     workloads_settle(store);
@@ -342,15 +358,14 @@ void store_settle(struct store *store, int64_t now)
         mark_undecided(store, member);
     }
     if (store->nodes_changed)
-        LIST_FOR_EACH (queue, &store->node_fit_queues, struct member_record, node_fit_link)
-            if (!list_is_empty(&queue->queue.classes))
-                mark_undecided(store, &queue->member);
-    store->nodes_changed = false;
+        follow_nodes(store);
 }
 
 int64_t store_deadline(const struct store *store)
 {
-    return MIN(deadlines_next(&store->expiries), deadlines_next(&store->workload_deadlines));
+    int64_t next =
+        MIN(deadlines_next(&store->expiries), deadlines_next(&store->workload_deadlines));
+    return MIN(next, scheduler_deadline(&store->scheduler));
 }
 
 struct store *store_create(const struct store_options *options)
@@ -365,8 +380,8 @@ struct store *store_create(const struct store_options *options)
     list_init(&store->ripples);
     list_init(&store->undecided);
     list_init(&store->node_fit_queues);
-    store->scheduler = (struct scheduler){&store->ledger, options->fair_sharing,
-                                          &store_scheduler_hooks, .context = store};
+    scheduler_init(&store->scheduler, &store->ledger, options->fair_sharing, &store_scheduler_hooks,
+                   store);
     return store;
 }
 
@@ -381,6 +396,7 @@ void store_free(struct store *store)
     store_take_changes(store, NULL, NULL);
     for (int kind = 0; kind < KIND_COUNT; kind++)
         assert(!map_count(&store->tables[kind]));
+    packing_forget(store);
     supply_free(&store->all_nodes);
     atom_unref(store->pods_resource);
     free(store);

@@ -37,7 +37,7 @@ class Monitor:
     def samples(self) -> list[Sample]:
         return [_parse(line) for line in self.get("/metrics")[1].split("\n") if line and not line.startswith("#")]
 
-    def value(self, name: str, **labels: str) -> float:
+    def value(self, name: str, /, **labels: str) -> float:
         """Of the one sample that has these labels. Raises KeyError if there is none, or several."""
         found = [sample for sample in self.samples() if sample.name == name and labels.items() <= sample.labels.items()]
         if len(found) != 1:

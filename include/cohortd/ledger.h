@@ -54,9 +54,10 @@ struct cell {
     wide usage[VIEW_COUNT];                                       /* U */
     wide nominal, used, allocated, releasing, reserved, admitted; /* Plain sums, here and below. */
 
-    wide lent;             /* Valid while the parent's `lent_version` is the ledger's. */
-    uint64_t lent_version; /* When the children's `lent` was last worked out. */
-    bool marked;           /* Scratch for one walk. */
+    wide lent;               /* Valid while the parent's `lent_version` is the ledger's. */
+    uint64_t lent_version;   /* When the children's `lent` was last worked out. */
+    bool marked;             /* Scratch for one walk. */
+    struct ranking *ranking; /* The scheduler's, during a pass. */
 };
 
 /* What one namespace is charged in one cell. */
@@ -96,8 +97,14 @@ struct member {
     int64_t tallies[TALLY_COUNT]; /* Here and below. */
     double weight;
     int height;              /* Of its subtree, as of ledger_reorder(); 0 with no children. */
+    uint8_t interruptions;   /* Of a root: how many passes in a row have run out of work. */
+    bool unfinished;         /* Of a root: its last pass did not get to the end. */
     struct queue *queue;     /* The scheduler's part of a queue. */
     struct contest *contest; /* The scheduler's, during a pass by fair share. */
+
+    /* Of a root: the ledger's version at the last ledger_touch() in its tree, and at the last
+     * change of usage there or ledger_touch(). */
+    uint64_t spec_version, usage_version;
 
     struct list touched_link, reshaped_link;
 };
@@ -123,6 +130,15 @@ void ledger_set_parent(struct ledger *ledger, struct member *member, struct memb
 /* Copies `quotas`. Of two for one slot, the later counts. */
 void ledger_set_quotas(struct ledger *ledger, struct member *member, const quota_vec *quotas);
 
+/* Each of these lists the member as touched, and they say in rising order what else to redo. */
+
+/* Only what its status shows has changed. */
+void ledger_touch_status(struct ledger *ledger, struct member *member);
+
+/* What is in use or claimed in its tree has changed. */
+void ledger_touch_usage(struct ledger *ledger, struct member *member);
+
+/* Anything may have changed, so every Workload that waits in its tree is tried again. */
 void ledger_touch(struct ledger *ledger, struct member *member);
 
 struct member *member_root(const struct member *member);

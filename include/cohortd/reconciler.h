@@ -6,6 +6,7 @@
 
 #include "cohortd/activity.h"
 #include "cohortd/dispatch.h"
+#include "cohortd/fair_queue.h"
 #include "cohortd/writer.h"
 
 #define WORKER_KINDS (KIND_BIT(KIND_MULTIKUEUE_CLUSTER) | KIND_BIT(KIND_MULTIKUEUE_CONFIG))
@@ -52,6 +53,7 @@ struct reconciler {
     int64_t next_sweep, next_pass; /* By the loop's clock. */
     /* Waiting Workloads that the writer has no room for yet: to be planned, and to be explained. */
     struct list unreviewed, unexplained;
+    struct fair_queue explanations; /* The unexplained go on to here, by ClusterQueue. */
     struct map activities;
 };
 

@@ -1,8 +1,9 @@
 /* Decides which Workloads get quota, in which flavors, and which are preempted for them.
  *
  * It works on the live ledger: a trial changes VIEW_SOON and changes it back. Workloads of one
- * shape in one queue wait as a class, and only the first of a class is ever tried, so a pass costs
- * the number of shapes and not of Workloads. The rules are in docs/admission.md.
+ * shape in one queue wait as a class, and only the first of a class is ever tried. A class that
+ * fails is inadmissible, and is not tried again until something happens that could help it. A pass
+ * counts its work, and stops early when asked to. The rules are in docs/admission.md.
  *
  * The caller owns the workloads, shapes and queues, and learns the decisions through hooks. */
 #ifndef COHORTD_SCHEDULER_H
@@ -61,12 +62,6 @@ struct holding {
     wide live, releasing; /* Of its pods. */
 };
 
-/* The run of preemptions, each set off by the last, that a waiting Workload is at the end of. */
-struct chain {
-    int length;
-    int64_t since;
-};
-
 struct workload {
     const struct key *key;
     const struct shape *shape;
@@ -77,29 +72,45 @@ struct workload {
     struct waiting_class *class; /* NULL unless it waits. */
     struct heap_node place;
     bool admitted, evicted;
-    struct chain chain;
-    uint64_t claim_order;  /* Among those that wait for their victims; else 0. */
-    struct wait *own_wait; /* If it does not wait for the same reason as its class. */
+    struct chain *chain; /* The preemptions that it waits at the end of, or NULL. */
+    struct aside *aside; /* If it does not wait for the same reason as its class. */
     VEC(struct holding) holdings;
 };
 
 struct queue {
     struct member *member;
     const struct api_cluster_queue *spec; /* NULL if there is no such ClusterQueue. */
-    struct list classes, holders;
-    struct list singled_out; /* Those with a wait of their own. */
-    struct lane *lane;       /* During a pass. */
-    VEC(struct returning {
-        uint64_t likeness;
-        struct chain chain;
-    }) returning; /* Its recent victims, oldest first. */
+    struct heap classes;                  /* By their first Workloads. */
+    struct heap active;                   /* The classes that are yet to be tried. */
+    struct list holders;
+    struct list singled_out;       /* Those with a wait of their own. */
+    struct lane *lane;             /* During a pass, and after one that was interrupted. */
+    VEC(struct chain *) returning; /* Left for its recent victims, oldest first. */
+    struct deadline unblocking;    /* When a Workload of its own may preempt again. */
+
+    /* Versions of the ledger: the tree's, when the inadmissible classes were last looked over; and
+     * when a Workload here last had a full try. */
+    uint64_t spec_version, usage_version, tried;
+    bool inactive;
+    bool changed;     /* Its active classes have, since its lane's last try. */
+    bool interrupted; /* A pass ran out of work here, and active classes have been left since. */
+    bool owes_retry;  /* Meanwhile, some inadmissible classes were passed over. */
 };
 
 void queue_init(struct queue *queue, struct member *member);
 void queue_destroy(struct queue *queue);
 
-/* How many wait in it that no pass has looked at yet. */
-size_t queue_count_untried(const struct queue *queue);
+static inline bool queue_has_waiting(const struct queue *queue)
+{
+    return queue->classes.nodes.count > 0;
+}
+
+/* Whether it waits as what Kueue calls active, and not as inadmissible: it is yet to be tried, or
+ * waits for its victims, or is in a StrictFIFO queue. */
+bool workload_is_active(const struct workload *workload);
+
+/* How many of those wait in it. */
+size_t queue_count_active(const struct queue *queue);
 
 /* ---- Decisions ---- */
 
@@ -129,6 +140,7 @@ enum preemption_cause {
     PREEMPTED_FOR_FAIR_SHARE,
 };
 
+/* Within a pass by fair share, it may be a waiting Workload that loses its claim. */
 struct victim {
     struct workload *workload;
     enum preemption_cause cause;
@@ -156,8 +168,9 @@ struct scheduler_hooks {
     /* Why the queue admits nothing, as a new reference; or NULL. */
     atom (*inactive)(void *context, const struct queue *queue);
     /* For a queue that requires it: why the nodes cannot hold what is proposed, as a new
-     * reference; or NULL. */
-    atom (*misfit)(void *context, const struct workload *workload, const struct proposal *proposal);
+     * reference; or NULL. Adds to *work. */
+    atom (*misfit)(void *context, const struct workload *workload, const struct proposal *proposal,
+                   size_t *work);
     /* Must dequeue the workload and have it hold what was proposed. */
     void (*admit)(void *context, struct workload *workload, const struct proposal *proposal);
     /* Must mark the victim as evicted. */
@@ -172,16 +185,39 @@ struct scheduler {
     const struct scheduler_hooks *hooks;
     void *context;
     struct map classes;
+    struct heap unblockings;
     uint64_t claims;
-    int64_t now; /* The caller keeps it up to date. */
+    uint64_t nodes_version; /* Of the ledger, at the last scheduler_touch_nodes(). */
+    int64_t now;
+
+    /* About how much work one turn may do, in steps such as a look at one Workload or node; or 0
+     * for no limit. */
+    size_t slice;
+    size_t work; /* Done so far. */
 };
+
+/* A slice that takes a few milliseconds. */
+#define SCHEDULER_SLICE 100000
+
+void scheduler_init(struct scheduler *scheduler, struct ledger *ledger, bool fair_sharing,
+                    const struct scheduler_hooks *hooks, void *context);
+
+/* Touches the queues in which a block on preemption has run out. */
+void scheduler_set_time(struct scheduler *scheduler, int64_t now);
+
+/* When that is next needed, or NEVER. */
+int64_t scheduler_deadline(const struct scheduler *scheduler);
+
+/* The `misfit` hook may now give other answers. */
+void scheduler_touch_nodes(struct scheduler *scheduler);
 
 /* Its key, shape, priority and queued_at must not change while it waits. */
 void scheduler_enqueue(struct scheduler *scheduler, struct workload *workload, struct queue *queue);
 void scheduler_dequeue(struct scheduler *scheduler, struct workload *workload);
 
 /* Decides for one tree until nothing more can be done, or *budget admissions and evictions are
- * spent. Returns whether it got to the end. */
+ * spent, or a slice of work is. Returns whether it got to the end. Another call goes on from there.
+ */
 bool scheduler_run(struct scheduler *scheduler, struct member *root, size_t *budget);
 
 /* NULL if the workload is not waiting, or has not been tried yet. */
@@ -214,6 +250,9 @@ struct share {
 };
 
 struct share member_share(const struct member *member, enum view view);
+
+/* The ratio over the weight. Infinite for a member of weight 0 that borrows. */
+double share_weighted(struct share share);
 
 /* Rounded up, for status. INT64_MAX for a member of weight 0 that borrows. */
 int64_t share_rounded(struct share share);

@@ -1,5 +1,7 @@
 """Kueue's metrics on Workloads, under its names and labels."""
 
+import math
+
 from testbed import eventually, monitoring
 from testbed.fault_proxy import Answer
 from testbed.objects import admission_check, cohort, workload
@@ -72,6 +74,27 @@ def test_they_count_what_happened_and_go_with_their_queue(api, start_controller)
         api.delete_all(kind, "default")
     api.delete("ClusterQueue", "main")
     eventually(lambda: [sample for sample in monitor.samples() if "main" in sample.labels.values()], [])
+
+
+def test_waiters_and_shares_are_as_kueue_reports_them(api, start_controller):
+    api.create(cohort("org", {"default": {"cpu": 3}}))
+    monitor = monitoring.Monitor(start_controller("--fair-sharing", monitoring.FLAG))
+    open_queue(api, "strict", cpu=0, cohort="org", queueingStrategy="StrictFIFO")
+    open_queue(api, "weightless", cpu=0, cohort="org", fairSharing={"weight": 0},
+               preemption={"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "LowerPriority"})
+    submit(api, workload("first", queue="strict", cpu=1), "Admitted")
+    submit(api, workload("victim", queue="weightless", cpu=2), "Admitted")
+    submit(api, workload("preemptor", queue="weightless", cpu=2, priority=9), "WaitingForPreemptedWorkloads")
+    submit(api, workload("small", queue="weightless", cpu=1), "WaitingForQuota")
+    submit(api, workload("head", queue="strict", cpu=3), "WaitingForQuota")
+    submit(api, workload("later", queue="strict", cpu=1), "PendingEvaluation")
+
+    for queue, status, count in [("strict", "active", 2), ("strict", "inadmissible", 0),
+                                 ("weightless", "active", 1), ("weightless", "inadmissible", 1)]:
+        assert monitor.value("kueue_pending_workloads", cluster_queue=queue, status=status) == count
+        assert monitor.value("kueue_local_queue_pending_workloads", name=queue, status=status) == count
+    assert monitor.value("kueue_cluster_queue_weighted_share", cluster_queue="strict") == 1000 / 3
+    assert math.isnan(monitor.value("kueue_cluster_queue_weighted_share", cluster_queue="weightless"))
 
 
 def test_an_admission_counts_though_the_workload_has_gone_when_the_answer_comes(api, proxy, start_proxied):

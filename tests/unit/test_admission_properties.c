@@ -12,7 +12,7 @@
 struct world {
     uint64_t seed, first_seed;
     struct store *store;
-    bool has_strict_queue;
+    bool has_strict_queue, has_changed_quota;
     char *bodies[WORKLOADS];
 };
 
@@ -107,7 +107,7 @@ static void check_limits(const struct world *world)
     struct member *root = member_named(world->store, "c0");
 
     SUBTREE_FOR_EACH (member, root) {
-        if (member_breach(member).breach)
+        if (member_breach(member).breach && !world->has_changed_quota)
             fail_msg("seed %" PRIu64 ": %s breaks a limit", world->first_seed, member->name);
     }
 }
@@ -134,7 +134,7 @@ static void check_nothing_that_fits_waits(const struct world *world)
         assert_non_null(scheduler_wait(&workload->core));
         VEC_FOR_EACH (cell, &workload->core.queue->member->cells) {
             assert_true((*cell)->usage[VIEW_SOON] == (*cell)->usage[VIEW_NOW]);
-            if (!world->has_strict_queue && fits_in_flavor(workload, *cell))
+            if (!world->has_strict_queue && (*cell)->has_quota && fits_in_flavor(workload, *cell))
                 fail_msg("seed %" PRIu64 ": %s fits, and waits", world->first_seed,
                          workload->record.key.name);
         }
@@ -154,6 +154,60 @@ static bool return_a_victim(struct world *world)
     return count > 0;
 }
 
+/* What it holds, or why it waits, with no figures. */
+static char *describe(const struct workload_record *workload)
+{
+    const struct wait *wait = scheduler_wait(&workload->core);
+    if (!wait)
+        return xstrdup(workload->eviction ? "evicted" : "admitted");
+
+    char *message = wait_message(wait), *text = xasprintf("%s; %s", wait->reason, message);
+    for (char *figure = text; (figure = strstr(figure, "short by "));) {
+        figure += strlen("short by ");
+
+        const char *end = figure + strcspn(figure, " ,");
+        memmove(figure, end, strlen(end) + 1);
+    }
+    free(message);
+    return text;
+}
+
+/* A Workload is not told of a further shortage while those that it was told of last. */
+static bool still_holds(const char *told, const char *fresh)
+{
+    char *copy = xstrdup(told), *rest = copy;
+    bool holds = true;
+
+    for (char *part; holds && (part = strsep(&rest, ";:"));)
+        holds = strstr(fresh, part) != NULL;
+    free(copy);
+    return holds;
+}
+
+/* The scheduler tries only what an event could help. To try everything must make no difference. */
+static void check_against_full_pass(const struct world *world)
+{
+    char *told[WORKLOADS], **next = told;
+
+    TABLE_FOR_EACH (workload, world->store, KIND_WORKLOAD, struct workload_record)
+        *next++ = describe(workload);
+    ledger_touch(&world->store->ledger, member_named(world->store, "c0"));
+    decide(world->store);
+    next = told;
+    TABLE_FOR_EACH (workload, world->store, KIND_WORKLOAD, struct workload_record) {
+        char *fresh = describe(workload);
+
+        /* A StrictFIFO head's guard on its quota shifts the blame, by who was tried first. */
+        if (world->has_strict_queue)
+            (*next)[strcspn(*next, ";")] = 0;
+        if (!still_holds(*next, fresh))
+            fail_msg("seed %" PRIu64 ": a full pass turns %s from\n%s\ninto\n%s", world->first_seed,
+                     workload->record.key.name, *next, fresh);
+        free(*next++);
+        free(fresh);
+    }
+}
+
 static void settle(struct world *world)
 {
     for (int evictions = 0; decide(world->store), check_limits(world), return_a_victim(world);
@@ -163,6 +217,10 @@ static void settle(struct world *world)
             fail_msg("seed %" PRIu64 ": preemption does not settle", world->first_seed);
     }
     check_nothing_that_fits_waits(world);
+
+    /* In a pass that is often interrupted, a StrictFIFO head may guard its quota out of turn. */
+    if (!pick(&world->seed, 4) && !(world->has_strict_queue && world->store->scheduler.slice))
+        check_against_full_pass(world);
 }
 
 static void play(uint64_t seed, bool fair_sharing)
@@ -171,6 +229,8 @@ static void play(uint64_t seed, bool fair_sharing)
         seed << 32, seed,
         .store = store_create(&(struct store_options){"", .fair_sharing = fair_sharing})};
 
+    /* In half of the worlds, passes are interrupted all the time. */
+    world.store->scheduler.slice = seed % 2 ? 0 : 1 + pick(&world.seed, 300);
     store_settle(world.store, START_TIME);
     put(world.store, KIND_RESOURCE_FLAVOR, "f0", "spec: {}");
     put(world.store, KIND_RESOURCE_FLAVOR, "f1", "spec: {}");
@@ -181,6 +241,16 @@ static void play(uint64_t seed, bool fair_sharing)
 
     for (int step = 0; step < 80; step++) {
         change_a_workload(&world);
+        if (step > 50 && !pick(&world.seed, 8)) {
+            add_queue(&world, pick(&world.seed, QUEUES), seed % 3 == 0);
+            world.has_changed_quota = true;
+        }
+        /* Sometimes the next change comes in the middle of a pass. */
+        if (!pick(&world.seed, 5)) {
+            store_decide(world.store, 1);
+            check_limits(&world);
+            continue;
+        }
         /* Sometimes the next change comes while victims are still leaving. */
         if (pick(&world.seed, 3)) {
             settle(&world);

@@ -1,0 +1,209 @@
+/* An upper bound on the room that preemption can make, which rules most hopeless Workloads out with
+ * no search for victims.
+ *
+ * The holders of a slot are ranked once, by how easily they yield, with running sums. What a
+ * preemptor may evict is then a prefix of the ranking. A queue's cell ranks its own holders, and a
+ * root cohort's cell those of every queue that borrows. */
+#include "internal.h"
+
+struct rank {
+    const struct workload *holder;
+    wide sum; /* Of this holder and those before it. */
+};
+
+struct ranking {
+    VEC(struct rank) ranks;
+    wide claimed; /* By waiting Workloads. */
+};
+
+static int easiest_first(const void *a_, const void *b_)
+{
+    const struct workload *a = ((const struct rank *)a_)->holder,
+                          *b = ((const struct rank *)b_)->holder;
+
+    if (a->priority != b->priority)
+        return COMPARE(a->priority, b->priority);
+    return COMPARE(b->queued_at, a->queued_at);
+}
+
+static void add_queue(struct effort *effort, struct ranking *ranking, const struct cell *cell)
+{
+    const struct queue *queue = cell->member->queue;
+
+    LIST_FOR_EACH (holder, &queue->holders, struct workload, link) {
+        effort->work++;
+        VEC_FOR_EACH (holding, &holder->holdings)
+            if (holding->account->key.cell == cell && !holder->evicted)
+                VEC_PUSH(&ranking->ranks, (struct rank){holder, holding_staying(holding)});
+    }
+    LIST_FOR_EACH (claimant, &queue->singled_out, struct workload, link)
+        VEC_FOR_EACH (demand, &claimant->aside->claim)
+            if (demand->cell == cell)
+                ranking->claimed += demand->amount;
+}
+
+static void add_borrowers(struct effort *effort, struct ranking *ranking, const struct cell *cell)
+{
+    effort->work++;
+    if (cell->member->queue && member_borrows(cell->member))
+        add_queue(effort, ranking, cell);
+    LIST_FOR_EACH (child, &cell->children, struct cell, sibling)
+        add_borrowers(effort, ranking, child);
+}
+
+static const struct ranking *ranking_of(struct effort *effort, struct cell *cell)
+{
+    if (cell->ranking)
+        return cell->ranking;
+
+    struct ranking *ranking = cell->ranking = xcalloc(1, sizeof *ranking);
+    VEC_PUSH(&effort->ranked, cell);
+    if (cell->member->queue)
+        add_queue(effort, ranking, cell);
+    else
+        add_borrowers(effort, ranking, cell);
+    VEC_SORT(&ranking->ranks, easiest_first);
+    for (size_t i = 1; i < ranking->ranks.count; i++)
+        ranking->ranks.items[i].sum += ranking->ranks.items[i - 1].sum;
+    effort->work += WORK_OF_A_SORT * (size_t)ranking->ranks.count;
+    return ranking;
+}
+
+void effort_forget(struct effort *effort)
+{
+    VEC_FOR_EACH (cell, &effort->ranked) {
+        vec_free(&(*cell)->ranking->ranks);
+        free((*cell)->ranking);
+        (*cell)->ranking = NULL;
+    }
+    vec_free(&effort->ranked);
+}
+
+static wide evictable(const struct ranking *ranking, enum preemption_policy policy,
+                      const struct workload *preemptor)
+{
+    size_t low = 0, high = ranking->ranks.count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+
+        if (policy_allows(policy, preemptor, ranking->ranks.items[middle].holder))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? ranking->ranks.items[low - 1].sum : 0;
+}
+
+/* What it may take from the other queues of its tree. */
+static wide reclaimable(struct effort *effort, const struct workload *workload, struct cell *cell)
+{
+    enum preemption_policy policy = workload->queue->spec->policy.reclaim;
+    struct cell *root = cell;
+
+    if (!policy || !cell->parent)
+        return 0;
+    while (root->parent)
+        root = root->parent;
+
+    const struct ranking *all = ranking_of(effort, root);
+    wide sum = evictable(all, policy, workload), claimed = all->claimed;
+    if (member_borrows(cell->member)) {
+        sum -= evictable(ranking_of(effort, cell), policy, workload);
+        claimed -= ranking_of(effort, cell)->claimed;
+    }
+    return may_take_claims(effort->scheduler, workload) ? sum + claimed : sum;
+}
+
+/* Freeing an amount anywhere adds at most that much room, and what stays in the queue itself always
+ * counts against its potential. */
+wide cell_reach(struct effort *effort, const struct workload *workload, struct cell *cell)
+{
+    const struct queue_policy *policy = &workload->queue->spec->policy;
+
+    if (!policy->within_queue && !policy->reclaim)
+        return cell_free(cell);
+
+    wide own = 0;
+    if (policy->within_queue)
+        own = evictable(ranking_of(effort, cell), policy->within_queue, workload);
+
+    wide by_freeing = cell_room(cell, VIEW_SOON) + reclaimable(effort, workload, cell);
+    wide by_potential = cell_potential(cell) - cell->usage[VIEW_SOON];
+    return own + MIN(by_freeing, by_potential);
+}
+
+/* ---- Shortages ---- */
+
+struct inquiry {
+    struct effort *effort;
+    const struct workload *workload;
+    need_vec *shortage;
+};
+
+static int64_t fewest_pods(const struct pod_set *pod_set)
+{
+    return MAX(0, pod_set->min_count ? MIN(pod_set->min_count, pod_set->count) : pod_set->count);
+}
+
+/* The least that the pod sets from `first` to `last` take of a resource. */
+static wide least_amount(const struct pod_set *first, const struct pod_set *last, atom resource)
+{
+    wide sum = 0, each;
+
+    for (const struct pod_set *pod_set = first; pod_set <= last; pod_set++)
+        if (pod_set_request(pod_set, resource, &each))
+            sum += MAX(0, each) * fewest_pods(pod_set);
+    return sum;
+}
+
+static bool flavor_is_short(const struct inquiry *inquiry, const struct flavor_quotas *flavor,
+                            const struct pod_set *first, const struct pod_set *last)
+{
+    VEC_FOR_EACH (quota, &flavor->resources) {
+        struct cell *cell =
+            member_cell(inquiry->workload->queue->member, (struct slot){flavor->name, quota->name});
+        wide amount = least_amount(first, last, quota->name);
+
+        inquiry->effort->work += WORK_OF_A_RATING;
+        if (amount && amount > cell_free(cell) &&
+            amount > cell_reach(inquiry->effort, inquiry->workload, cell)) {
+            VEC_PUSH(inquiry->shortage, (struct need){amount, .cell = cell});
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool group_is_short(const struct inquiry *inquiry, const struct resource_group *group,
+                           const struct pod_set *pod_set)
+{
+    /* With no choice of flavor, the earlier pod sets are in the same one. */
+    const struct pod_set *first =
+        group->flavors.count == 1 ? inquiry->workload->shape->pod_sets.items : pod_set;
+    const struct taint *taint;
+
+    VEC_FOR_EACH (flavor, &group->flavors) {
+        if (flavor_suits(inquiry->effort->scheduler, flavor->name, pod_set, &taint) &&
+            !flavor_is_short(inquiry, flavor, first, pod_set)) {
+            vec_free(inquiry->shortage);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool find_shortage(struct effort *effort, const struct workload *workload, need_vec *shortage)
+{
+    const struct api_cluster_queue *spec = workload->queue->spec;
+    struct inquiry inquiry = {effort, workload, shortage};
+
+    VEC_FOR_EACH (pod_set, &workload->shape->pod_sets) {
+        if (fewest_pods(pod_set) && pod_set_uncovered(pod_set, spec))
+            return true;
+        VEC_FOR_EACH (group, &spec->member.groups)
+            if (pod_set_asks_of(pod_set, group) && group_is_short(&inquiry, group, pod_set))
+                return true;
+    }
+    return false;
+}
