@@ -30,6 +30,11 @@ const struct kind limit_range_kind = {
 static const struct field runtime_class_fields[] = {
     {METADATA_FIELD},
     {FIELD_NESTED("overhead", {FIELD("podFixed", QUANTITIES, struct api_runtime_class, overhead)})},
+    {FIELD_NESTED(
+        "scheduling",
+        {FIELD("nodeSelector", LABELS, struct api_runtime_class, scheduling.node_selector)},
+        {FIELD_ITEMS("tolerations", struct api_runtime_class, scheduling.tolerations,
+                     toleration_fields)})},
     {0},
 };
 
@@ -40,6 +45,38 @@ const struct kind runtime_class_kind = {
     .size = sizeof(struct api_runtime_class),
     .fields = runtime_class_fields,
 };
+
+static bool has_toleration(const toleration_vec *tolerations, const struct toleration *wanted)
+{
+    VEC_FOR_EACH (known, tolerations)
+        if (known->key == wanted->key && known->operator== wanted->operator&& known->value ==
+                                         wanted->value && known->effect == wanted->effect)
+            return true;
+    return false;
+}
+
+char *pod_set_add_scheduling(struct pod_set *pod_set, const struct api_runtime_class *runtime)
+{
+    struct placement *placement = &pod_set->placement;
+
+    VEC_FOR_EACH (added, &runtime->scheduling.tolerations)
+        if (!has_toleration(&placement->tolerations, added))
+            VEC_PUSH(&placement->tolerations,
+                     (struct toleration){atom_ref(added->key), atom_ref(added->operator),
+                                         atom_ref(added->value), atom_ref(added->effect),
+                                         added->has_seconds, added->seconds});
+    VEC_FOR_EACH (added, &runtime->scheduling.node_selector) {
+        atom own = labels_get(&placement->node_selector, added->key);
+
+        if (own && own != added->value)
+            return xasprintf("pod set %s: its nodeSelector and RuntimeClass %s disagree on %s",
+                             pod_set->name, runtime->object.key.name, added->key);
+        if (!own)
+            VEC_PUSH(&placement->node_selector,
+                     (struct label){atom_ref(added->key), atom_ref(added->value)});
+    }
+    return NULL;
+}
 
 static const struct field priority_class_fields[] = {
     {METADATA_FIELD},

@@ -10,6 +10,7 @@ static const struct field label_fields[] = {
     {JOB(MAX_EXECUTION_LABEL, max_execution)},
     {JOB(PREBUILT_LABEL, prebuilt)},
     {JOB(GROUP_LABEL, group)},
+    {JOB(POD_SET_LABEL, pod_set)},
     {JOB("pod-template-hash", template_hash)},
     {JOB(ORIGIN_LABEL, origin)},
     {0},
@@ -20,17 +21,19 @@ static const struct field annotation_fields[] = {
     {JOB(GATED_BY_ANNOTATION, gated_by)},
     {JOB(STOPPING_ANNOTATION, stopping)},
     {JOB(ADDED_METADATA_ANNOTATION, added_metadata)},
-    {JOB(KUEUE_NAME("job-min-parallelism"), min_parallelism)},
-    {JOB(KUEUE_NAME("job-completions-equal-parallelism"), completions_follow)},
+    {JOB(MIN_PARALLELISM_ANNOTATION, min_parallelism)},
+    {JOB(COMPLETIONS_ANNOTATION, completions_follow)},
     {JOB(KUEUE_NAME("elastic-job"), elastic)},
     {JOB(GROUP_LABEL, group)},
     {JOB(GROUP_SIZE_ANNOTATION, group_size)},
     {JOB(ROLE_ANNOTATION, role)},
-    {JOB(KUEUE_NAME("retriable-in-group"), retriable)},
+    {JOB(RETRIABLE_ANNOTATION, retriable)},
     {JOB(GROUP_SERVING_ANNOTATION, serving)},
     {JOB(GROUP_FAST_ANNOTATION, fast_admission)},
     {JOB(WORKLOAD_UID_ANNOTATION, workload_uid)},
     {JOB(ATTEMPT_ANNOTATION, attempt)},
+    {JOB(PARENT_ANNOTATION, parent)},
+    {JOB(REVISION_ANNOTATION, revision)},
     {0},
 };
 
@@ -52,8 +55,17 @@ static const struct field suspendable_fields[] = {
     {0},
 };
 
+static const struct field queued_pod_metadata_fields[] = {
+    IDENTITY_FIELDS,
+    LIFECYCLE_FIELDS,
+    {FIELD_ITEMS("ownerReferences", struct api_job, owners, owner_fields)},
+    {FIELD("labels", LABELS, struct object, labels), .fields = label_fields},
+    {FIELD("annotations", LABELS, struct api_job, annotations), .fields = annotation_fields},
+    {0},
+};
+
 static const struct field queued_pod_fields[] = {
-    {JOB_METADATA_FIELD},
+    {"metadata", FIELD_OBJECT, .fields = queued_pod_metadata_fields},
     {FIELD("spec", JSON, struct api_job, spec)},
     {FIELD_NESTED("status", {JOB("phase", phase)},
                   {FIELD_ITEMS("conditions", struct object, conditions, brief_condition_fields)})},
@@ -62,6 +74,8 @@ static const struct field queued_pod_fields[] = {
 
 static const struct field template_metadata_fields[] = {
     {FIELD_NESTED("labels", {JOB(GROUP_LABEL, workload)})},
+    {FIELD_NESTED("annotations", {JOB(PARENT_ANNOTATION, parent)},
+                  {JOB(REVISION_ANNOTATION, revision)})},
     {0},
 };
 
@@ -71,6 +85,7 @@ static const struct field deployment_fields[] = {{JOB_METADATA_FIELD}, {0}};
 static const struct field stateful_set_fields[] = {
     {JOB_METADATA_FIELD},
     {FIELD_NESTED("spec", {FIELD("replicas", INT, struct api_job, replicas)},
+                  {FIELD_NESTED("ordinals", {FIELD("start", INT, struct api_job, first_ordinal)})},
                   {FIELD("updateStrategy", JSON, struct api_job, spec)},
                   {FIELD_NESTED("template",
                                 {"metadata", FIELD_OBJECT, .fields = template_metadata_fields})})},
@@ -85,15 +100,63 @@ int64_t parse_count(const char *text)
     return !*end && count > 0 && count <= INT32_MAX ? count : 0;
 }
 
+enum truth parse_truth(const char *text)
+{
+    static const char *const spellings[][2] = {
+        {"true", "false"}, {"True", "False"}, {"TRUE", "FALSE"}, {"t", "f"}, {"T", "F"}, {"1", "0"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+        if (string_equal(text, spellings[i][0]))
+            return TRUTH_TRUE;
+        if (string_equal(text, spellings[i][1]))
+            return TRUTH_FALSE;
+    }
+    return TRUTH_UNKNOWN;
+}
+
+bool pod_is_serving(const struct api_job *pod)
+{
+    return pod->group && string_equal(pod->serving, "true");
+}
+
+const struct owner *pod_stateful_set(const struct api_job *pod)
+{
+    const struct owner *owner = owners_controller(&pod->owners);
+    return owner && owner_kind(owner) == KIND_STATEFUL_SET ? owner : NULL;
+}
+
+char *stateful_set_group(const char *name, const char *uid, const char *revision)
+{
+    char *group =
+        workload_name_for(stateful_set_kind.api_version, stateful_set_kind.name, name, uid);
+
+    if (revision)
+        string_replace(&group, xasprintf("%s-%s", group, revision));
+    return group;
+}
+
+bool stateful_set_uses_group(const struct api_job *set, atom group)
+{
+    if (group == set->workload || set->revision || !set->parent)
+        return group == set->workload;
+
+    char *older = stateful_set_group(set->object.key.name, NULL, NULL);
+    bool is_older = string_equal(group, older);
+
+    free(older);
+    return is_older;
+}
+
 static void name_workload(const struct kind *kind, struct api_job *job)
 {
-    char *derived =
-        workload_name_for(kind->api_version, kind->name, job->object.key.name, job->object.uid);
+    atom given = kind == &queued_pod_kind && !job->prebuilt ? job->group : job->prebuilt;
+    char *name = given ? xstrdup(given)
+                       : workload_name_for(kind->api_version, kind->name, job->object.key.name,
+                                           job->object.uid);
 
-    job->workload = atom_intern(job->prebuilt                            ? job->prebuilt
-                                : kind == &queued_pod_kind && job->group ? job->group
-                                                                         : derived);
-    free(derived);
+    job->workload = atom_intern(name);
+    free(name);
 }
 
 static char *finish_job(struct object *object)
@@ -108,26 +171,76 @@ static char *finish_job_set(struct object *object)
     return NULL;
 }
 
+static void measure_pod(struct api_job *pod)
+{
+    char *text = xasprintf("[{\"template\":{\"spec\":%s}}]", pod->spec);
+    pod_set_vec pod_sets;
+
+    free(pod_sets_decode(text, NULL, &pod_sets)); /* Its Workload reports what is malformed. */
+    VEC_FOR_EACH (pod_set, &pod_sets) {
+        pod->requests = pod_effective_requests(&pod_set->resources);
+        pod->placement = placement_digest(&pod_set->placement);
+    }
+    pod_sets_free(&pod_sets);
+    free(text);
+}
+
+static void forget_entries(label_vec *entries)
+{
+    VEC_FOR_EACH (entry, entries) {
+        atom_unref(entry->key);
+        atom_unref(entry->value);
+    }
+    vec_free(entries);
+}
+
 static char *finish_queued_pod(struct object *object)
 {
     struct api_job *pod = (struct api_job *)object;
-    cJSON *spec =
-        pod->spec && strstr(pod->spec, ADMISSION_GATE) ? json_parse(span_of(pod->spec)) : NULL;
+    bool has_gates = pod->spec && strstr(pod->spec, "schedulingGates");
+    cJSON *spec = has_gates ? json_parse(span_of(pod->spec)) : NULL;
+    const cJSON *gates = json_get(spec, "schedulingGates");
 
-    pod->gated = json_find_named(json_get(spec, "schedulingGates"), ADMISSION_GATE) != NULL;
-    if (pod->gated && pod->group && !pod->role)
-        pod->role = atom_intern(pod_spec_role(spec).text);
-    if (!pod->gated)
+    pod->gated = json_find_named(gates, ADMISSION_GATE) || json_find_named(gates, TOPOLOGY_GATE);
+    if (pod->gated && pod->group) {
+        measure_pod(pod);
+        if (!pod->role)
+            pod->role = atom_intern(pod_role_hash(spec).text);
+    }
+    if (!pod->gated) {
         atom_assign(&pod->spec, NULL);
+        forget_entries(&object->labels);
+        forget_entries(&pod->annotations);
+    }
+    /* Kueue calls a StatefulSet's Workload prebuilt, but it is the controller that builds it. */
+    if (string_equal(pod->parent, STATEFUL_SET_PARENT))
+        atom_assign(&pod->prebuilt, NULL);
     name_workload(&queued_pod_kind, pod);
     cJSON_Delete(spec);
     return NULL;
 }
 
-/* `workload` is derived, so no table of fields frees it. */
+/* An older template names the group in a label, which `workload` has been read from. */
+static char *finish_stateful_set(struct object *object)
+{
+    struct api_job *set = (struct api_job *)object;
+
+    if (!set->workload && string_equal(set->parent, STATEFUL_SET_PARENT)) {
+        char *group = stateful_set_group(object->key.name, object->uid, set->revision);
+
+        set->workload = atom_intern(group);
+        free(group);
+    }
+    return NULL;
+}
+
+/* These are derived, so no table of fields frees them. */
 static void destroy_job(struct object *object)
 {
-    atom_assign(&((struct api_job *)object)->workload, NULL);
+    struct api_job *job = (struct api_job *)object;
+
+    atom_assign(&job->workload, NULL);
+    resources_free(&job->requests);
 }
 
 #define JOB_KIND(kind, many, version, label)                                         \
@@ -156,6 +269,7 @@ const struct kind queued_pod_kind = {
 const struct kind stateful_set_kind = {
     JOB_KIND("StatefulSet", "statefulsets", "apps/v1", QUEUE_LABEL),
     .fields = stateful_set_fields,
+    .finish = finish_stateful_set,
 };
 
 const struct kind deployment_kind = {

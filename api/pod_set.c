@@ -152,23 +152,6 @@ struct role_text pod_spec_role(const cJSON *spec)
     return role;
 }
 
-bool pod_sets_match(const cJSON *pod_sets, const char *stored)
-{
-    cJSON *known = json_parse(span_of(or_empty(stored)));
-    bool match = cJSON_GetArraySize(known) == cJSON_GetArraySize(pod_sets);
-
-    for (const cJSON *item = pod_sets->child; match && item; item = item->next) {
-        cJSON *wanted = sifted(pod_set_fields, item),
-              *other = json_find_named(known, json_get_string(item, "name"));
-
-        cJSON_DeleteItemFromObjectCaseSensitive(other, "topologyRequest");
-        match = other && json_digest(wanted) == json_digest(other);
-        cJSON_Delete(wanted);
-    }
-    cJSON_Delete(known);
-    return match;
-}
-
 /* A container's own limit becomes its request before any LimitRange is looked at. */
 static void default_containers(container_vec *containers, const limit_range_vec *ranges)
 {

@@ -230,11 +230,12 @@ static void decode_field(const struct field *field, const cJSON *json, char *bas
         decode_object(field->fields, json, out, path);
         break;
     case FIELD_DIGESTS:
-        decode_object(field->fields, json, base, path);
+    case FIELD_LABELS:
+        if (field->fields)
+            decode_object(field->fields, json, base, path);
         decode_items(field, json, out, path);
         break;
     case FIELD_ATOMS:
-    case FIELD_LABELS:
     case FIELD_QUANTITIES:
     case FIELD_LIST:
         decode_items(field, json, out, path);
@@ -313,7 +314,7 @@ void schema_free(const struct field *fields, void *object)
             schema_free(field->fields, member);
         else if (item_size(field))
             free_items(field, member);
-        if (field->type == FIELD_DIGESTS)
+        if (field->fields && (field->type == FIELD_DIGESTS || field->type == FIELD_LABELS))
             schema_free(field->fields, object);
     }
 }

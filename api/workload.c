@@ -1,5 +1,3 @@
-
-
 #include <ctype.h>
 #include <openssl/sha.h>
 
@@ -153,6 +151,15 @@ const struct kind workload_kind = {
     .destroy = destroy_workload,
 };
 
+const struct pod_set_assignment *admission_find(const struct admission *admission,
+                                                const char *pod_set)
+{
+    VEC_FOR_EACH (assigned, &admission->pod_sets)
+        if (string_equal(assigned->name, pod_set))
+            return assigned;
+    return NULL;
+}
+
 cJSON *admission_to_json(const struct admission *admission)
 {
     cJSON *json = cJSON_CreateObject();
@@ -248,7 +255,8 @@ int64_t workload_queued_at(const struct api_workload *workload)
 
     if (evicted && evicted->status == TRUTH_TRUE &&
         (string_equal(evicted->reason, "PodsReadyTimeout") ||
-         string_equal(evicted->reason, "AdmissionCheck")))
+         string_equal(evicted->reason, "AdmissionCheck") ||
+         string_equal(evicted->reason, "FailedToStart")))
         return evicted->since;
     return workload->object.created;
 }
@@ -269,8 +277,8 @@ int64_t workload_start_deadline(const struct api_workload *workload, int64_t tim
     const struct condition *admitted = conditions_find(&workload->object.conditions, "Admitted");
     const struct condition *ready = conditions_find(&workload->object.conditions, "PodsReady");
 
-    if (!timeout || !admitted || admitted->status != TRUTH_TRUE || !ready ||
-        !string_equal(ready->reason, "WaitForStart"))
+    if (!timeout || !admitted || admitted->status != TRUTH_TRUE ||
+        (ready && (ready->status == TRUTH_TRUE || string_equal(ready->reason, "WaitForRecovery"))))
         return INT64_MAX;
     return admitted->since + SECOND + timeout; /* The time was rounded down to a second. */
 }

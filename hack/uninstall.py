@@ -22,7 +22,7 @@ LEASE = "cohortd"
 KUEUE_API = f"/apis/{crds.GROUP}/{crds.VERSION}"
 QUEUE_LABEL = f"{crds.GROUP}/queue-name"
 MANAGED_LABEL = f"{crds.GROUP}/managed"
-GATE = f"{crds.GROUP}/admission"
+GATES = {f"{crds.GROUP}/admission", f"{crds.GROUP}/topology"}  # the second is inherited from Kueue
 MULTIKUEUE = f"{crds.GROUP}/multikueue"
 FINALIZERS = {f"{crds.GROUP}/resource-in-use", f"{crds.GROUP}/managed"}  # the second is inherited from Kueue
 WRITERS = 8
@@ -43,7 +43,7 @@ def drop_finalizers(obj: Object) -> None:
 def release_pod(pod: Object) -> None:
     drop_finalizers(pod)
     if "schedulingGates" in pod["spec"]:
-        pod["spec"]["schedulingGates"] = [gate for gate in pod["spec"]["schedulingGates"] if gate["name"] != GATE]
+        pod["spec"]["schedulingGates"] = [gate for gate in pod["spec"]["schedulingGates"] if gate["name"] not in GATES]
 
 
 def unsuspend(deactivated: set[str], job: Object) -> None:

@@ -53,9 +53,9 @@ char *rehearse_workload(struct store *store, const struct workload_record *workl
                     cJSON_CreateString(workload->record.key.namespace));
         rehearse_put(store, KIND_WORKLOAD, object);
     } else if (!problem) {
-        problem =
-            xstrdup(report.outcome ? "It has finished"
-                                   : "It waits for a Workload or for pods that do not exist yet");
+        problem = xstrdup(report.outcome ? "It has finished" : report.incomplete);
+        if (!problem)
+            problem = xstrdup("It waits for a Workload or for pods that do not exist yet");
     }
     cJSON_Delete(object);
     job_report_destroy(&report);

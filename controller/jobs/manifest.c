@@ -1,4 +1,5 @@
 /* The Workload that is made for a job. */
+#include "group_member.h"
 #include "internal.h"
 
 static const struct api_priority_class *default_priority_class(const struct store *store)
@@ -13,22 +14,16 @@ static const struct api_priority_class *default_priority_class(const struct stor
     return lowest;
 }
 
-/* The job's label, else its pods' own class, else the cluster's default. */
-static char *add_priority(const struct store *store, const struct job_report *report, cJSON *spec)
+char *job_add_priority(const struct store *store, const struct job_report *report,
+                       const char *pods_class, cJSON *spec)
 {
-    const char *name = job_spec(report->lead)->priority_class;
-    enum kind_id kind = name ? KIND_WORKLOAD_PRIORITY_CLASS : KIND_PRIORITY_CLASS;
-    const cJSON *pod_set;
-
-    cJSON_ArrayForEach (pod_set, report->pod_sets)
-        name = name && *name
-                   ? name
-                   : json_get_string(json_at(pod_set, "template.spec"), "priorityClassName");
-
+    enum kind_id kind = report->priority_class ? KIND_WORKLOAD_PRIORITY_CLASS : KIND_PRIORITY_CLASS;
+    const char *name = report->priority_class ? report->priority_class : pods_class;
     const struct api_priority_class *class =
-        name && *name ? store_object(store, kind, cluster_key(atom_find(name)))
-                      : default_priority_class(store);
-    if (!class && name && *name)
+        name ? store_object(store, kind, cluster_key(atom_find(name)))
+             : default_priority_class(store);
+
+    if (!class && name)
         return xasprintf("%s %s does not exist", kind_of(kind)->name, name);
 
     json_add_int(spec, "priority", class ? class->value : 0);
@@ -42,11 +37,114 @@ static char *add_priority(const struct store *store, const struct job_report *re
     return NULL;
 }
 
-/* A group outlives any one of its pods, so it has no owner, and is deleted by cohortd alone. */
+static const char *pods_priority_class(const cJSON *pod_sets)
+{
+    const cJSON *pod_set;
+
+    cJSON_ArrayForEach (pod_set, pod_sets) {
+        const char *name = json_get_string(json_at(pod_set, "template.spec"), "priorityClassName");
+        if (name && *name)
+            return name;
+    }
+    return NULL;
+}
+
+/* ---- Ownership ---- */
+
+static void add_owner(cJSON *references, const struct owner *owner)
+{
+    cJSON *reference = json_append_object(references, owner->name);
+
+    json_add_string(reference, "apiVersion", owner->api_version);
+    json_add_string(reference, "kind", owner->kind);
+    json_add_string(reference, "uid", owner->uid);
+    if (owner->is_controller)
+        cJSON_AddTrueToObject(reference, "controller");
+}
+
+/* `others` are the owners that the Workload has already. */
+static void mark_as_job(cJSON *metadata, const struct job_record *job, const owner_vec *others)
+{
+    const struct kind *kind = kind_of(job->record.kind);
+    const struct object *object = job->record.object;
+    cJSON *references = cJSON_AddArrayToObject(metadata, "ownerReferences");
+
+    VEC_FOR_EACH (other, others)
+        if (other->uid != object->uid)
+            add_owner(references, other);
+    add_owner(references, &(struct owner){kind->api_version, kind->name, object->key.name,
+                                          object->uid, job->record.kind != KIND_STATEFUL_SET});
+    json_add_string(json_ensure_object(metadata, "labels"), JOB_UID_LABEL, object->uid);
+}
+
+/* A group outlives any one of its pods, so they do not own it. cohortd deletes it. */
+static void mark_as_group(cJSON *metadata)
+{
+    json_add_string(json_ensure_object(metadata, "annotations"), GROUP_WORKLOAD_ANNOTATION, "true");
+}
+
+static bool is_group_pod(const struct job_record *job)
+{
+    return job->record.kind == KIND_QUEUED_POD && job_spec(job)->group;
+}
+
+/* A group's Workload that no one else owns is cohortd's to delete, which the finalizer shows. */
+static bool lacks_group_finalizer(const struct api_workload *workload)
+{
+    return !workload->owners.count &&
+           !atoms_contain(&workload->object.finalizers, IN_USE_FINALIZER);
+}
+
+bool job_must_adopt(const struct job_record *job)
+{
+    const struct api_workload *workload = workload_spec(job->workload);
+
+    if (!job_spec(job)->prebuilt || !workload || workload->annex->origin)
+        return false;
+    if (is_group_pod(job))
+        return !workload->annex->is_group || lacks_group_finalizer(workload);
+    return !owners_controller(&workload->owners);
+}
+
+cJSON *job_adoption_patch(const struct job_record *job)
+{
+    const struct api_workload *workload = workload_spec(job->workload);
+    cJSON *patch = cJSON_CreateObject(), *metadata = cJSON_AddObjectToObject(patch, "metadata");
+
+    if (!is_group_pod(job)) {
+        mark_as_job(metadata, job, &workload->owners);
+        return patch;
+    }
+    mark_as_group(metadata);
+    if (lacks_group_finalizer(workload))
+        object_patch_finalizer(patch, &workload->object, IN_USE_FINALIZER, true);
+    return patch;
+}
+
+cJSON *group_disown_patch(const struct api_workload *workload)
+{
+    cJSON *references = cJSON_CreateArray();
+
+    VEC_FOR_EACH (owner, &workload->owners)
+        if (owner_kind(owner) != KIND_QUEUED_POD)
+            add_owner(references, owner);
+    if (cJSON_GetArraySize(references) == (int)workload->owners.count) {
+        cJSON_Delete(references);
+        return NULL;
+    }
+
+    cJSON *patch = cJSON_CreateObject();
+    cJSON_AddItemToObject(cJSON_AddObjectToObject(patch, "metadata"), "ownerReferences",
+                          references);
+    return patch;
+}
+
+/* ---- A new Workload ---- */
+
 static void add_metadata(const struct job_report *report, cJSON *metadata)
 {
     const struct api_job *job = job_spec(report->lead);
-    const struct kind *kind = kind_of(report->lead->record.kind);
+    const struct job_record *set = report->is_group ? pod_current_stateful_set(report->lead) : NULL;
 
     json_add_string(metadata, "name", job->workload);
     cJSON_AddItemToArray(cJSON_AddArrayToObject(metadata, "finalizers"),
@@ -54,40 +152,38 @@ static void add_metadata(const struct job_report *report, cJSON *metadata)
     if (job->gated_by)
         json_add_string(json_ensure_object(metadata, "annotations"), GATED_BY_ANNOTATION,
                         job->gated_by);
-    if (report->is_group) {
-        json_add_string(json_ensure_object(metadata, "annotations"), GROUP_WORKLOAD_ANNOTATION,
-                        "true");
-        return;
-    }
+    if (!report->is_group)
+        mark_as_job(metadata, report->lead, &(owner_vec){0});
+    else
+        mark_as_group(metadata);
+    /* A group that is named in the template keeps its name when its StatefulSet is made again. */
+    if (set && job_spec(set)->parent)
+        mark_as_job(metadata, set, &(owner_vec){0});
+}
 
-    cJSON *owner = json_append_object(cJSON_AddArrayToObject(metadata, "ownerReferences"),
-                                      job->object.key.name);
-    json_add_string(owner, "apiVersion", kind->api_version);
-    json_add_string(owner, "kind", kind->name);
-    json_add_string(owner, "uid", job->object.uid);
-    cJSON_AddTrueToObject(owner, "controller");
-    json_add_string(json_ensure_object(metadata, "labels"), JOB_UID_LABEL, job->object.uid);
+static char *add_spec(const struct store *store, const struct job_report *report, cJSON *spec)
+{
+    const struct api_job *job = job_spec(report->lead);
+
+    if (!job->queue_name)
+        return xstrdup("The label " QUEUE_LABEL " names no queue");
+    if (job->max_execution && !parse_count(job->max_execution))
+        return xstrdup("The label " MAX_EXECUTION_LABEL " must be a whole number above 0");
+    json_add_string(spec, "queueName", job->queue_name);
+    cJSON_AddItemToObject(spec, "podSets", cJSON_Duplicate(report->pod_sets, true));
+    if (job->max_execution)
+        json_add_int(spec, "maximumExecutionTimeSeconds", parse_count(job->max_execution));
+    return job_add_priority(store, report, pods_priority_class(report->pod_sets), spec);
 }
 
 cJSON *job_make_workload(const struct store *store, const struct job_report *report, char **problem)
 {
-    const struct api_job *job = job_spec(report->lead);
     cJSON *workload = cJSON_CreateObject();
 
     json_add_string(workload, "apiVersion", KUEUE_API_VERSION);
     json_add_string(workload, "kind", "Workload");
     add_metadata(report, cJSON_AddObjectToObject(workload, "metadata"));
-
-    cJSON *spec = cJSON_AddObjectToObject(workload, "spec");
-    json_add_string(spec, "queueName", job->queue_name);
-    cJSON_AddItemToObject(spec, "podSets", cJSON_Duplicate(report->pod_sets, true));
-    if (job->max_execution)
-        json_add_int(spec, "maximumExecutionTimeSeconds", parse_count(job->max_execution));
-
-    *problem = job->max_execution && !parse_count(job->max_execution)
-                   ? xstrdup("The label " MAX_EXECUTION_LABEL " must be a whole number above 0")
-               : !job->queue_name ? xstrdup("The label " QUEUE_LABEL " names no queue")
-                                  : add_priority(store, report, spec);
+    *problem = add_spec(store, report, cJSON_AddObjectToObject(workload, "spec"));
     if (!*problem)
         return workload;
     cJSON_Delete(workload);

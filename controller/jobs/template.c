@@ -1,5 +1,4 @@
-/* What an admission adds to a pod template, and how that is undone. */
-#include "internal.h"
+#include "template.h"
 
 #define LOCAL_QUEUE_LABEL KUEUE_NAME("local-queue-name")
 #define CLUSTER_QUEUE_LABEL KUEUE_NAME("cluster-queue-name")
@@ -26,10 +25,10 @@ static void add_toleration(cJSON *spec, cJSON *toleration)
     cJSON_AddItemToArray(list, toleration);
 }
 
-static void add_flavor(cJSON *spec, const struct api_flavor *flavor)
+static void add_flavor(cJSON *spec, const struct api_flavor *flavor, cJSON *wanted)
 {
     VEC_FOR_EACH (label, &flavor->node_labels)
-        set_entry(spec, "nodeSelector", label->key, label->value);
+        set_entry(wanted, "nodeSelector", label->key, label->value);
     VEC_FOR_EACH (toleration, &flavor->tolerations) {
         cJSON *json = cJSON_CreateObject();
 
@@ -43,57 +42,94 @@ static void add_flavor(cJSON *spec, const struct api_flavor *flavor)
     }
 }
 
-static void add_entries(cJSON *parent, const cJSON *update, const char *map, cJSON *added)
+/* Copies one map of `update` into `parent`, and its new keys into `undo` if that is given. */
+static char *add_entries(cJSON *parent, const cJSON *update, const char *map, cJSON *undo)
 {
     const cJSON *entry, *entries = json_get(update, map);
 
     cJSON_ArrayForEach (entry, entries) {
-        if (added && !json_get(json_get(parent, map), entry->string))
-            set_entry(added, map, entry->string, "");
-        set_entry(parent, map, entry->string, cJSON_GetStringValue(entry));
+        const char *key = or_empty(entry->string), *value = or_empty(cJSON_GetStringValue(entry));
+        const char *own = json_get_string(json_get(parent, map), key);
+
+        if (own && strcmp(own, value) != 0)
+            return xasprintf("%s=%s is wanted in its %s, which has %s=%s", key, value, map, key,
+                             own);
+        if (!own && undo)
+            set_entry(undo, map, key, "");
+        set_entry(parent, map, key, value);
     }
+    return NULL;
 }
 
-static void add_updates(cJSON *template, const struct check_state *check, atom pod_set,
-                        cJSON *added)
+static struct start_failure add_flavors(const struct store *store,
+                                        const struct pod_set_assignment *assigned, cJSON *spec)
+{
+    struct start_failure failure = {0};
+    cJSON *wanted = cJSON_CreateObject();
+
+    VEC_FOR_EACH (name, &assigned->flavors) {
+        const struct api_flavor *flavor =
+            store_object(store, KIND_RESOURCE_FLAVOR, cluster_key(name->value));
+
+        if (flavor)
+            add_flavor(spec, flavor, wanted);
+        else if (!failure.message)
+            failure.message = xasprintf("ResourceFlavor %s does not exist", name->value);
+    }
+    if (!failure.message) {
+        failure.message = error_wrap(add_entries(spec, wanted, "nodeSelector", NULL),
+                                     "Pod set %s conflicts with its flavors", assigned->name);
+        failure.is_final = true;
+    }
+    cJSON_Delete(wanted);
+    return failure;
+}
+
+static char *add_updates(cJSON *template, const struct check_state *check, atom pod_set,
+                         cJSON *undo)
 {
     cJSON *updates = check->pod_set_updates ? json_parse(span_of(check->pod_set_updates)) : NULL;
+    cJSON *metadata = json_get(template, "metadata"), *spec = json_get(template, "spec");
     const cJSON *update = json_find_named(updates, pod_set);
     const cJSON *toleration, *tolerations = json_get(update, "tolerations");
+    char *conflict = add_entries(metadata, update, "labels", undo);
 
-    add_entries(json_get(template, "metadata"), update, "labels", added);
-    add_entries(json_get(template, "metadata"), update, "annotations", added);
-    add_entries(json_get(template, "spec"), update, "nodeSelector", NULL);
+    if (!conflict)
+        conflict = add_entries(metadata, update, "annotations", undo);
+    if (!conflict)
+        conflict = add_entries(spec, update, "nodeSelector", NULL);
     cJSON_ArrayForEach (toleration, tolerations)
-        add_toleration(json_get(template, "spec"), cJSON_Duplicate(toleration, true));
+        add_toleration(spec, cJSON_Duplicate(toleration, true));
     cJSON_Delete(updates);
+    return error_wrap(conflict, "Pod set %s conflicts with AdmissionCheck %s", pod_set,
+                      check->name);
 }
 
-void template_start(const struct store *store, const struct workload_record *workload, atom pod_set,
-                    cJSON *template, cJSON *added)
+static void add_names(cJSON *metadata, const struct api_workload *workload, atom pod_set)
 {
-    const struct api_workload *spec = workload_spec(workload);
-    cJSON *metadata = json_ensure_object(template, "metadata"),
-          *pod_spec = json_ensure_object(template, "spec");
-    atom queue = spec->annex->admission.cluster_queue;
+    atom queue = workload->annex->admission.cluster_queue;
 
-    set_entry(metadata, "annotations", WORKLOAD_ANNOTATION, spec->object.key.name);
+    set_entry(metadata, "annotations", WORKLOAD_ANNOTATION, workload->object.key.name);
     set_entry(metadata, "labels", POD_SET_LABEL, pod_set);
-    if (spec->queue_name && strlen(spec->queue_name) <= LABEL_VALUE_MAX)
-        set_entry(metadata, "labels", LOCAL_QUEUE_LABEL, spec->queue_name);
+    if (workload->queue_name && strlen(workload->queue_name) <= LABEL_VALUE_MAX)
+        set_entry(metadata, "labels", LOCAL_QUEUE_LABEL, workload->queue_name);
     if (strlen(queue) <= LABEL_VALUE_MAX && !strchr(queue, '.'))
         set_entry(metadata, "labels", CLUSTER_QUEUE_LABEL, queue);
+}
 
-    VEC_FOR_EACH (assigned, &spec->annex->admission.pod_sets) {
-        VEC_FOR_EACH (name, &assigned->flavors) {
-            const struct api_flavor *flavor =
-                store_object(store, KIND_RESOURCE_FLAVOR, cluster_key(name->value));
-            if (flavor && assigned->name == pod_set)
-                add_flavor(pod_spec, flavor);
-        }
-    }
-    VEC_FOR_EACH (check, &spec->annex->checks)
-        add_updates(template, check, pod_set, added);
+struct start_failure template_start(const struct store *store, const struct api_workload *workload,
+                                    const struct pod_set_assignment *assigned, cJSON *template,
+                                    cJSON *undo)
+{
+    add_names(json_ensure_object(template, "metadata"), workload, assigned->name);
+
+    struct start_failure failure =
+        add_flavors(store, assigned, json_ensure_object(template, "spec"));
+    VEC_FOR_EACH (check, &workload->annex->checks)
+        if (!failure.message)
+            failure =
+                (struct start_failure){add_updates(template, check, assigned->name, undo), true};
+    return failure;
 }
 
 bool template_is_started(const cJSON *template)
@@ -117,21 +153,48 @@ static void copy_or_drop(cJSON *to, const cJSON *from, const char *name)
         cJSON_AddItemToObject(to, name, cJSON_Duplicate(json_get(from, name), true));
 }
 
-void template_restore(cJSON *template, const cJSON *original, const cJSON *added)
+static void copy_placement(cJSON *to, const cJSON *from)
+{
+    copy_or_drop(json_ensure_object(to, "spec"), json_get(from, "spec"), "nodeSelector");
+    copy_or_drop(json_ensure_object(to, "spec"), json_get(from, "spec"), "tolerations");
+}
+
+void template_remember(const cJSON *template, cJSON *undo)
+{
+    copy_placement(undo, template);
+}
+
+static void drop_added(cJSON *metadata, const cJSON *undo, const char *map)
+{
+    const cJSON *entry, *entries = json_get(undo, map);
+
+    cJSON_ArrayForEach (entry, entries)
+        drop_entry(metadata, map, or_empty(entry->string));
+}
+
+void template_ungate(cJSON *template)
+{
+    cJSON *spec = json_get(template, "spec"), *gates = json_get(spec, "schedulingGates");
+
+    cJSON_Delete(cJSON_DetachItemViaPointer(gates, json_find_named(gates, ADMISSION_GATE)));
+    cJSON_Delete(cJSON_DetachItemViaPointer(gates, json_find_named(gates, TOPOLOGY_GATE)));
+    if (gates && !gates->child)
+        cJSON_Delete(cJSON_DetachItemViaPointer(spec, gates));
+}
+
+void template_restore(cJSON *template, const cJSON *original, const cJSON *undo)
 {
     cJSON *metadata = json_get(template, "metadata");
-    const cJSON *map, *entry;
 
     drop_entry(metadata, "annotations", WORKLOAD_ANNOTATION);
     drop_entry(metadata, "labels", POD_SET_LABEL);
     drop_entry(metadata, "labels", LOCAL_QUEUE_LABEL);
     drop_entry(metadata, "labels", CLUSTER_QUEUE_LABEL);
-    cJSON_ArrayForEach (map, added)
-        cJSON_ArrayForEach (entry, map)
-            if (map->string && entry->string)
-                drop_entry(metadata, map->string, entry->string);
-    if (original) {
-        copy_or_drop(json_get(template, "spec"), json_get(original, "spec"), "nodeSelector");
-        copy_or_drop(json_get(template, "spec"), json_get(original, "spec"), "tolerations");
-    }
+    drop_added(metadata, undo, "labels");
+    drop_added(metadata, undo, "annotations");
+    template_ungate(template);
+    if (json_get(undo, "spec"))
+        copy_placement(template, undo);
+    else if (original)
+        copy_placement(template, original);
 }

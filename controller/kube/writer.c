@@ -12,6 +12,11 @@
 #define MAX_IN_FLIGHT 12
 #define MAX_MINOR_IN_FLIGHT 4 /* Leaves connections free for decisions. */
 #define MAX_NEWS_IN_FLIGHT 8
+#define MAX_SLOW_IN_FLIGHT 32 /* Beside the others, so that one slow webhook delays nothing else. \
+                               */
+#define SLOW_AFTER SECOND
+#define SLOW_WRITE_TIMEOUT (32 * SECOND)
+#define SLOW_PERIOD (600 * SECOND)
 #define MAX_EVENTS 1000
 #define EVENT_ATTEMPTS 5
 #define FIRST_BACKOFF 100
@@ -48,7 +53,8 @@ struct task {
 struct flight {
     struct write write;
     struct kube_request *request;
-    int64_t expires;
+    int64_t sent_at;
+    bool may_be_slow;
 };
 
 struct writer {
@@ -63,6 +69,7 @@ struct writer {
     bool saving;
     int64_t refilled;
     int64_t doubt_until; /* A write that got no clear answer may take effect until then. */
+    int64_t slow_until;  /* The server has lately needed more than WRITE_TIMEOUT. */
     unsigned turn;
     uv_idle_t idle;
     struct timer *timer;
@@ -80,6 +87,12 @@ static void write_destroy(struct write *write)
     vec_free(&write->events);
     free(write->path);
     free(write->body);
+}
+
+/* Only a write that must be quick does harm by landing late. The rest are conditional. */
+static void note_doubt(struct writer *writer, const struct flight *flight)
+{
+    writer->doubt_until = MAX(writer->doubt_until, flight->sent_at + WRITE_TIMEOUT + SECOND);
 }
 
 static void unqueue(struct task *task)
@@ -122,7 +135,7 @@ static void land(struct task *task)
 static void free_task(struct task *task)
 {
     if (task->flight) {
-        task->writer->doubt_until = MAX(task->writer->doubt_until, task->flight->expires);
+        note_doubt(task->writer, task->flight);
         kube_cancel(task->flight->request);
         land(task);
     }
@@ -206,12 +219,14 @@ static void on_written(void *task_, const struct kube_response *response)
                           : is_expected(response) ? WRITE_CONFLICTED
                                                   : WRITE_FAILED]++;
     task->failures = response->error ? task->failures + 1 : 0;
+    if (response->status && now_of(writer) - task->flight->sent_at >= WRITE_TIMEOUT - SECOND)
+        writer->slow_until = now_of(writer) + SLOW_PERIOD;
     if (response->error) {
         int64_t delay = backoff_delay(task->failures, FIRST_BACKOFF, LONGEST_BACKOFF);
 
         log_failure(task, response);
         if (!kube_refused(response))
-            writer->doubt_until = MAX(writer->doubt_until, task->flight->expires);
+            note_doubt(writer, task->flight);
         task->retry_at = now_of(writer) + MAX(delay, response->retry_after);
         task->dirty = true;
         /* A server that asks for patience gets it from everything that can wait. */
@@ -246,13 +261,15 @@ static void on_written(void *task_, const struct kube_response *response)
 static void send_write(struct task *task, const struct write *write)
 {
     struct writer *writer = task->writer;
-    char *path = xasprintf("%s?timeout=%dms&fieldManager=cohortd", write->path, WRITE_TIMEOUT);
+    bool may_be_slow = now_of(writer) < writer->slow_until && !write->must_be_quick;
+    int timeout = may_be_slow ? SLOW_WRITE_TIMEOUT : WRITE_TIMEOUT;
+    char *path = xasprintf("%s?timeout=%dms&fieldManager=cohortd", write->path, timeout);
     struct kube_call call = {
         .method = write->method,
         .path = path,
         .body = write->body,
         .content_type = write->content_type,
-        .timeout = WRITE_TIMEOUT + SECOND,
+        .timeout = timeout + SECOND,
         .done = on_written,
         .context = task,
     };
@@ -265,11 +282,12 @@ static void send_write(struct task *task, const struct write *write)
     task->dirty = task->direct = false;
     task->flight = xmalloc(sizeof *task->flight);
     *task->flight =
-        (struct flight){*write, kube_send(writer->client, &call), now_of(writer) + call.timeout};
+        (struct flight){*write, kube_send(writer->client, &call), now_of(writer), may_be_slow};
     writer->stats.in_flight++;
     writer->minor_in_flight += write->urgency != URGENCY_DECISION;
     writer->tokens -= write->urgency >= URGENCY_COHORT_NEWS;
-
+    if (task->key.class && task->key.class->sent)
+        task->key.class->sent(writer->options.context, task->key.key, write);
     free(path);
 }
 
@@ -403,10 +421,21 @@ static struct task *next_minor(struct writer *writer, bool decisions_wait)
     return task || decisions_wait ? task : first_ready(writer, URGENCY_EXPLANATION);
 }
 
+static bool has_free_lane(const struct writer *writer)
+{
+    size_t slow = 0;
+
+    if (writer->stats.in_flight >= MAX_IN_FLIGHT)
+        LIST_FOR_EACH (task, &writer->flying, struct task, link)
+            slow +=
+                task->flight->may_be_slow && now_of(writer) - task->flight->sent_at >= SLOW_AFTER;
+    return writer->stats.in_flight < MAX_IN_FLIGHT + MIN(slow, MAX_SLOW_IN_FLIGHT);
+}
+
 /* The next task that may be sent now. */
 static struct task *next_to_send(struct writer *writer)
 {
-    if (writer->stats.in_flight >= MAX_IN_FLIGHT)
+    if (!has_free_lane(writer))
         return NULL;
 
     struct task *decision = first_ready(writer, URGENCY_DECISION);
@@ -433,6 +462,8 @@ static void set_timer(struct writer *writer)
     if (wanted > 0 && writer->tokens < wanted)
         due = MIN(due, now_of(writer) + 1 +
                            (int64_t)((wanted - writer->tokens) * SECOND / writer->options.rate));
+    if (writer->stats.queued[URGENCY_DECISION] && now_of(writer) < writer->slow_until)
+        due = MIN(due, now_of(writer) + SLOW_AFTER);
     if (due == NEVER)
         timer_stop(writer->timer);
     else
@@ -583,14 +614,6 @@ void writer_free(struct writer *writer)
         timer_free(writer->timer);
         uv_close((uv_handle_t *)&writer->idle, on_closed);
     }
-}
-
-bool writer_is_busy(const struct writer *writer, const struct write_class *class, struct key key)
-{
-    struct task_key wanted = {class, key};
-    const struct task *task = map_find(&writer->tasks, &wanted, sizeof wanted);
-
-    return task && task->flight;
 }
 
 bool writer_is_quiet(const struct writer *writer)

@@ -50,5 +50,5 @@ static bool plan_check(void *reconciler_, struct key key, struct write *write)
     return status_finish(&status, URGENCY_FIGURES);
 }
 
-const struct write_class admission_check_writes = {"AdmissionCheck", plan_check, patch_written,
-                                                   NULL};
+const struct write_class admission_check_writes = {"AdmissionCheck", plan_check,
+                                                   .done = patch_written};

@@ -74,5 +74,5 @@ static bool plan_cluster_queue(void *reconciler_, struct key key, struct write *
     return status_finish(&status, URGENCY_FIGURES);
 }
 
-const struct write_class cluster_queue_writes = {"ClusterQueue", plan_cluster_queue, patch_written,
-                                                 NULL};
+const struct write_class cluster_queue_writes = {"ClusterQueue", plan_cluster_queue,
+                                                 .done = patch_written};

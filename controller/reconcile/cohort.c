@@ -18,4 +18,4 @@ static bool plan_cohort(void *reconciler_, struct key key, struct write *write)
     return status_finish(&status, URGENCY_COHORT_FIGURES);
 }
 
-const struct write_class cohort_writes = {"Cohort", plan_cohort, patch_written, NULL};
+const struct write_class cohort_writes = {"Cohort", plan_cohort, .done = patch_written};

@@ -60,4 +60,4 @@ static bool plan_flavor(void *reconciler_, struct key key, struct write *write)
     return status_finish(&status, URGENCY_FIGURES);
 }
 
-const struct write_class flavor_writes = {"ResourceFlavor", plan_flavor, patch_written, NULL};
+const struct write_class flavor_writes = {"ResourceFlavor", plan_flavor, .done = patch_written};

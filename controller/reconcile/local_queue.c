@@ -68,4 +68,5 @@ static bool plan_local_queue(void *reconciler_, struct key key, struct write *wr
     return status_finish(&status, URGENCY_FIGURES);
 }
 
-const struct write_class local_queue_writes = {"LocalQueue", plan_local_queue, patch_written, NULL};
+const struct write_class local_queue_writes = {"LocalQueue", plan_local_queue,
+                                               .done = patch_written};

@@ -55,7 +55,7 @@ static bool plan_cluster(void *reconciler_, struct key key, struct write *write)
 }
 
 const struct write_class multikueue_cluster_writes = {"MultiKueueCluster", plan_cluster,
-                                                      patch_written, NULL};
+                                                      .done = patch_written};
 
 /* Until a worker has been tried, its stored condition stands, so that a restart changes nothing. */
 static const char *why_not_active(const struct reconciler *reconciler, atom name)
@@ -113,5 +113,5 @@ static bool plan_config(void *reconciler_, struct key key, struct write *write)
     return status_finish(&status, URGENCY_FIGURES);
 }
 
-const struct write_class multikueue_config_writes = {"MultiKueueConfig", plan_config, patch_written,
-                                                     NULL};
+const struct write_class multikueue_config_writes = {"MultiKueueConfig", plan_config,
+                                                     .done = patch_written};

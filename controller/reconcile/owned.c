@@ -1,61 +1,38 @@
-/* The life of a Workload that was made for a job. */
+/* The birth and the end of a Workload that is made for a job. */
 #include "owned.h"
 
-static void job_event(const struct reconciler *reconciler, struct write *write,
-                      const struct job_record *job, const char *reason, const char *name)
+bool owner_is_unsynced(const struct reconciler *reconciler, const owner_vec *owners)
 {
-    char *note =
-        xasprintf("%.*s Workload %s", (int)(strlen(reason) - strlen("Workload")), reason, name);
+    const struct owner *owner = owners_controller(owners);
+    enum kind_id kind = owner ? owner_kind(owner) : KIND_COUNT;
 
-    VEC_PUSH(&write->events,
-             event_make(reconciler, job->record.kind, job->record.object, false, reason, note));
-    free(note);
-}
-
-static uint32_t digest_of(const char *problem)
-{
-    return (uint32_t)hash_bytes(problem, strlen(problem), 0) | 1;
-}
-
-/* With no Workload to carry a condition, an Event on the job is the only way to tell. */
-static bool plan_complaint(const struct reconciler *reconciler,
-                           const struct workload_record *record, const struct job_record *job,
-                           const char *problem, struct write *write)
-{
-    if (!problem || record->complaint == digest_of(problem))
-        return false;
-    write->method = "POST";
-    write->content_type = NULL;
-    write->path = event_path(job->record.key.namespace);
-    write->body = event_make(reconciler, job->record.kind, job->record.object, true,
-                             "Misconfigured", problem);
-    write->kind = KIND_COUNT;
-    write->flags = WROTE_COMPLAINT;
-    write->memo = digest_of(problem);
-    write->urgency = URGENCY_EXPLANATION;
-    return true;
+    return kind != KIND_COUNT && !mirror_is_current(reconciler->mirror, KIND_BIT(kind)) &&
+           !mirror_trouble(reconciler->mirror, kind);
 }
 
 static bool plan_creation(const struct reconciler *reconciler, const struct workload_record *record,
                           const struct job_report *report, struct write *write)
 {
-    char *problem = xstrdup(report->problem);
-
-    if (!report->lead || report->outcome) {
-        free(problem);
+    if (!report->lead || report->outcome ||
+        owner_is_unsynced(reconciler, &job_spec(report->lead)->owners))
         return false;
-    }
+
+    char *problem = xstrdup(report->problem);
+    cJSON *workload = NULL;
+
     if (job_spec(report->lead)->prebuilt)
         string_replace(&problem, xasprintf("Waiting for the prebuilt Workload %s to exist",
                                            record->record.key.name));
-
-    cJSON *workload = report->pod_sets && !problem
-                          ? job_make_workload(reconciler->store, report, &problem)
-                          : NULL;
-    bool planned = workload || plan_complaint(reconciler, record, report->lead, problem, write);
-    free(problem);
-    if (!workload)
+    if (report->pod_sets && !problem)
+        workload = job_make_workload(reconciler->store, report, &problem);
+    if (!workload) {
+        bool planned =
+            problem ? plan_complaint(reconciler, record, report, "Misconfigured", problem, write)
+                    : plan_complaint(reconciler, record, report, "ErrWorkloadCompose",
+                                     report->incomplete, write);
+        free(problem);
         return planned;
+    }
 
     write->method = "POST";
     write->content_type = NULL;
@@ -64,17 +41,28 @@ static bool plan_creation(const struct reconciler *reconciler, const struct work
     write->body = json_finish(workload);
     write->kind = KIND_WORKLOAD;
     write->flags = WROTE_CREATION;
-    job_event(reconciler, write, report->lead, "CreatedWorkload", record->record.key.name);
+    job_event_on_workload(reconciler, report->lead, "CreatedWorkload", write);
     return true;
 }
 
-/* Whether it was made, by cohortd or by Kueue, for a kind of job that is being watched. */
+/* One that has no owner and no finalizer was prebuilt, and its pods have yet to come. */
+static bool is_our_group(const struct api_workload *workload)
+{
+    VEC_FOR_EACH (owner, &workload->owners)
+        if (owner_kind(owner) != KIND_QUEUED_POD && owner_kind(owner) != KIND_STATEFUL_SET)
+            return false;
+    return workload->owners.count || workload_is_finished(workload) ||
+           atoms_contain(&workload->object.finalizers, IN_USE_FINALIZER);
+}
+
+/* Whether it was made or adopted, by cohortd or by Kueue, for a kind that is being watched. */
 static bool is_ours(const struct reconciler *reconciler, const struct api_workload *workload)
 {
     const struct owner *owner = owners_controller(&workload->owners);
     enum kind_id kind = owner ? owner_kind(owner) : KIND_QUEUED_POD;
 
-    if (workload->annex->origin || (!workload->has_job_uid && !workload->annex->is_group))
+    if (workload->annex->origin ||
+        !(workload->annex->is_group ? is_our_group(workload) : workload->has_job_uid))
         return false;
     return kind != KIND_COUNT && mirror_is_current(reconciler->mirror, KIND_BIT(kind));
 }
@@ -87,79 +75,49 @@ static bool plan_release(const struct api_workload *workload, struct write *writ
     return patch_plan(write, KIND_WORKLOAD, &workload->object, NULL, patch);
 }
 
-static bool has_other_class(const struct api_job *job, const struct api_workload *workload)
+/* Whether the user has edited a job that had failed to start, so that it deserves another try. */
+static bool is_mended(const struct store *store, const struct api_workload *workload,
+                      const struct job_report *report)
 {
-    bool has_own_class = workload->priority_class &&
-                         workload_priority_kind(workload) == KIND_WORKLOAD_PRIORITY_CLASS;
-    return job->priority_class != (has_own_class ? workload->priority_class : NULL);
+    if (!string_equal(conditions_find(&workload->object.conditions, "Finished")->reason,
+                      "FailedToStart") ||
+        report->is_group || !workload->has_admission)
+        return false;
+
+    struct start_failure failure = job_start_failure(store, report);
+    bool mended = report->differs || (report->unstarted && !failure.message);
+
+    free(failure.message);
+    return mended;
 }
 
-/* A Workload with no quota follows edits to its job, and keeps its place in the queue. */
-static bool plan_update(const struct reconciler *reconciler, const struct workload_record *record,
-                        const struct job_report *report, struct write *write)
+/* One that is on its way out of its quota is updated afterwards, and keeps what was decided. */
+static bool is_being_evicted(const struct workload_record *record)
 {
     const struct api_workload *workload = workload_spec(record);
-    const struct api_job *job = job_spec(report->lead);
 
-    if (!report->pod_sets ||
-        !(job_report_differs(report, workload) || has_other_class(job, workload) ||
-          job->gated_by != workload->annex->gated_by ||
-          parse_count(job->max_execution) != workload->annex->max_execution_seconds))
-        return false;
-
-    char *problem;
-    cJSON *wanted = job_make_workload(reconciler->store, report, &problem);
-    if (!wanted) {
-        bool planned = plan_complaint(reconciler, record, report->lead, problem, write);
-        free(problem);
-        return planned;
-    }
-
-    cJSON *patch = cJSON_CreateObject(), *spec = cJSON_DetachItemFromObject(wanted, "spec");
-    cJSON_AddItemToObject(patch, "spec", spec);
-    if (!json_get(spec, "priorityClassRef"))
-        cJSON_AddNullToObject(spec, "priorityClassRef");
-    if (!job->max_execution)
-        cJSON_AddNullToObject(spec, "maximumExecutionTimeSeconds");
-    json_set(json_ensure_object(json_ensure_object(patch, "metadata"), "annotations"),
-             GATED_BY_ANNOTATION,
-             job->gated_by ? cJSON_CreateString(job->gated_by) : cJSON_CreateNull());
-    cJSON_Delete(wanted);
-    job_event(reconciler, write, report->lead, "UpdatedWorkload", record->record.key.name);
-    return patch_plan(write, KIND_WORKLOAD, &workload->object, NULL, patch);
+    return record->core.evicted || !workload->active ||
+           conditions_hold(&workload->object.conditions, "DeactivationTarget");
 }
 
-/* Otherwise a prebuilt Workload would hold its quota after its job had gone. */
-static bool plan_adoption(const struct reconciler *reconciler, const struct api_workload *workload,
-                          const struct job_report *report, struct write *write)
-{
-    if (workload->owners.count || workload->annex->origin || report->is_group ||
-        report->lead->record.object->deleted || job_report_differs(report, workload))
-        return false;
-
-    char *problem;
-    cJSON *wanted = job_make_workload(reconciler->store, report, &problem);
-    free(problem);
-    if (!wanted)
-        return false;
-
-    cJSON *patch = cJSON_CreateObject(), *metadata = cJSON_AddObjectToObject(patch, "metadata");
-    json_set(metadata, "ownerReferences",
-             cJSON_Duplicate(json_at(wanted, "metadata.ownerReferences"), true));
-    json_set(metadata, "labels", cJSON_Duplicate(json_at(wanted, "metadata.labels"), true));
-    cJSON_Delete(wanted);
-    return patch_plan(write, KIND_WORKLOAD, &workload->object, NULL, patch);
-}
-
-static bool is_obsolete(const struct workload_record *record, const struct job_report *report)
+static bool is_obsolete(const struct store *store, const struct workload_record *record,
+                        const struct job_report *report)
 {
     const struct api_workload *workload = workload_spec(record);
+    const struct condition *reserved =
+        conditions_find(&workload->object.conditions, "QuotaReserved");
 
     if (!report->lead)
-        return true;
+        return !report->lacks_pods;
+    if (job_spec(report->lead)->prebuilt || !report->halted)
+        return false;
     if (workload_is_finished(workload))
-        return report->is_group && report->has_newcomers && report->halted;
-    return workload->has_admission && report->halted && job_report_differs(report, workload);
+        return (report->is_group && report->has_newcomers) || is_mended(store, workload, report);
+    /* Kueue parks the Workload of a StatefulSet that is scaled to 0. */
+    if (report->is_group && workload->active && reserved &&
+        string_equal(reserved->reason, "OnHold"))
+        return starts_with(workload->object.key.name, STATEFUL_SET_PARENT "-");
+    return workload->has_admission && report->differs && !is_being_evicted(record);
 }
 
 bool owned_plan_object(const struct reconciler *reconciler, const struct workload_record *record,
@@ -170,6 +128,9 @@ bool owned_plan_object(const struct reconciler *reconciler, const struct workloa
     write->urgency = URGENCY_DECISION;
     if (!workload)
         return plan_creation(reconciler, record, report, write);
+    if (owner_is_unsynced(reconciler, &workload->owners) && !workload_is_finished(workload) &&
+        !workload->object.deleted)
+        return false;
 
     /* Pods that are still there stay charged through their own labels. */
     bool is_over =
@@ -180,27 +141,34 @@ bool owned_plan_object(const struct reconciler *reconciler, const struct workloa
         return plan_release(workload, write);
     if (workload->object.deleted || record->assumed)
         return false;
-    if (report->lead && job_spec(report->lead)->prebuilt)
-        return !is_over && plan_adoption(reconciler, workload, report, write);
-    if (!is_ours(reconciler, workload))
-        return false;
-    if (is_obsolete(record, report)) {
+
+    bool ours = is_ours(reconciler, workload);
+    if (ours && is_obsolete(reconciler->store, record, report)) {
         if (report->lead)
-            job_event(reconciler, write, report->lead, "DeletedWorkload", record->record.key.name);
-        return patch_plan_delete(write, KIND_WORKLOAD, &workload->object);
+            job_event_on_workload(reconciler, report->lead, "DeletedWorkload", write);
+        return patch_plan_delete(write, KIND_WORKLOAD, &workload->object, true);
     }
-    return !is_over && !workload->has_admission && plan_update(reconciler, record, report, write);
+    return report->lead && !is_over && (ours || job_spec(report->lead)->prebuilt) &&
+           owned_plan_update(reconciler, record, report, write);
 }
 
 void owned_written(struct reconciler *reconciler, struct workload_record *record,
                    const struct write *write, const struct kube_response *response)
 {
-    const struct job_record *job = LIST_FRONT(&record->jobs, struct job_record, workload_link);
-
-    if (write->flags & WROTE_COMPLAINT && !response->error)
+    /* An Event that is refused must not stand in the way of other writes. */
+    if (write->flags & WROTE_COMPLAINT && (!response->error || write_is_rejected(response)))
         record->complaint = write->memo;
-    if (write->flags & WROTE_CREATION && job && write_is_first_rejection(write, response))
+    if (write->flags & WROTE_UPDATE && !response->error)
+        record->complaint = 0;
+    if (!(write->flags & (WROTE_CREATION | WROTE_UPDATE)) || write->failures ||
+        !write_is_rejected(response))
+        return;
+
+    const struct job_record *job = workload_first_job(record);
+    const char *reason =
+        write->flags & WROTE_CREATION ? "FailedCreateWorkload" : "FailedUpdateWorkload";
+    if (job)
         writer_post_event(reconciler->writer,
-                          event_make(reconciler, job->record.kind, job->record.object, true,
-                                     "FailedCreateWorkload", response->error));
+                          event_make(reconciler, job->record.kind, job->record.object, true, reason,
+                                     response->error));
 }

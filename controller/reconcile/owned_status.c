@@ -3,6 +3,8 @@
 #include "owned.h"
 
 #define LONGEST_REQUEUE_BACKOFF (3600 * SECOND)
+#define FIRST_START_BACKOFF (15 * SECOND)
+#define RESTARTED "JobRestarted"
 
 static void job_event(struct edit *edit, const struct job_record *job, bool warning,
                       const char *reason, const char *note)
@@ -18,20 +20,46 @@ static void finish(struct edit *edit, const struct job_report *report, const cha
     job_event(edit, report->lead, false, "FinishedWorkload", message);
 }
 
-/* A write that starts the job may be on its way. */
-static bool is_being_written(const struct edit *edit)
+/* While the quota is `held` a count never falls, since that part may have gone to others. */
+static void update_reclaimable(struct edit *edit, const cJSON *counts, bool held)
 {
-    LIST_FOR_EACH (job, &edit->record->jobs, struct job_record, workload_link)
-        if (job_writes(job->record.kind) &&
-            writer_is_busy(edit->status.reconciler->writer, job_writes(job->record.kind),
-                           job->record.key))
-            return true;
-    return false;
+    cJSON *list = cJSON_CreateArray();
+    bool changed = false;
+
+    VEC_FOR_EACH (pod_set, &edit->record->core.shape->pod_sets) {
+        int64_t known = pod_set->full_count - pod_set->count;
+        int64_t count = MIN(json_get_int(counts, pod_set->name, 0), pod_set->full_count);
+
+        if (held)
+            count = MAX(count, known);
+        changed |= count != known;
+        if (count)
+            json_add_int(json_append_object(list, pod_set->name), "count", count);
+    }
+    if (changed)
+        json_set(edit->status.fields, "reclaimablePods",
+                 list->child ? cJSON_Duplicate(list, true) : cJSON_CreateNull());
+    cJSON_Delete(list);
 }
 
-static void give_quota_back(struct edit *edit, const struct condition *evicted)
+/* `reason` is why the pods went. It stays for as long as any is missing. */
+static void update_replacement(struct edit *edit, const struct job_report *report,
+                               const char *reason)
 {
-    bool at_once = string_equal(evicted->reason, "Preempted");
+    if (report->lacks_pods)
+        edit_condition(edit, "WaitingForReplacementPods",
+                       finding_make(TRUTH_TRUE, reason,
+                                    "Some pods have failed or gone, and must be replaced"));
+    else if (conditions_find(&edit->status.conditions, "WaitingForReplacementPods"))
+        edit_condition(edit, "WaitingForReplacementPods",
+                       finding_make(TRUTH_FALSE, "PodsReady", "No pod is missing"));
+}
+
+static void give_quota_back(struct edit *edit, const struct job_report *report,
+                            const struct condition *evicted)
+{
+    bool at_once =
+        string_equal(evicted->reason, "Preempted") || string_equal(evicted->reason, RESTARTED);
 
     cJSON_AddNullToObject(edit->status.fields, "admission");
     status_set(&edit->status, "Requeued",
@@ -40,30 +68,8 @@ static void give_quota_back(struct edit *edit, const struct condition *evicted)
     status_set(&edit->status, "QuotaReserved",
                finding_make(TRUTH_FALSE, "PendingEvaluation", "%s", or_empty(evicted->message)));
     edit_sync_admitted(edit, false);
-    status_drop(&edit->status, "WaitingForReplacementPods");
-    if (conditions_find(&edit->status.conditions, "PodsReady"))
-        edit_condition(edit, "PodsReady",
-                       finding_make(TRUTH_FALSE, "WaitForStart", "Not all pods are ready yet"));
-}
-
-/* A count never falls: the quota may have gone to others already. */
-static void update_reclaimable(struct edit *edit, const cJSON *counts)
-{
-    cJSON *list = cJSON_CreateArray();
-    bool grew = false;
-
-    VEC_FOR_EACH (pod_set, &edit->record->core.shape->pod_sets) {
-        int64_t known = pod_set->full_count - pod_set->count,
-                count = MIN(json_get_int(counts, pod_set->name, 0), pod_set->full_count);
-
-        grew |= count > known;
-        if (count || known)
-            json_add_int(json_append_object(list, pod_set->name), "count", MAX(count, known));
-    }
-    if (grew)
-        json_set(edit->status.fields, "reclaimablePods", list);
-    else
-        cJSON_Delete(list);
+    update_reclaimable(edit, report->reclaimable, false);
+    update_replacement(edit, report, evicted->reason);
 }
 
 static void update_pods_ready(struct edit *edit, bool ready)
@@ -83,6 +89,16 @@ static void update_pods_ready(struct edit *edit, bool ready)
                                     "Not all pods are ready yet"));
 }
 
+/* `first` doubles with each try after the first. */
+static void back_off(struct edit *edit, int64_t first, int64_t tries)
+{
+    int64_t backoff = MIN(first, LONGEST_REQUEUE_BACKOFF) << MIN(tries - 1, 20);
+
+    cJSON *state = json_ensure_object(edit->status.fields, "requeueState");
+    cJSON_DeleteItemFromObjectCaseSensitive(state, "requeueAt");
+    json_add_time(state, "requeueAt", edit->now + MIN(backoff, LONGEST_REQUEUE_BACKOFF));
+}
+
 static void time_out(struct edit *edit)
 {
     const struct reconciler_options *options = &edit->status.reconciler->options;
@@ -93,39 +109,71 @@ static void time_out(struct edit *edit)
                         xasprintf("Its pods did not become ready in %d tries", (int)tries));
         return;
     }
-
-    int64_t backoff = MIN(options->pods_ready_backoff, LONGEST_REQUEUE_BACKOFF)
-                      << MIN(tries - 1, 20);
     edit_evict(edit, "PodsReadyTimeout", "WaitForStart",
                xasprintf("Its pods were not all ready within %d s",
                          (int)(options->pods_ready_timeout / SECOND)));
-
-    cJSON *state = cJSON_CreateObject();
-    json_add_int(state, "count", tries);
-    json_add_time(state, "requeueAt", edit->now + MIN(backoff, LONGEST_REQUEUE_BACKOFF));
-    json_set(edit->status.fields, "requeueState", state);
+    back_off(edit, options->pods_ready_backoff, tries);
+    json_add_int(json_get(edit->status.fields, "requeueState"), "count", tries);
 }
 
-static void update_replacement(struct edit *edit, const struct job_report *report)
+/* A job that cannot start must not keep its quota. */
+static bool fail_start(struct edit *edit, const struct job_report *report)
 {
-    if (report->lacks_pods)
-        edit_condition(
-            edit, "WaitingForReplacementPods",
-            finding_make(
-                TRUTH_TRUE, "PodsFailed",
-                "Some pods have failed or gone, and their quota is kept for replacements"));
-    else if (conditions_find(&edit->status.conditions, "WaitingForReplacementPods"))
-        edit_condition(edit, "WaitingForReplacementPods",
-                       finding_make(TRUTH_FALSE, "PodsReady", "No pod is missing"));
+    struct start_failure failure = job_start_failure(edit->status.reconciler->store, report);
+
+    if (!failure.message)
+        return false;
+    job_event(edit, report->unstarted, true, "FailedToStart", failure.message);
+    if (failure.is_final) {
+        finish(edit, report, "FailedToStart", failure.message);
+        free(failure.message);
+    } else {
+        back_off(edit, FIRST_START_BACKOFF,
+                 edit_evict(edit, "FailedToStart", NULL, failure.message));
+    }
+    return true;
+}
+
+static bool follow_admission(struct edit *edit, const struct job_report *report)
+{
+    int64_t timeout = edit->status.reconciler->options.pods_ready_timeout;
+
+    if (report->outgrown) {
+        edit_evict(edit, RESTARTED, NULL,
+                   xstrdup("The job needs pods again whose quota it had given back"));
+        return true;
+    }
+    /* A job on a worker runs there, whatever is refused here. */
+    if (!edit->spec->annex->cluster_name && fail_start(edit, report))
+        return true;
+    if (report->lead && timeout)
+        update_pods_ready(edit, report->pods_ready);
+    if (report->lead)
+        update_replacement(edit, report, "PodsFailed");
+    if (report->pods_ready || workload_start_deadline(edit->spec, timeout) > edit->now ||
+        conditions_hold(&edit->status.conditions, "DeactivationTarget"))
+        return false;
+    time_out(edit);
+    return true;
+}
+
+/* Returns true if the scheduler must hear of it at once. */
+static bool follow_waiting_job(struct edit *edit, const struct job_report *report)
+{
+    bool was_lacking = conditions_hold(&edit->status.conditions, "WaitingForReplacementPods");
+
+    update_reclaimable(edit, report->reclaimable, false);
+    if (was_lacking != report->lacks_pods)
+        update_replacement(edit, report, "PodsFailed");
+    return edit->status.fields->child || was_lacking != report->lacks_pods;
 }
 
 bool owned_edit_status(struct edit *edit, const struct job_report *report)
 {
     const struct workload_record *record = edit->record;
     const struct condition *evicted = conditions_find(&edit->spec->object.conditions, "Evicted");
-    int64_t timeout = edit->status.reconciler->options.pods_ready_timeout;
 
-    if (record->assumed)
+    if (record->assumed || owner_is_unsynced(edit->status.reconciler, &edit->spec->owners))
         return false;
     if (report->outcome) {
         finish(edit, report, report->outcome,
@@ -133,27 +181,22 @@ bool owned_edit_status(struct edit *edit, const struct job_report *report)
                                                          : "The job has failed");
         return true;
     }
-    if (report->lead && job_spec(report->lead)->prebuilt &&
-        job_report_differs(report, edit->spec)) {
+    if (report->differs && job_spec(report->lead)->prebuilt) {
         finish(edit, report, "OutOfSync", "The prebuilt Workload does not match its job");
         return true;
     }
-    if (report->lead && record->admission && evicted && evicted->status == TRUTH_TRUE &&
-        report->pods_gone && !is_being_written(edit)) {
-        give_quota_back(edit, evicted);
+    if (report->lead && !record->core.admitted)
+        edit_reset_pods_ready(edit);
+    if (!record->admission)
+        return report->lead && follow_waiting_job(edit, report);
+    if (evicted && evicted->status == TRUTH_TRUE && report->pods_gone &&
+        (report->lead || report->lacks_pods)) {
+        give_quota_back(edit, report, evicted);
         return true;
     }
-
-    update_reclaimable(edit, report->reclaimable);
-    if (!record->core.admitted || record->core.evicted || !edit->spec->active)
-        return false;
-    if (report->lead && timeout)
-        update_pods_ready(edit, report->pods_ready);
-    update_replacement(edit, report);
-    if (report->pods_ready || workload_start_deadline(edit->spec, timeout) > edit->now)
-        return false;
-    time_out(edit);
-    return true;
+    update_reclaimable(edit, report->reclaimable, true);
+    return record->core.admitted && !record->core.evicted && edit->spec->active &&
+           follow_admission(edit, report);
 }
 
 void owned_tell_job(struct edit *edit, const struct job_report *report)

@@ -10,11 +10,15 @@ bool patch_plan(struct write *write, enum kind_id kind, const struct object *obj
     return true;
 }
 
-bool patch_plan_delete(struct write *write, enum kind_id kind, const struct object *object)
+bool patch_plan_delete(struct write *write, enum kind_id kind, const struct object *object,
+                       bool if_unchanged)
 {
     cJSON *options = cJSON_CreateObject();
+    cJSON *preconditions = cJSON_AddObjectToObject(options, "preconditions");
 
-    json_add_string(cJSON_AddObjectToObject(options, "preconditions"), "uid", object->uid);
+    json_add_string(preconditions, "uid", object->uid);
+    if (if_unchanged)
+        json_add_string(preconditions, "resourceVersion", object->version);
     write->method = "DELETE";
     write->content_type = NULL;
     write->path = kind_path(kind_of(kind), object->key, NULL);

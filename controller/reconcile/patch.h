@@ -9,8 +9,10 @@
 bool patch_plan(struct write *write, enum kind_id kind, const struct object *object,
                 const char *subresource, cJSON *patch);
 
-/* Holds only for the object that was seen, and not for a later one of the same name. */
-bool patch_plan_delete(struct write *write, enum kind_id kind, const struct object *object);
+/* Holds only for the object that was seen, and not for a later one of the same name. With
+ * `if_unchanged`, only for the version that was seen. */
+bool patch_plan_delete(struct write *write, enum kind_id kind, const struct object *object,
+                       bool if_unchanged);
 
 /* Plans to keep the object from going while it is in use. Returns false if that needs no write. */
 bool patch_plan_guard(const struct reconciler *reconciler, struct write *write, enum kind_id kind,

@@ -169,6 +169,8 @@ static void on_watch_failed(void *reconciler_, enum kind_id kind, const char *ad
     if (reconciler->stopping || kind == KIND_SECRET)
         return;
     if (kind_of(kind)->optional) {
+        if (lasting && mirror_state(reconciler->mirror, kind)->failures == QUIET_FAILURES + 1)
+            mark_all(reconciler, KIND_WORKLOAD); /* Its children need wait for it no longer. */
         if (lasting && reconciler->started &&
             mirror_state(reconciler->mirror, kind)->errors % OPTIONAL_REMINDER ==
                 QUIET_FAILURES + 1)
@@ -213,6 +215,8 @@ void reconciler_lead(struct reconciler *reconciler, bool leading)
     reconciler->leading = leading;
     reconciler->must_catch_up = enforces(reconciler) && reconciler->options.leader_elect;
     reconciler->workers_changed = true;
+    if (enforces(reconciler))
+        store_take_over(reconciler->store);
     if (leading) {
         for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
             mark_all(reconciler, kind);

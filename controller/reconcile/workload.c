@@ -21,8 +21,7 @@ static bool holds(const struct edit *edit, const char *type)
 
 static void list_ignored(struct edit *edit)
 {
-    const struct job_record *job =
-        LIST_FRONT(&edit->record->jobs, struct job_record, workload_link);
+    const struct job_record *job = workload_first_job(edit->record);
     bool topology = false, claims = false;
     struct buf ignored = {0};
 
@@ -77,8 +76,10 @@ static void reserve(struct edit *edit)
     /* An owner that gave quota back may have left these True, and their times must start anew. */
     if (holds(edit, "QuotaReserved"))
         status_drop(&edit->status, "QuotaReserved");
-    if (holds(edit, "Admitted"))
+    if (holds(edit, "Admitted")) {
         status_drop(&edit->status, "Admitted");
+        edit_reset_pods_ready(edit);
+    }
 
     json_set(edit->status.fields, "admission", admission_to_json(record->assumed));
     status_set(&edit->status, "QuotaReserved",
@@ -87,6 +88,7 @@ static void reserve(struct edit *edit)
     status_event(&edit->status, false, "QuotaReserved",
                  condition_of(edit, "QuotaReserved")->message);
     edit->status.write->flags |= WROTE_RESERVATION;
+    edit->status.write->must_be_quick = edit->status.reconciler->options.leader_elect;
     clear_condition(edit, "Evicted");
     clear_condition(edit, "Preempted");
     note_requeued(edit);
@@ -129,6 +131,24 @@ static void follow_deactivation(struct edit *edit)
         explain(edit, finding_make(TRUTH_FALSE, "Deactivated", "spec.active is false"));
 }
 
+/* The preemptor's owner has no right to the names in another namespace. */
+static void tell_preemptor(struct edit *edit, struct key key)
+{
+    const struct reconciler *reconciler = edit->status.reconciler;
+    const struct object *preemptor = store_object(reconciler->store, KIND_WORKLOAD, key);
+    const struct object *victim = &edit->spec->object;
+
+    if (!preemptor)
+        return;
+
+    char *note = xasprintf("Preempted %s (UID %s) in ClusterQueue %s",
+                           victim->key.namespace == key.namespace ? victim->key.name : "a Workload",
+                           or_empty(victim->uid), edit->record->admission->cluster_queue);
+    VEC_PUSH(&edit->status.write->events,
+             event_make(reconciler, KIND_WORKLOAD, preemptor, false, "PreemptedWorkload", note));
+    free(note);
+}
+
 static void preempt(struct edit *edit)
 {
     const struct eviction *eviction = edit->record->eviction;
@@ -136,6 +156,7 @@ static void preempt(struct edit *edit)
     status_set(&edit->status, "Preempted",
                finding_make(TRUTH_TRUE, eviction->reason, "%s", eviction->message));
     status_event(&edit->status, false, "Preempted", eviction->message);
+    tell_preemptor(edit, eviction->preemptor);
     edit_evict(edit, "Preempted", NULL, xstrdup(eviction->message));
 }
 
@@ -392,4 +413,4 @@ static void put_off_workload(void *reconciler_, struct key key)
 }
 
 const struct write_class workload_writes = {"Workload", plan_workload, on_workload_written,
-                                            put_off_workload};
+                                            .put_off = put_off_workload};

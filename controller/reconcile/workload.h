@@ -11,6 +11,7 @@ enum {
     WROTE_EVICTION = 1 << 2,
     WROTE_CREATION = 1 << 3,
     WROTE_COMPLAINT = 1 << 4,
+    WROTE_UPDATE = 1 << 5,
 };
 
 struct edit {
@@ -41,8 +42,11 @@ bool edit_checks_are_ready(const struct edit *edit);
 /* Sets Admitted from the reservation and the checks. */
 void edit_sync_admitted(struct edit *edit, bool reserved);
 
-/* Takes over `message`. `cause` may be NULL. */
-void edit_evict(struct edit *edit, const char *reason, const char *cause, char *message);
+/* Sets PodsReady, if it is there, back to what it is before any pod has started. */
+void edit_reset_pods_ready(struct edit *edit);
+
+/* Takes over `message`. `cause` may be NULL. Returns how often it has been evicted for both. */
+int64_t edit_evict(struct edit *edit, const char *reason, const char *cause, char *message);
 
 /* Takes over `message`. */
 void edit_deactivate(struct edit *edit, const char *reason, char *message);

@@ -128,6 +128,13 @@ bool edit_checks_are_ready(const struct edit *edit)
     return true;
 }
 
+void edit_reset_pods_ready(struct edit *edit)
+{
+    if (conditions_find(&edit->status.conditions, "PodsReady"))
+        edit_condition(edit, "PodsReady",
+                       finding_make(TRUTH_FALSE, "WaitForStart", "Not all pods are ready yet"));
+}
+
 void edit_sync_admitted(struct edit *edit, bool reserved)
 {
     const struct condition *admitted = conditions_find(&edit->status.conditions, "Admitted");
@@ -148,6 +155,7 @@ void edit_sync_admitted(struct edit *edit, bool reserved)
                           MAX(0, edit->now - admitted->since) / SECOND;
         json_add_int(edit->status.fields, "accumulatedPastExecutionTimeSeconds",
                      MIN(seconds, INT32_MAX));
+        edit_reset_pods_ready(edit);
     }
     if (reserved)
         edit_condition(edit, "Admitted",
@@ -158,7 +166,7 @@ void edit_sync_admitted(struct edit *edit, bool reserved)
                        finding_make(TRUTH_FALSE, "NoReservation", "The Workload holds no quota"));
 }
 
-static void count_eviction(struct edit *edit, const char *reason, const char *cause)
+static int64_t count_eviction(struct edit *edit, const char *reason, const char *cause)
 {
     cJSON *list = json_parse(
               span_of(edit->spec->annex->evictions ? edit->spec->annex->evictions : "[]")),
@@ -173,12 +181,14 @@ static void count_eviction(struct edit *edit, const char *reason, const char *ca
         json_add_string(entry, "reason", reason);
         json_add_string(entry, "underlyingCause", cause);
     }
-    json_set(entry, "count",
-             cJSON_CreateNumber((double)MIN(json_get_int(entry, "count", 0) + 1, INT32_MAX)));
+
+    int64_t count = MAX(0, MIN(json_get_int(entry, "count", 0), INT32_MAX - 1)) + 1;
+    json_set(entry, "count", cJSON_CreateNumber((double)count));
     json_set(json_ensure_object(edit->status.fields, "schedulingStats"), "evictions", list);
+    return count;
 }
 
-void edit_evict(struct edit *edit, const char *reason, const char *cause, char *message)
+int64_t edit_evict(struct edit *edit, const char *reason, const char *cause, char *message)
 {
     bool names_cause = cause && strcmp(reason, "Deactivated") == 0;
     char *full = names_cause ? xasprintf("%sDueTo%s", reason, cause) : xstrdup(reason);
@@ -190,9 +200,9 @@ void edit_evict(struct edit *edit, const char *reason, const char *cause, char *
     }
     status_set(&edit->status, "Evicted", (struct finding){TRUTH_TRUE, full, message});
     edit_reset_checks(edit);
-    count_eviction(edit, reason, or_empty(cause));
     free(event);
     free(full);
+    return count_eviction(edit, reason, or_empty(cause));
 }
 
 void edit_deactivate(struct edit *edit, const char *reason, char *message)

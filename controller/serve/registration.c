@@ -10,13 +10,13 @@ static void add_strings(cJSON *object, const char *name, const char *first, cons
                           cJSON_CreateStringArray((const char *[]){first, second}, second ? 2 : 1));
 }
 
-static void add_rule(cJSON *rules, const struct kind *kind)
+static void add_rule(cJSON *rules, const struct kind *kind, bool with_updates)
 {
     const char *slash = strchr(kind->api_version, '/');
     char *group = xstrndup(kind->api_version, slash ? (size_t)(slash - kind->api_version) : 0);
     cJSON *rule = json_append_object(rules, NULL);
 
-    add_strings(rule, "operations", "CREATE", "UPDATE");
+    add_strings(rule, "operations", "CREATE", with_updates ? "UPDATE" : NULL);
     add_strings(rule, "apiGroups", group, NULL);
     add_strings(rule, "apiVersions", slash ? slash + 1 : kind->api_version, NULL);
     add_strings(rule, "resources", kind->plural, NULL);
@@ -26,9 +26,12 @@ static void add_rule(cJSON *rules, const struct kind *kind)
 
 static cJSON *add_selector(cJSON *webhook, const char *name, const char *key, const char *operator)
 {
-    cJSON *expression = json_append_object(
-        cJSON_AddArrayToObject(cJSON_AddObjectToObject(webhook, name), "matchExpressions"), NULL);
+    cJSON *selector = json_ensure_object(webhook, name);
 
+    if (!selector->child)
+        cJSON_AddArrayToObject(selector, "matchExpressions");
+
+    cJSON *expression = json_append_object(selector->child, NULL);
     json_add_string(expression, "key", key);
     json_add_string(expression, "operator", operator);
     return expression;
@@ -70,25 +73,53 @@ static void add_client(cJSON *client, const struct registration *registration)
     cJSON_AddNumberToObject(service, "port", 443);
 }
 
-cJSON *registration_to_json(const struct registration *registration)
+static cJSON *add_webhook(cJSON *webhooks, const char *name,
+                          const struct registration *registration)
 {
-    cJSON *webhooks = cJSON_CreateArray(),
-          *webhook = json_append_object(webhooks, "queue.cohortd.io");
-    cJSON *rules = cJSON_AddArrayToObject(webhook, "rules");
+    cJSON *webhook = json_append_object(webhooks, name);
 
-    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
-        if (KIND_BIT(kind) & JOB_KINDS)
-            add_rule(rules, kind_of(kind));
     add_client(cJSON_AddObjectToObject(webhook, "clientConfig"), registration);
-    add_selector(webhook, "objectSelector", QUEUE_LABEL, "Exists");
     add_strings(add_selector(webhook, "namespaceSelector", "kubernetes.io/metadata.name", "NotIn"),
                 "values", "kube-system", registration->namespace);
-    add_conditions(webhook, registration->user);
     add_strings(webhook, "admissionReviewVersions", "v1", NULL);
     json_add_string(webhook, "failurePolicy", "Fail");
     json_add_string(webhook, "matchPolicy", "Equivalent");
     json_add_string(webhook, "reinvocationPolicy", "IfNeeded");
     json_add_string(webhook, "sideEffects", "None");
     cJSON_AddNumberToObject(webhook, "timeoutSeconds", TIMEOUT_SECONDS);
+    return webhook;
+}
+
+static void select_labelled_work(cJSON *webhook, const char *user)
+{
+    cJSON *rules = cJSON_AddArrayToObject(webhook, "rules");
+
+    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
+        if (KIND_BIT(kind) & JOB_KINDS)
+            add_rule(rules, kind_of(kind), true);
+    add_selector(webhook, "objectSelector", QUEUE_LABEL, "Exists");
+    add_conditions(webhook, user);
+}
+
+/* Kueue leaves the queue label out of a StatefulSet's template, and puts an annotation there. */
+static void select_stateful_set_pods(cJSON *webhook)
+{
+    add_rule(cJSON_AddArrayToObject(webhook, "rules"), kind_of(KIND_QUEUED_POD), false);
+    add_selector(webhook, "objectSelector", QUEUE_LABEL, "DoesNotExist");
+    add_selector(webhook, "objectSelector", "statefulset.kubernetes.io/pod-name", "Exists");
+    json_add_string(
+        json_append_object(cJSON_AddArrayToObject(webhook, "matchConditions"), "is-queued"),
+        "expression",
+        "object.metadata.?annotations[?'" PARENT_ANNOTATION
+        "'].orValue('') == '" STATEFUL_SET_PARENT "'");
+}
+
+cJSON *registration_to_json(const struct registration *registration)
+{
+    cJSON *webhooks = cJSON_CreateArray();
+
+    select_labelled_work(add_webhook(webhooks, "queue.cohortd.io", registration),
+                         registration->user);
+    select_stateful_set_pods(add_webhook(webhooks, "statefulset.queue.cohortd.io", registration));
     return webhooks;
 }

@@ -1,5 +1,5 @@
 /* Ties each job to its Workload, and each pod to the Deployment or StatefulSet above it. */
-#include "internal.h"
+#include "owner.h"
 
 bool store_exempts(const struct store *store, const char *namespace)
 {
@@ -43,55 +43,71 @@ static void link_parent(struct store *store, struct job_record *job)
     record_release(store, before);
 }
 
-bool store_queues_owner(const struct store *store, const struct api_job *job)
+static struct workload_record *linked_workload(const struct job_record *job)
 {
-    const struct owner *owner = owners_controller(&job->owners);
-    atom namespace = job->object.key.namespace;
-
-    if (!owner)
-        return false;
-    if (owner_kind(owner) == KIND_JOB || owner_kind(owner) == KIND_JOB_SET)
-        return store_object(store, owner_kind(owner), (struct key){namespace, owner->name}) != NULL;
-
-    char *name = workload_name_for(or_empty(owner->api_version), or_empty(owner->kind), owner->name,
-                                   owner->uid);
-    bool has_workload =
-        store_object(store, KIND_WORKLOAD, (struct key){namespace, atom_find(name)}) != NULL;
-    free(name);
-    return has_workload;
+    return job->workload ? job->workload : job->owners_workload;
 }
 
-static void link_workload(struct store *store, struct job_record *job)
+void job_link_workload(struct store *store, struct job_record *job)
 {
     const struct api_job *spec = job_spec(job);
-    struct workload_record *before = job->workload;
-    bool is_queued = spec && !store_exempts(store, job->record.key.namespace) &&
-                     (job->record.kind == KIND_QUEUED_POD || !store_queues_owner(store, spec));
+    bool is_managed = spec && !store_exempts(store, job->record.key.namespace);
+    struct workload_record *before = linked_workload(job);
+    struct workload_record *covering = job->owner ? store_owners_workload(store, spec) : NULL;
+    struct key key = {job->record.key.namespace, is_managed ? spec->workload : NULL};
+    struct workload_record *after =
+        record_acquire(store, KIND_WORKLOAD, covering ? covering->record.key : key);
 
-    job->workload =
-        record_acquire(store, KIND_WORKLOAD,
-                       (struct key){job->record.key.namespace, is_queued ? spec->workload : NULL});
-    if (job->workload != before) {
+    job->workload = covering ? NULL : after;
+    job->owners_workload = covering;
+    if (after)
+        record_changed(store, &after->record);
+    if (after != before) {
         list_remove(&job->workload_link);
-        if (job->workload)
-            list_append(&job->workload->jobs, &job->workload_link);
+        if (after)
+            list_append(&after->jobs, &job->workload_link);
         if (before)
             record_changed(store, &before->record);
+        LIST_FOR_EACH (child, &job->children, struct job_record, sibling)
+            if (child->owner)
+                job_link_workload(store, child);
     }
-    if (job->workload)
-        record_changed(store, &job->workload->record);
     record_release(store, before);
+}
+
+/* Its children depend on whether it exists, and take their priority from it. */
+static bool matters_to_children(const struct api_job *job, const struct api_job *old)
+{
+    return !job || !old || job->object.uid != old->object.uid ||
+           job->priority_class != old->priority_class || job->workload != old->workload ||
+           job->spec != old->spec;
 }
 
 static void update_job(struct store *store, struct record *record, const struct object *old)
 {
     struct job_record *job = (struct job_record *)record;
+    const struct object *object = record->object;
 
+    if (!object || !old || !string_equal(object->version, old->version))
+        job->start_in_doubt = false;
+    if (!object || !old || object->uid != old->uid) {
+        job->complaint = job->refusals.count = 0;
+        string_replace(&job->refusals.error, NULL);
+    }
     link_parent(store, job);
-    link_workload(store, job);
-    if (!old != !record->object)
+    owner_link_child(store, job);
+    job_link_workload(store, job);
+    if (matters_to_children(job_spec(job), (const struct api_job *)old))
         LIST_FOR_EACH (child, &job->children, struct job_record, sibling)
-            link_workload(store, child);
+            job_link_workload(store, child);
+}
+
+void jobs_doubt_starts(struct store *store)
+{
+    for (enum kind_id kind = KIND_JOB; kind <= KIND_QUEUED_POD; kind++)
+        TABLE_FOR_EACH (job, store, kind, struct job_record)
+            job->start_in_doubt =
+                job->workload && (kind != KIND_QUEUED_POD || job_spec(job)->gated);
 }
 
 static void init_job(struct record *record)

@@ -19,9 +19,12 @@ static void resolve(const struct store *store, struct shape_record *shape)
     string_replace(&shape->error, pod_sets_decode(shape->key.pod_sets, shape->key.reclaimable,
                                                   &shape->shape.pod_sets));
     VEC_FOR_EACH (pod_set, &shape->shape.pod_sets) {
-        char *error = pod_set_resolve(
-            pod_set, &ranges,
-            store_object(store, KIND_RUNTIME_CLASS, cluster_key(pod_set->runtime_class)));
+        const struct api_runtime_class *runtime =
+            store_object(store, KIND_RUNTIME_CLASS, cluster_key(pod_set->runtime_class));
+        char *error = pod_set_resolve(pod_set, &ranges, runtime);
+
+        if (!error && runtime)
+            error = pod_set_add_scheduling(pod_set, runtime);
         if (shape->error)
             free(error);
         else

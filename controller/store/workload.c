@@ -2,7 +2,7 @@
  * changes. It holds quota, or waits in a queue, or is kept out of one, or counts for nothing. */
 #include "cohortd/clock.h"
 #include "cohortd/findings.h"
-#include "internal.h"
+#include "owner.h"
 
 /* ---- Holding quota ---- */
 
@@ -107,17 +107,32 @@ static void update_holder(struct store *store, struct workload_record *workload)
 
 /* ---- Waiting ---- */
 
+/* As in Kueue, one that something else holds back is not in its queue. */
+static bool is_counted(const struct workload_record *workload)
+{
+    const struct api_workload *spec = workload_spec(workload);
+    const struct api_local_queue *local =
+        workload->local_queue ? (const void *)workload->local_queue->record.object : NULL;
+    const struct condition *reserved = conditions_find(&spec->object.conditions, "QuotaReserved");
+
+    return !(local && local->stop != STOP_NONE) && !spec->annex->gated_by &&
+           !(reserved && string_equal(reserved->reason, "OnHold")) &&
+           !conditions_hold(&spec->object.conditions, "WaitingForReplacementPods");
+}
+
 static void count_pending(struct store *store, struct workload_record *workload, bool pending)
 {
     struct local_queue_record *local = workload->local_queue;
-    struct member_record *queue = pending && local ? local->cluster_queue : NULL,
+    bool counted = pending && local && is_counted(workload);
+    struct member_record *queue = counted ? local->cluster_queue : NULL,
                          *before = workload->pending_in;
 
-    if (local && pending != workload->pending) {
-        local->pending += pending ? 1 : -1;
+    if (local && counted != workload->counted) {
+        local->pending += counted ? 1 : -1;
         record_changed(store, &local->record);
     }
     workload->pending = pending;
+    workload->counted = counted;
     if (queue == before)
         return;
     workload->pending_in =
@@ -294,6 +309,7 @@ static void update_workload(struct store *store, struct record *record, const st
     link_priority_class(store, workload, spec);
     workload_place(store, workload);
     assumed_free(assumed);
+    owner_link_workload(store, workload, (const struct api_workload *)old);
 }
 
 static void init_workload(struct record *record)
@@ -322,20 +338,24 @@ static void init_priority_class(struct record *record)
     list_init(&((struct priority_record *)record)->workloads);
 }
 
-/* A new value of a WorkloadPriorityClass is passed on to its Workloads. */
+/* The priority of a copy on a worker is its manager's to set. */
+static void pass_on_priority(struct store *store, const struct priority_record *class)
+{
+    LIST_FOR_EACH (workload, &class->workloads, struct workload_record, priority_link) {
+        workload->follows_class = class->record.kind == KIND_WORKLOAD_PRIORITY_CLASS &&
+                                  !workload_spec(workload)->annex->origin;
+        workload_place(store, workload);
+    }
+}
+
 static void update_priority_class(struct store *store, struct record *record,
                                   const struct object *old_)
 {
     const struct api_priority_class *old = (const void *)old_,
                                     *class = (const void *)record->object;
-    bool passes_on =
-        record->kind == KIND_WORKLOAD_PRIORITY_CLASS && old && class && old->value != class->value;
 
-    LIST_FOR_EACH (workload, &((struct priority_record *)record)->workloads, struct workload_record,
-                   priority_link) {
-        workload->follows_class |= passes_on;
-        workload_place(store, workload);
-    }
+    if (!old || !class || old->value != class->value)
+        pass_on_priority(store, (struct priority_record *)record);
     /* A job may have been waiting for this class to get its Workload. */
     if (class && !old)
         TABLE_FOR_EACH (workload, store, KIND_WORKLOAD, struct workload_record)
@@ -349,6 +369,13 @@ const struct record_class priority_class_class = {
     .init = init_priority_class,
     .update = update_priority_class,
 };
+
+void store_take_over(struct store *store)
+{
+    TABLE_FOR_EACH (class, store, KIND_WORKLOAD_PRIORITY_CLASS, struct priority_record)
+        pass_on_priority(store, class);
+    jobs_doubt_starts(store);
+}
 
 void workloads_settle(struct store *store)
 {

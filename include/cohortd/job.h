@@ -22,6 +22,13 @@
 #define GROUP_FAST_ANNOTATION KUEUE_NAME("pod-group-fast-admission")
 #define GROUP_WORKLOAD_ANNOTATION KUEUE_NAME("is-group-workload")
 #define ROLE_ANNOTATION KUEUE_NAME("role-hash")
+#define RETRIABLE_ANNOTATION KUEUE_NAME("retriable-in-group")
+#define MIN_PARALLELISM_ANNOTATION KUEUE_NAME("job-min-parallelism")
+#define COMPLETIONS_ANNOTATION KUEUE_NAME("job-completions-equal-parallelism")
+#define PARENT_ANNOTATION KUEUE_NAME("pod-suspending-parent")
+#define REVISION_ANNOTATION "cohortd.io/pod-group-revision"
+#define FIRST_REVISION_ANNOTATION "cohortd.io/first-pod-group-revision"
+#define FENCE_ANNOTATION "cohortd.io/fence"
 #define ADDED_METADATA_ANNOTATION "cohortd.io/added-metadata"
 #define WORKLOAD_UID_ANNOTATION "cohortd.io/workload-uid"
 
@@ -32,6 +39,11 @@
 #define MULTIKUEUE_CONTROLLER KUEUE_NAME("multikueue")
 
 #define ADMISSION_GATE KUEUE_NAME("admission")
+#define TOPOLOGY_GATE KUEUE_NAME("topology") /* Kueue puts it on every pod that it gates. */
+
+/* Values of PARENT_ANNOTATION. */
+#define STATEFUL_SET_PARENT "statefulset"
+#define DEPLOYMENT_PARENT "deployment"
 
 struct api_job {
     struct object object;
@@ -49,20 +61,59 @@ struct api_job {
      * updateStrategy there, and a Deployment nothing. */
     atom spec, status;
 
-    atom phase; /* Of a pod. */
+    /* Of a pod. A StatefulSet has `parent` and `revision` from its template. */
+    atom phase, pod_set, parent, revision;
     bool gated;
-    int64_t replicas; /* Of a StatefulSet. */
+
+    /* Of a gated pod, whose labels are in `object`. */
+    label_vec annotations;
+    resource_vec requests; /* Amounts. */
+    uint64_t placement;    /* A digest. */
+
+    int64_t replicas, first_ordinal; /* Of a StatefulSet. */
 };
+
+/* Whether it is a pod of a group that never finishes. */
+bool pod_is_serving(const struct api_job *pod);
+
+/* The controller of a pod if that is a StatefulSet; else NULL. */
+const struct owner *pod_stateful_set(const struct api_job *pod);
+
+/* The group that a StatefulSet's pods form. With no `revision` it has the name that Kueue gives. */
+char *stateful_set_group(const char *name, const char *uid, const char *revision) NEVER_NULL;
+
+/* Whether its new pods belong in that group. Older versions of Kueue named it with no UID. */
+bool stateful_set_uses_group(const struct api_job *set, atom group);
 
 /* Reads a label or an annotation that must be a positive 32-bit number. Gives 0 if it is not. */
 int64_t parse_count(const char *text);
 
-/* The same for pod specs that need the same quota and the same nodes. */
+/* Reads one that Kueue takes as a boolean. */
+enum truth parse_truth(const char *text);
+
 struct role_text {
     char text[9];
-} pod_spec_role(const cJSON *spec);
+};
+
+/* The same for pod specs that need the same quota and the same nodes. StatefulSets keep it in their
+ * templates, so it must never change. */
+struct role_text pod_spec_role(const cJSON *spec);
+
+/* The name of the pod set for a pod of a group. `spec` is as the API server prints it. */
+struct role_text pod_role_hash(const cJSON *spec);
+
+/* Equal for placements that select the same nodes in the same way. */
+uint64_t placement_digest(const struct placement *placement);
+
+bool requests_within(const resource_vec *requests, const resource_vec *limits);
+
+enum pod_set_match {
+    MATCH_SIZE, /* Counts and resources, by position. */
+    MATCH_SIZE_AND_TOLERATIONS,
+    MATCH_ALL, /* All that bears on admission, by name. */
+};
 
 /* Whether a list of pod sets asks for what a Workload's `pod_sets` does. */
-bool pod_sets_match(const cJSON *pod_sets, const char *stored);
+bool pod_sets_equivalent(const cJSON *pod_sets, const char *stored, enum pod_set_match match);
 
 #endif

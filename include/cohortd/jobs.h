@@ -5,45 +5,73 @@
 
 #include "cohortd/store.h"
 
-/* What the jobs of one Workload have to tell it. */
+/* What the jobs of one Workload have to tell it. Those that only name it have no say. */
 struct job_report {
-    const struct job_record *lead; /* Speaks for them all. NULL if none is left. */
+    const struct job_record *lead;      /* Speaks for them all. NULL if none is left. */
+    const struct job_record *unstarted; /* The next to start under an admission, or NULL. */
+    const char *outcome;                /* "Succeeded" or "Failed", once it has ended. */
+    atom priority_class;                /* The WorkloadPriorityClass that its label names. */
     bool is_group;
-    const char *outcome; /* "Succeeded" or "Failed", once it has ended. */
-    bool halted;         /* It has been stopped, and starts no more pods. */
-    bool pods_gone;      /* And those that it had no longer count. */
+    bool halted;    /* It has been stopped, and starts no more pods. */
+    bool pods_gone; /* And those that it had no longer count. */
     bool pods_ready;
-    bool lacks_pods;    /* A running group has lost pods that nothing has replaced. */
-    bool has_newcomers; /* A group has pods that wait to start. */
+    bool differs;       /* The Workload is for something other than what the job asks for. */
+    bool outgrown;      /* It needs pods whose quota the Workload has given back. */
+    bool lacks_pods;    /* A group has lost pods that nothing has replaced. */
+    bool has_newcomers; /* A group whose Workload has finished has new pods. */
     cJSON *pod_sets;    /* What it asks for; NULL if that is not known, or not open to change. */
     cJSON *reclaimable; /* Counts by pod set, or NULL. */
     char *problem;      /* Why it cannot have a Workload. */
+    char *incomplete;   /* What a group must wait for before it can have one. */
 };
 
 struct job_report jobs_report(const struct workload_record *workload);
 void job_report_destroy(struct job_report *report);
 
-/* Whether the Workload is for something other than what its job now asks for. */
-bool job_report_differs(const struct job_report *report, const struct api_workload *workload);
+struct start_failure {
+    char *message; /* NULL if nothing is wrong. The caller frees it. */
+    bool is_final; /* No retry can help. */
+};
 
-/* The Workload that a report with pod sets calls for. Sets *problem instead if there can be none.
- */
+/* Why the report's unstarted job cannot start under the Workload's admission. */
+struct start_failure job_start_failure(const struct store *store, const struct job_report *report);
+
+/* ---- The Workload of a job ---- */
+
+/* The Workload that a report with pod sets calls for. Sets *problem instead if there is none. */
 cJSON *job_make_workload(const struct store *store, const struct job_report *report,
                          char **problem);
 
-enum job_action { JOB_WAIT, JOB_PATCH, JOB_PATCH_STATUS, JOB_DELETE };
+/* Adds the priority to a Workload's spec: that of the job's label, else of `pods_class`, else of
+ * the cluster's default class. */
+char *job_add_priority(const struct store *store, const struct job_report *report,
+                       const char *pods_class, cJSON *spec) MUST_USE;
 
-/* One write. The caller frees `patch` and `note`. */
+/* Whether the job names a prebuilt Workload that is not yet marked as its own. */
+bool job_must_adopt(const struct job_record *job);
+
+/* The patch that marks it so. */
+cJSON *job_adoption_patch(const struct job_record *job);
+
+/* A patch that takes the pods out of a group's ownerReferences; NULL if none is there. */
+cJSON *group_disown_patch(const struct api_workload *workload);
+
+/* ---- Starting and stopping ---- */
+
+enum job_action { JOB_WAIT, JOB_WARN, JOB_PATCH, JOB_PATCH_STATUS, JOB_DELETE };
+
+/* One write; for JOB_WARN, only the Event. The caller frees `patch` and `note`. */
 struct job_step {
     enum job_action action;
     cJSON *patch;
     const char *event; /* The reason of an Event to go with it, or NULL. */
     char *note;
+    bool starts; /* Pods may run once it has landed. */
 };
 
 struct job_step job_next_step(const struct store *store, const struct job_record *job);
 
-/* A quick test that spares a large group's running pods from being looked at. */
+/* A quick test that spares the pods of a large group, and of a backlog, from being looked at. */
 bool job_may_need_step(const struct job_record *job);
 
 /* The Deployment or StatefulSet whose rollout waits for this gated pod; the pod itself if that

@@ -123,16 +123,36 @@ struct workload_record {
     int64_t not_before; /* After the API server refused its admission. */
     bool in_doubt;      /* A write of `assumed` got no clear answer, and may still take effect. */
     bool follows_class; /* Its priority class has a new value. */
-    bool pending;
+    bool pending;       /* It is active, and holds no quota. */
+    bool counted;       /* Among the pending ones of its queues. */
     uint32_t complaint; /* A digest of what its job was last told about not getting a Workload. */
 };
 
-/* Any of JOB_KINDS. */
+/* The controller of some jobs or Workloads, which may be of any kind. */
+struct owner_record {
+    struct map_entry entry;
+    struct key key;                          /* Of the Workload that Kueue would make for it. */
+    VEC(struct workload_record *) workloads; /* Its Workloads that have other names. */
+    struct list children;
+};
+
+/* Any of JOB_KINDS. It is among the `jobs` of `workload` or of `owners_workload`, never both. */
 struct job_record {
     struct record record;
-    struct workload_record *workload; /* NULL if it is not queued by itself. */
+    struct workload_record *workload; /* The one that it names. NULL if not queued by itself. */
+    struct workload_record *owners_workload; /* If its owner is queued, which covers it too. */
     struct job_record *parent;
-    struct list workload_link, sibling, children;
+    struct owner_record *owner;
+    struct list workload_link, sibling, children, owner_link;
+
+    /* A write that starts it has had no clear answer, and may yet land on this version. */
+    bool start_in_doubt;
+    uint32_t complaint; /* A digest of the last warning that it was given. */
+    struct {
+        char *error;
+        unsigned count;      /* In a row. */
+        int64_t reserved_at; /* Of the reservation under which they were refused. */
+    } refusals;
 };
 
 /* What decides who is charged for a pod. Pods that agree on it share one route. */
@@ -197,7 +217,7 @@ struct store {
     struct map tables[KIND_COUNT];
     uint8_t listing[KIND_COUNT];
     bool queued_pods_from_pods; /* What is fed as KIND_POD also keeps KIND_QUEUED_POD. */
-    struct map routes, shapes, pod_requests;
+    struct map routes, shapes, pod_requests, owners;
     struct ledger ledger;
     struct scheduler scheduler;
     struct supply all_nodes;
@@ -255,6 +275,9 @@ static inline bool store_is_undecided(const struct store *store)
 /* Takes back the decisions on a Workload that were not written, and surely never will be. */
 void store_withdraw(struct store *store, struct workload_record *workload, int64_t not_before);
 
+/* For a new leader. The last may have left writes in flight, and changes of priority unwritten. */
+void store_take_over(struct store *store);
+
 /* Whether the nodes can hold all the pods of a Workload that has just been given quota here. */
 bool store_nodes_hold(struct store *store, struct key workload);
 
@@ -295,8 +318,18 @@ struct booking local_queue_booking(const struct local_queue_record *queue, struc
 /* Whether the jobs in a namespace are left alone. */
 bool store_exempts(const struct store *store, const char *namespace);
 
-/* Whether the job's owner is queued, which covers the job too. */
-bool store_queues_owner(const struct store *store, const struct api_job *job);
+/* The Workload of the job's owner, which covers the job too; or NULL. It need not exist yet. */
+struct workload_record *store_owners_workload(const struct store *store, const struct api_job *job);
+
+/* Whether the job may use and change the Workload that it names. A name alone is not ownership. */
+bool job_owns_workload(const struct job_record *job);
+
+#define OWN_JOBS_FOR_EACH(item, workload)                                     \
+    LIST_FOR_EACH (item, &(workload)->jobs, struct job_record, workload_link) \
+        if (job_owns_workload(item))
+
+/* The first of those, or NULL. */
+const struct job_record *workload_first_job(const struct workload_record *workload);
 
 /* Those that name the Workload and count. With a `pod_set`, those that may be in that one. */
 size_t workload_live_pods(const struct workload_record *workload, atom pod_set);

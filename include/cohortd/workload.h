@@ -61,8 +61,13 @@ typedef VEC(const struct api_limit_range *) limit_range_vec;
 
 struct api_runtime_class {
     struct object object;
-    resource_vec overhead; /* Quantities. */
+    resource_vec overhead;       /* Quantities. */
+    struct placement scheduling; /* What it adds to each pod. */
 };
+
+/* Adds that to a pod set. Returns an error if the API server would refuse the pods. */
+char *pod_set_add_scheduling(struct pod_set *pod_set,
+                             const struct api_runtime_class *runtime) MUST_USE;
 
 /* Fills in defaults as the API server will for the pods, and works out `requests`. Returns an
  * error if it would refuse them. `runtime` may be NULL. */
@@ -93,6 +98,10 @@ struct admission {
     atom cluster_queue;
     VEC(struct pod_set_assignment) pod_sets;
 };
+
+/* NULL if it has none of that name. */
+const struct pod_set_assignment *admission_find(const struct admission *admission,
+                                                const char *pod_set);
 
 cJSON *admission_to_json(const struct admission *admission);
 bool admission_equal(const struct admission *a, const struct admission *b);

@@ -28,17 +28,16 @@ struct write {
     char *path, *body;
     int64_t spacing;    /* The least time since the object's last write, if this is figures. */
     VEC(char *) events; /* Events as JSON, to be posted if the write succeeds. */
+    bool must_be_quick; /* It gets no more than WRITE_TIMEOUT, since it must not land late. */
     unsigned failures;  /* Of the writes just before it. The writer fills this in. */
     int kind, flags;    /* For the class's own use, like `memo`. */
     uint32_t memo;
 };
 
-/* Whether the server has just begun to refuse an object's writes, for a cause that will last. */
-static inline bool write_is_first_rejection(const struct write *write,
-                                            const struct kube_response *response)
+/* Whether the server refused a write for a cause that will last. */
+static inline bool write_is_rejected(const struct kube_response *response)
 {
-    return !write->failures &&
-           (response->status == 400 || response->status == 403 || response->status == 422);
+    return response->status == 400 || response->status == 403 || response->status == 422;
 }
 
 /* Where the Events of a namespace are posted. */
@@ -55,6 +54,9 @@ struct write_class {
 
     /* Optional. The object's explanation was dropped for want of room. Mark it again later. */
     void (*put_off)(void *context, struct key key);
+
+    /* Optional. The write that was just planned is on its way. */
+    void (*sent)(void *context, struct key key, const struct write *write);
 };
 
 struct writer_options {
@@ -75,7 +77,8 @@ struct writer_stats {
 /* How many explanations may wait, of a class that can put them off. */
 #define MAX_EXPLANATIONS 512
 
-/* How long the server is given for a write. */
+/* How long the server is given for a write. Once that has proved too short, as it is for a slow
+ * admission webhook, writes get as long as a webhook may take. */
 #define WRITE_TIMEOUT 5000
 
 struct writer;
@@ -96,9 +99,6 @@ void writer_wake(struct writer *writer);
 
 /* Cancels the writes in flight, which may still take effect, and forgets all that wait. */
 void writer_clear(struct writer *writer);
-
-/* Whether a write to the object is in flight. */
-bool writer_is_busy(const struct writer *writer, const struct write_class *class, struct key key);
 
 /* Whether no write is in flight, and none that went unanswered can still take effect. */
 bool writer_is_quiet(const struct writer *writer);

@@ -19,8 +19,8 @@ def relabel(key, value):
 
 
 def trusted(api):
-    [hook] = api.get(webhook.KIND, webhook.NAME)["webhooks"]
-    return base64.b64decode(hook["clientConfig"]["caBundle"]).decode()
+    [bundle] = {hook["clientConfig"]["caBundle"] for hook in api.get(webhook.KIND, webhook.NAME)["webhooks"]}
+    return base64.b64decode(bundle).decode()
 
 
 def connect(api, port):

@@ -1,0 +1,25 @@
+/* What an admission adds to a pod or a pod template, and how that is undone. An `undo` is an object
+ * that holds what the Workload cannot tell later. Wherever it is only read, it may be NULL. */
+#ifndef COHORTD_JOBS_TEMPLATE_H
+#define COHORTD_JOBS_TEMPLATE_H
+
+#include "cohortd/jobs.h"
+
+/* Adds labels, the flavors' node selector and tolerations, and what the admission checks ask for.
+ * It fails rather than change a value that is there already. */
+struct start_failure template_start(const struct store *store, const struct api_workload *workload,
+                                    const struct pod_set_assignment *assigned, cJSON *template,
+                                    cJSON *undo);
+
+/* For a template that need not be the same as its Workload's. */
+void template_remember(const cJSON *template, cJSON *undo);
+
+/* `original` is the Workload's template, or NULL. */
+void template_restore(cJSON *template, const cJSON *original, const cJSON *undo);
+
+bool template_is_started(const cJSON *template);
+
+/* Takes away the scheduling gates that Kueue and cohortd put on pods. */
+void template_ungate(cJSON *template);
+
+#endif
