@@ -18,8 +18,9 @@ static char *event_name(const char *subject)
     return xasprintf("%.*s%s%016" PRIx64, (int)size, subject, size ? "." : "", random_number());
 }
 
-char *event_make(const struct reconciler *reconciler, enum kind_id kind,
-                 const struct object *object, bool warning, const char *reason, const char *note)
+char *event_make_for(const struct reconciler *reconciler, const struct kind *kind,
+                     const struct object *object, bool warning, const char *reason,
+                     const char *note)
 {
     cJSON *event = cJSON_CreateObject();
     char *name = event_name(object->key.name), *clipped = utf8_clip(or_empty(note), NOTE_MAX_BYTES);
@@ -30,8 +31,8 @@ char *event_make(const struct reconciler *reconciler, enum kind_id kind,
                     object->key.namespace ? object->key.namespace : "default");
 
     cJSON *regarding = cJSON_AddObjectToObject(event, "regarding");
-    json_add_string(regarding, "apiVersion", kind_of(kind)->api_version);
-    json_add_string(regarding, "kind", kind_of(kind)->name);
+    json_add_string(regarding, "apiVersion", kind->api_version);
+    json_add_string(regarding, "kind", kind->name);
     json_add_string(regarding, "namespace", object->key.namespace);
     json_add_string(regarding, "name", object->key.name);
     json_add_string(regarding, "uid", object->uid);
@@ -46,4 +47,10 @@ char *event_make(const struct reconciler *reconciler, enum kind_id kind,
     free(name);
     free(clipped);
     return json_finish(event);
+}
+
+char *event_make(const struct reconciler *reconciler, enum kind_id kind,
+                 const struct object *object, bool warning, const char *reason, const char *note)
+{
+    return event_make_for(reconciler, kind_of(kind), object, warning, reason, note);
 }

@@ -208,6 +208,22 @@ static void on_preempted(void *reconciler_, atom preempting_queue, const char *r
                   (struct activity_key){ACTIVITY_PREEMPTED, preempting_queue, .reason = reason}, 0);
 }
 
+static bool on_unqueued(void *reconciler_, const struct kind *kind, const struct object *job)
+{
+    struct reconciler *reconciler = reconciler_;
+
+    if (!reconciler->leading || !mirror_is_current(reconciler->mirror, KIND_BIT(KIND_WORKLOAD)))
+        return false;
+
+    char *note = xasprintf("cohortd does not queue the kind %s, so the label " QUEUE_LABEL
+                           " does not hold it back, and it gets no Workload and no flavor",
+                           kind->name);
+    writer_post_event(reconciler->writer,
+                      event_make_for(reconciler, kind, job, true, "KindNotManaged", note));
+    free(note);
+    return true;
+}
+
 void reconciler_lead(struct reconciler *reconciler, bool leading)
 {
     if (reconciler->leading == leading)
@@ -260,6 +276,7 @@ struct reconciler *reconciler_create(struct kube_client *client,
     struct mirror_options mirror = {options->watch_timeout, wake, on_watch_failed, reconciler};
     struct writer_options writer = {(double)options->write_rate, (double)options->write_burst,
                                     prepare, reconciler};
+    struct unqueued_options unqueued = {options->watch_timeout, on_unqueued, reconciler};
 
     reconciler->options = *options;
     list_init(&reconciler->unreviewed);
@@ -276,6 +293,8 @@ struct reconciler *reconciler_create(struct kube_client *client,
         if (KIND_BIT(kind) & required_kinds(reconciler) ||
             (kind_of(kind)->optional && options->mode == MODE_ENFORCE))
             mirror_follow(reconciler->mirror, kind, NULL);
+    if (options->mode == MODE_ENFORCE)
+        reconciler->unqueued = unqueued_start(client, reconciler->store, &unqueued);
     return reconciler;
 }
 
@@ -283,6 +302,7 @@ void reconciler_free(struct reconciler *reconciler)
 {
     if (!reconciler)
         return;
+    unqueued_free(reconciler->unqueued);
     workers_free(reconciler->workers);
     dispatcher_free(reconciler->dispatcher);
     mirror_free(reconciler->mirror);

@@ -51,6 +51,11 @@ char *event_make(const struct reconciler *reconciler, enum kind_id kind,
                  const struct object *object, bool warning, const char *reason,
                  const char *note) NEVER_NULL;
 
+/* The same, for a kind that the store does not hold. */
+char *event_make_for(const struct reconciler *reconciler, const struct kind *kind,
+                     const struct object *object, bool warning, const char *reason,
+                     const char *note) NEVER_NULL;
+
 /* Adds "; NAME why" to `absent` for each of the others. */
 unsigned count_active_clusters(const struct reconciler *reconciler,
                                const struct api_multikueue_config *config, struct buf *absent);

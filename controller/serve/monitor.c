@@ -109,6 +109,11 @@ static void expose_process(struct exposition *out, const struct monitor *monitor
     expose(out, NULL, (double)monitor->started / SECOND);
 }
 
+static void expose_unqueued(void *out, const char *kind, size_t count)
+{
+    expose(out, LABELS("kind", kind), (double)count);
+}
+
 static const char *role_of(const struct reconciler *reconciler)
 {
     if (reconciler->options.mode == MODE_SHADOW)
@@ -134,6 +139,9 @@ static void get_metrics(void *monitor_, struct span body UNUSED, struct http_rep
         expose_status(&out, reconciler);
         expose_kueue(&out, reconciler);
         expose_admission(&out, reconciler);
+        expose_family(&out, "cohortd_unqueued_jobs", "gauge",
+                      "Jobs with the queue label, of a kind that cohortd does not queue.");
+        unqueued_count(reconciler->unqueued, expose_unqueued, &out);
     }
 }
 

@@ -165,14 +165,11 @@ static struct workload_record *made_for(const struct store *store, struct key ke
     return found;
 }
 
-struct workload_record *store_owners_workload(const struct store *store, const struct api_job *job)
+struct workload_record *store_workload_of(const struct store *store, atom namespace,
+                                          const struct owner *owner)
 {
-    const struct owner *owner = owners_controller(&job->owners);
-    if (!owner || owner->uid == job->object.uid)
-        return NULL;
-
     enum kind_id kind = owner_kind(owner);
-    struct key key = {job->object.key.namespace, owner->name};
+    struct key key = {namespace, owner->name};
     const struct job_record *parent =
         kind == KIND_JOB || kind == KIND_JOB_SET ? store_find(store, kind, key) : NULL;
 
@@ -183,4 +180,13 @@ struct workload_record *store_owners_workload(const struct store *store, const s
     struct workload_record *workload = made_for(store, key);
     atom_unref(key.name);
     return workload;
+}
+
+struct workload_record *store_owners_workload(const struct store *store, const struct api_job *job)
+{
+    const struct owner *owner = owners_controller(&job->owners);
+
+    if (!owner || owner->uid == job->object.uid)
+        return NULL;
+    return store_workload_of(store, job->object.key.namespace, owner);
 }

@@ -7,6 +7,7 @@
 #include "cohortd/activity.h"
 #include "cohortd/dispatch.h"
 #include "cohortd/fair_queue.h"
+#include "cohortd/unqueued.h"
 #include "cohortd/writer.h"
 
 #define WORKER_KINDS (KIND_BIT(KIND_MULTIKUEUE_CLUSTER) | KIND_BIT(KIND_MULTIKUEUE_CONFIG))
@@ -39,6 +40,7 @@ struct reconciler {
     struct workers *workers;
     struct replica_options replica;
     struct dispatcher *dispatcher;
+    struct unqueued *unqueued; /* NULL unless it enforces. */
     struct timer *timer;
 
     bool started; /* Every watch has been current at some time. */

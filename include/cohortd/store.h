@@ -318,7 +318,11 @@ struct booking local_queue_booking(const struct local_queue_record *queue, struc
 /* Whether the jobs in a namespace are left alone. */
 bool store_exempts(const struct store *store, const char *namespace);
 
-/* The Workload of the job's owner, which covers the job too; or NULL. It need not exist yet. */
+/* The Workload of an object of any kind, or NULL. That of a Job or a JobSet need not exist yet. */
+struct workload_record *store_workload_of(const struct store *store, atom namespace,
+                                          const struct owner *owner);
+
+/* That of the job's controller, which covers the job too. */
 struct workload_record *store_owners_workload(const struct store *store, const struct api_job *job);
 
 /* Whether the job may use and change the Workload that it names. A name alone is not ownership. */

@@ -40,7 +40,7 @@ spec:
       priority: 1
     - name: State
       type: string
-      jsonPath: .status.summary.state
+      jsonPath: .status['inactive','summary'].state
     - name: CPU
       type: string
       jsonPath: .status.summary.cpu
@@ -85,6 +85,18 @@ spec:
                 f.resources.all(r, !has(r.borrowingLimit) && !has(r.lendingLimit))))
               message: borrowingLimit and lendingLimit need a parent; set cohortName or remove them
               fieldPath: .resourceGroups
+            - rule: '(!has(self.admissionChecksStrategy) || !has(self.admissionChecksStrategy.admissionChecks) || self.admissionChecksStrategy.admissionChecks.all(c,
+                !has(c.onFlavors) || size(c.onFlavors) <= (has(self.resourceGroups) ? self.resourceGroups.map(g, size(g.flavors.filter(f,
+                f.name in c.onFlavors))).sum() : 0))) || (oldSelf.hasValue() && oldSelf.value() == self)'
+              message: onFlavors may name only flavors that are in resourceGroups
+              fieldPath: .admissionChecksStrategy
+              optionalOldSelf: true
+            - rule: (!has(self.resourceGroups) || (self.resourceGroups.map(g, size(g.flavors)).sum() <= 256 && self.resourceGroups.map(g,
+                size(g.coveredResources)).sum() <= 256 && self.resourceGroups.all(g, size(g.flavors) * size(g.coveredResources)
+                <= 512))) || (oldSelf.hasValue() && oldSelf.value() == self)
+              message: a queue may have at most 256 flavors and 256 resources, and a group at most 512 pairs of them
+              fieldPath: .resourceGroups
+              optionalOldSelf: true
             properties:
               cohortName:
                 type: string
@@ -101,6 +113,11 @@ spec:
                   A resource or a flavor may be in only one group.
                 maxItems: 16
                 x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - rule: (self.all(g, g.flavors.all(f, f.resources.map(r, r.name) == g.coveredResources || f.resources.exists(r,
+                    !(r.name in g.coveredResources))))) || (oldSelf.hasValue() && oldSelf.value() == self)
+                  message: each flavor must list its resources in the order of coveredResources
+                  optionalOldSelf: true
                 items:
                   required:
                   - coveredResources
@@ -112,10 +129,10 @@ spec:
                       maxItems: 64
                       x-kubernetes-list-type: set
                       items:
-                        description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                         type: string
-                        minLength: 1
                         maxLength: 317
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                        description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                       type: array
                     flavors:
                       description: The flavors that supply these resources, in the order in which they are tried.
@@ -141,10 +158,10 @@ spec:
                               - nominalQuota
                               properties:
                                 name:
-                                  description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                                   type: string
-                                  minLength: 1
                                   maxLength: 317
+                                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                                 nominalQuota:
                                   x-kubernetes-int-or-string: true
                                   anyOf:
@@ -191,12 +208,26 @@ spec:
                 x-kubernetes-map-type: atomic
                 properties:
                   matchLabels:
+                    maxProperties: 1024
                     additionalProperties:
                       type: string
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                    x-kubernetes-validations:
+                    - rule: (self.all(k, size(k) <= 317 && k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')))
+                        || (oldSelf.hasValue() && oldSelf.value() == self)
+                      message: each key must be a valid label key, such as zone or example.com/zone
+                      optionalOldSelf: true
                     description: Labels that must all be present with these values.
                     type: object
                   matchExpressions:
                     description: Requirements that must all hold.
+                    maxItems: 1024
+                    x-kubernetes-validations:
+                    - rule: (self.all(e, (e.operator in ['In', 'NotIn']) == (has(e.values) && size(e.values) > 0))) || (oldSelf.hasValue()
+                        && oldSelf.value() == self)
+                      message: In and NotIn need values, and the other operators take none
+                      optionalOldSelf: true
                     x-kubernetes-list-type: atomic
                     items:
                       required:
@@ -205,6 +236,8 @@ spec:
                       properties:
                         key:
                           type: string
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                           description: The label to look at.
                         operator:
                           type: string
@@ -219,6 +252,8 @@ spec:
                           x-kubernetes-list-type: atomic
                           items:
                             type: string
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                           type: array
                       type: object
                     type: array
@@ -363,6 +398,11 @@ spec:
                     pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                     description: Twice the weight earns twice the share. A weight of 0 yields to all others.
                     default: 1
+                    x-kubernetes-validations:
+                    - rule: (type(self) == int || quantity(self).compareTo(quantity('1n')) != 0) || (oldSelf.hasValue() &&
+                        oldSelf.value() == self)
+                      message: a weight must be 0 or above 1n
+                      optionalOldSelf: true
                 type: object
               admissionScope:
                 description: Kueue's admission fair sharing, which orders Workloads by their LocalQueue's past usage.
@@ -635,6 +675,13 @@ spec:
                     type: string
                     description: Each resource that is lent and how much.
                 type: object
+              inactive:
+                description: There only while a valid queue admits nothing. kubectl get shows it in place of summary.state.
+                properties:
+                  state:
+                    type: string
+                    description: The reason of the Active condition, such as Stopped.
+                type: object
               conditions:
                 items:
                   required:
@@ -706,6 +753,17 @@ spec:
             type: object
         description: A ClusterQueue is a leaf of a quota tree. It holds quota, and the rules by which the Workloads of its
           LocalQueues get it.
+        x-kubernetes-validations:
+        - rule: '!has(oldSelf.spec) || (has(self.spec) && (has(self.spec.cohort) || has(self.spec.cohortName))) || (self.apiVersion.endsWith(''/v1beta1'')
+            ? has(oldSelf.spec.cohort) || !has(oldSelf.spec.cohortName) : has(oldSelf.spec.cohortName) || !has(oldSelf.spec.cohort))'
+          message: the cohort is stored in a spelling that this API version lacks, and would be lost; remove cohort through
+            v1beta1 and cohortName through v1beta2, or first replace cohort with cohortName
+          fieldPath: .spec
+        - rule: '!has(oldSelf.spec) || !has(oldSelf.spec.admissionChecks) || size(oldSelf.spec.admissionChecks) == 0 || has(oldSelf.spec.admissionChecksStrategy)
+            || self.apiVersion.endsWith(''/v1beta1'') || (has(self.spec) && (has(self.spec.admissionChecks) || has(self.spec.admissionChecksStrategy)))'
+          message: the checks are stored in a spelling that this API version lacks, and would be lost; set admissionChecks
+            to [], or replace it with admissionChecksStrategy
+          fieldPath: .spec
         type: object
     subresources:
       status: {}
@@ -729,7 +787,7 @@ spec:
       priority: 1
     - name: State
       type: string
-      jsonPath: .status.summary.state
+      jsonPath: .status['inactive','summary'].state
     - name: CPU
       type: string
       jsonPath: .status.summary.cpu
@@ -774,6 +832,18 @@ spec:
                 f.resources.all(r, !has(r.borrowingLimit) && !has(r.lendingLimit))))
               message: borrowingLimit and lendingLimit need a parent; set cohortName or remove them
               fieldPath: .resourceGroups
+            - rule: '(!has(self.admissionChecksStrategy) || !has(self.admissionChecksStrategy.admissionChecks) || self.admissionChecksStrategy.admissionChecks.all(c,
+                !has(c.onFlavors) || size(c.onFlavors) <= (has(self.resourceGroups) ? self.resourceGroups.map(g, size(g.flavors.filter(f,
+                f.name in c.onFlavors))).sum() : 0))) || (oldSelf.hasValue() && oldSelf.value() == self)'
+              message: onFlavors may name only flavors that are in resourceGroups
+              fieldPath: .admissionChecksStrategy
+              optionalOldSelf: true
+            - rule: (!has(self.resourceGroups) || (self.resourceGroups.map(g, size(g.flavors)).sum() <= 256 && self.resourceGroups.map(g,
+                size(g.coveredResources)).sum() <= 256 && self.resourceGroups.all(g, size(g.flavors) * size(g.coveredResources)
+                <= 512))) || (oldSelf.hasValue() && oldSelf.value() == self)
+              message: a queue may have at most 256 flavors and 256 resources, and a group at most 512 pairs of them
+              fieldPath: .resourceGroups
+              optionalOldSelf: true
             properties:
               cohortName:
                 type: string
@@ -790,6 +860,11 @@ spec:
                   A resource or a flavor may be in only one group.
                 maxItems: 16
                 x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - rule: (self.all(g, g.flavors.all(f, f.resources.map(r, r.name) == g.coveredResources || f.resources.exists(r,
+                    !(r.name in g.coveredResources))))) || (oldSelf.hasValue() && oldSelf.value() == self)
+                  message: each flavor must list its resources in the order of coveredResources
+                  optionalOldSelf: true
                 items:
                   required:
                   - coveredResources
@@ -801,10 +876,10 @@ spec:
                       maxItems: 64
                       x-kubernetes-list-type: set
                       items:
-                        description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                         type: string
-                        minLength: 1
                         maxLength: 317
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                        description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                       type: array
                     flavors:
                       description: The flavors that supply these resources, in the order in which they are tried.
@@ -830,10 +905,10 @@ spec:
                               - nominalQuota
                               properties:
                                 name:
-                                  description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                                   type: string
-                                  minLength: 1
                                   maxLength: 317
+                                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                                 nominalQuota:
                                   x-kubernetes-int-or-string: true
                                   anyOf:
@@ -880,12 +955,26 @@ spec:
                 x-kubernetes-map-type: atomic
                 properties:
                   matchLabels:
+                    maxProperties: 1024
                     additionalProperties:
                       type: string
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                    x-kubernetes-validations:
+                    - rule: (self.all(k, size(k) <= 317 && k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')))
+                        || (oldSelf.hasValue() && oldSelf.value() == self)
+                      message: each key must be a valid label key, such as zone or example.com/zone
+                      optionalOldSelf: true
                     description: Labels that must all be present with these values.
                     type: object
                   matchExpressions:
                     description: Requirements that must all hold.
+                    maxItems: 1024
+                    x-kubernetes-validations:
+                    - rule: (self.all(e, (e.operator in ['In', 'NotIn']) == (has(e.values) && size(e.values) > 0))) || (oldSelf.hasValue()
+                        && oldSelf.value() == self)
+                      message: In and NotIn need values, and the other operators take none
+                      optionalOldSelf: true
                     x-kubernetes-list-type: atomic
                     items:
                       required:
@@ -894,6 +983,8 @@ spec:
                       properties:
                         key:
                           type: string
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                           description: The label to look at.
                         operator:
                           type: string
@@ -908,6 +999,8 @@ spec:
                           x-kubernetes-list-type: atomic
                           items:
                             type: string
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                           type: array
                       type: object
                     type: array
@@ -1052,6 +1145,11 @@ spec:
                     pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                     description: Twice the weight earns twice the share. A weight of 0 yields to all others.
                     default: 1
+                    x-kubernetes-validations:
+                    - rule: (type(self) == int || quantity(self).compareTo(quantity('1n')) != 0) || (oldSelf.hasValue() &&
+                        oldSelf.value() == self)
+                      message: a weight must be 0 or above 1n
+                      optionalOldSelf: true
                 type: object
               admissionScope:
                 description: Kueue's admission fair sharing, which orders Workloads by their LocalQueue's past usage.
@@ -1324,6 +1422,13 @@ spec:
                     type: string
                     description: Each resource that is lent and how much.
                 type: object
+              inactive:
+                description: There only while a valid queue admits nothing. kubectl get shows it in place of summary.state.
+                properties:
+                  state:
+                    type: string
+                    description: The reason of the Active condition, such as Stopped.
+                type: object
               conditions:
                 items:
                   required:
@@ -1395,6 +1500,17 @@ spec:
             type: object
         description: A ClusterQueue is a leaf of a quota tree. It holds quota, and the rules by which the Workloads of its
           LocalQueues get it.
+        x-kubernetes-validations:
+        - rule: '!has(oldSelf.spec) || (has(self.spec) && (has(self.spec.cohort) || has(self.spec.cohortName))) || (self.apiVersion.endsWith(''/v1beta1'')
+            ? has(oldSelf.spec.cohort) || !has(oldSelf.spec.cohortName) : has(oldSelf.spec.cohortName) || !has(oldSelf.spec.cohort))'
+          message: the cohort is stored in a spelling that this API version lacks, and would be lost; remove cohort through
+            v1beta1 and cohortName through v1beta2, or first replace cohort with cohortName
+          fieldPath: .spec
+        - rule: '!has(oldSelf.spec) || !has(oldSelf.spec.admissionChecks) || size(oldSelf.spec.admissionChecks) == 0 || has(oldSelf.spec.admissionChecksStrategy)
+            || self.apiVersion.endsWith(''/v1beta1'') || (has(self.spec) && (has(self.spec.admissionChecks) || has(self.spec.admissionChecksStrategy)))'
+          message: the checks are stored in a spelling that this API version lacks, and would be lost; set admissionChecks
+            to [], or replace it with admissionChecksStrategy
+          fieldPath: .spec
         type: object
     subresources:
       status: {}

@@ -85,6 +85,11 @@ spec:
                   A resource or a flavor may be in only one group.
                 maxItems: 16
                 x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - rule: (self.all(g, g.flavors.all(f, f.resources.map(r, r.name) == g.coveredResources || f.resources.exists(r,
+                    !(r.name in g.coveredResources))))) || (oldSelf.hasValue() && oldSelf.value() == self)
+                  message: each flavor must list its resources in the order of coveredResources
+                  optionalOldSelf: true
                 items:
                   required:
                   - coveredResources
@@ -96,10 +101,10 @@ spec:
                       maxItems: 64
                       x-kubernetes-list-type: set
                       items:
-                        description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                         type: string
-                        minLength: 1
                         maxLength: 317
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                        description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                       type: array
                     flavors:
                       description: The flavors that supply these resources, in the order in which they are tried.
@@ -125,10 +130,10 @@ spec:
                               - nominalQuota
                               properties:
                                 name:
-                                  description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                                   type: string
-                                  minLength: 1
                                   maxLength: 317
+                                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                                 nominalQuota:
                                   x-kubernetes-int-or-string: true
                                   anyOf:
@@ -183,6 +188,11 @@ spec:
                     pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                     description: Twice the weight earns twice the share. A weight of 0 yields to all others.
                     default: 1
+                    x-kubernetes-validations:
+                    - rule: (type(self) == int || quantity(self).compareTo(quantity('1n')) != 0) || (oldSelf.hasValue() &&
+                        oldSelf.value() == self)
+                      message: a weight must be 0 or above 1n
+                      optionalOldSelf: true
                 type: object
             type: object
           status:
@@ -381,6 +391,11 @@ spec:
         - rule: '!has(self.spec) || !has(self.spec.parent) || self.spec.parent != self.metadata.name'
           message: a cohort cannot be its own parent
           fieldPath: .spec.parent
+        - rule: '!has(oldSelf.spec) || (has(self.spec) && (has(self.spec.parent) || has(self.spec.parentName))) || (self.apiVersion.endsWith(''/v1alpha1'')
+            ? has(oldSelf.spec.parent) || !has(oldSelf.spec.parentName) : has(oldSelf.spec.parentName) || !has(oldSelf.spec.parent))'
+          message: the parent is stored in a spelling that this API version lacks, and would be lost; remove parent through
+            v1alpha1 and parentName through v1beta2, or first replace parent with parentName
+          fieldPath: .spec
         type: object
     subresources:
       status: {}
@@ -449,6 +464,11 @@ spec:
                   A resource or a flavor may be in only one group.
                 maxItems: 16
                 x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - rule: (self.all(g, g.flavors.all(f, f.resources.map(r, r.name) == g.coveredResources || f.resources.exists(r,
+                    !(r.name in g.coveredResources))))) || (oldSelf.hasValue() && oldSelf.value() == self)
+                  message: each flavor must list its resources in the order of coveredResources
+                  optionalOldSelf: true
                 items:
                   required:
                   - coveredResources
@@ -460,10 +480,10 @@ spec:
                       maxItems: 64
                       x-kubernetes-list-type: set
                       items:
-                        description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                         type: string
-                        minLength: 1
                         maxLength: 317
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                        description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                       type: array
                     flavors:
                       description: The flavors that supply these resources, in the order in which they are tried.
@@ -489,10 +509,10 @@ spec:
                               - nominalQuota
                               properties:
                                 name:
-                                  description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                                   type: string
-                                  minLength: 1
                                   maxLength: 317
+                                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                                 nominalQuota:
                                   x-kubernetes-int-or-string: true
                                   anyOf:
@@ -547,6 +567,11 @@ spec:
                     pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                     description: Twice the weight earns twice the share. A weight of 0 yields to all others.
                     default: 1
+                    x-kubernetes-validations:
+                    - rule: (type(self) == int || quantity(self).compareTo(quantity('1n')) != 0) || (oldSelf.hasValue() &&
+                        oldSelf.value() == self)
+                      message: a weight must be 0 or above 1n
+                      optionalOldSelf: true
                 type: object
             type: object
           status:
@@ -745,6 +770,11 @@ spec:
         - rule: '!has(self.spec) || !has(self.spec.parent) || self.spec.parent != self.metadata.name'
           message: a cohort cannot be its own parent
           fieldPath: .spec.parent
+        - rule: '!has(oldSelf.spec) || (has(self.spec) && (has(self.spec.parent) || has(self.spec.parentName))) || (self.apiVersion.endsWith(''/v1alpha1'')
+            ? has(oldSelf.spec.parent) || !has(oldSelf.spec.parentName) : has(oldSelf.spec.parentName) || !has(oldSelf.spec.parent))'
+          message: the parent is stored in a spelling that this API version lacks, and would be lost; remove parent through
+            v1alpha1 and parentName through v1beta2, or first replace parent with parentName
+          fieldPath: .spec
         type: object
     subresources:
       status: {}
@@ -813,6 +843,11 @@ spec:
                   A resource or a flavor may be in only one group.
                 maxItems: 16
                 x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - rule: (self.all(g, g.flavors.all(f, f.resources.map(r, r.name) == g.coveredResources || f.resources.exists(r,
+                    !(r.name in g.coveredResources))))) || (oldSelf.hasValue() && oldSelf.value() == self)
+                  message: each flavor must list its resources in the order of coveredResources
+                  optionalOldSelf: true
                 items:
                   required:
                   - coveredResources
@@ -824,10 +859,10 @@ spec:
                       maxItems: 64
                       x-kubernetes-list-type: set
                       items:
-                        description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                         type: string
-                        minLength: 1
                         maxLength: 317
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                        description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                       type: array
                     flavors:
                       description: The flavors that supply these resources, in the order in which they are tried.
@@ -853,10 +888,10 @@ spec:
                               - nominalQuota
                               properties:
                                 name:
-                                  description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                                   type: string
-                                  minLength: 1
                                   maxLength: 317
+                                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  description: The name of a resource, such as cpu, memory or nvidia.com/gpu.
                                 nominalQuota:
                                   x-kubernetes-int-or-string: true
                                   anyOf:
@@ -911,6 +946,11 @@ spec:
                     pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                     description: Twice the weight earns twice the share. A weight of 0 yields to all others.
                     default: 1
+                    x-kubernetes-validations:
+                    - rule: (type(self) == int || quantity(self).compareTo(quantity('1n')) != 0) || (oldSelf.hasValue() &&
+                        oldSelf.value() == self)
+                      message: a weight must be 0 or above 1n
+                      optionalOldSelf: true
                 type: object
             type: object
           status:
@@ -1109,6 +1149,11 @@ spec:
         - rule: '!has(self.spec) || !has(self.spec.parent) || self.spec.parent != self.metadata.name'
           message: a cohort cannot be its own parent
           fieldPath: .spec.parent
+        - rule: '!has(oldSelf.spec) || (has(self.spec) && (has(self.spec.parent) || has(self.spec.parentName))) || (self.apiVersion.endsWith(''/v1alpha1'')
+            ? has(oldSelf.spec.parent) || !has(oldSelf.spec.parentName) : has(oldSelf.spec.parentName) || !has(oldSelf.spec.parent))'
+          message: the parent is stored in a spelling that this API version lacks, and would be lost; remove parent through
+            v1alpha1 and parentName through v1beta2, or first replace parent with parentName
+          fieldPath: .spec
         type: object
     subresources:
       status: {}

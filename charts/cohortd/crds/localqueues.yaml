@@ -35,6 +35,9 @@ spec:
     - name: Admitted Workloads
       type: integer
       jsonPath: .status.admittedWorkloads
+    - name: State
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Active')].reason
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -299,9 +302,8 @@ spec:
                     nodeLabels:
                       additionalProperties:
                         type: string
-                      maxProperties: 8
-                      x-kubernetes-map-type: atomic
                       description: The labels of its nodes.
+                      x-kubernetes-map-type: atomic
                       type: object
                     nodeTaints:
                       maxItems: 8
@@ -373,6 +375,9 @@ spec:
     - name: Admitted Workloads
       type: integer
       jsonPath: .status.admittedWorkloads
+    - name: State
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Active')].reason
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -637,9 +642,8 @@ spec:
                     nodeLabels:
                       additionalProperties:
                         type: string
-                      maxProperties: 8
-                      x-kubernetes-map-type: atomic
                       description: The labels of its nodes.
+                      x-kubernetes-map-type: atomic
                       type: object
                     nodeTaints:
                       maxItems: 8

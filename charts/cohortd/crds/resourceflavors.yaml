@@ -68,11 +68,18 @@ spec:
               message: topologyName is immutable once set
             properties:
               nodeLabels:
+                maxProperties: 8
                 additionalProperties:
                   type: string
-                maxProperties: 8
-                x-kubernetes-map-type: atomic
+                  maxLength: 63
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                x-kubernetes-validations:
+                - rule: (self.all(k, size(k) <= 317 && k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')))
+                    || (oldSelf.hasValue() && oldSelf.value() == self)
+                  message: each key must be a valid label key, such as zone or example.com/zone
+                  optionalOldSelf: true
                 description: A node belongs to the flavor if it has all these labels.
+                x-kubernetes-map-type: atomic
                 type: object
               nodeTaints:
                 maxItems: 8
@@ -84,9 +91,13 @@ spec:
                   properties:
                     key:
                       type: string
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                       description: The key of the taint.
                     value:
                       type: string
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       description: The value of the taint.
                     effect:
                       type: string
@@ -101,6 +112,11 @@ spec:
                       description: When the taint was added.
                   type: object
                 description: Taints that a Workload must tolerate to get this flavor.
+                x-kubernetes-validations:
+                - rule: (self.all(a, self.exists_one(b, a.key == b.key && a.effect == b.effect))) || (oldSelf.hasValue() &&
+                    oldSelf.value() == self)
+                  message: no two taints may have the same key and effect
+                  optionalOldSelf: true
                 type: array
               tolerations:
                 maxItems: 8
@@ -109,7 +125,9 @@ spec:
                   properties:
                     key:
                       type: string
-                      description: The taint key to tolerate. Leave it out to tolerate every key.
+                      maxLength: 317
+                      pattern: ^(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      description: The taint key to tolerate. Leave it out, or empty, to tolerate every key.
                     operator:
                       type: string
                       enum:
@@ -118,6 +136,8 @@ spec:
                       description: Equal, the default, compares values. Exists does not.
                     value:
                       type: string
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       description: The taint value to tolerate.
                     effect:
                       type: string
@@ -226,7 +246,7 @@ spec:
                       description: The metadata.generation that this was worked out from.
                       minimum: 0
                   type: object
-                description: What the controller has to say about this flavor.
+                description: Active is there only while the spec is invalid.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
@@ -282,11 +302,18 @@ spec:
               message: topologyName is immutable once set
             properties:
               nodeLabels:
+                maxProperties: 8
                 additionalProperties:
                   type: string
-                maxProperties: 8
-                x-kubernetes-map-type: atomic
+                  maxLength: 63
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                x-kubernetes-validations:
+                - rule: (self.all(k, size(k) <= 317 && k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')))
+                    || (oldSelf.hasValue() && oldSelf.value() == self)
+                  message: each key must be a valid label key, such as zone or example.com/zone
+                  optionalOldSelf: true
                 description: A node belongs to the flavor if it has all these labels.
+                x-kubernetes-map-type: atomic
                 type: object
               nodeTaints:
                 maxItems: 8
@@ -298,9 +325,13 @@ spec:
                   properties:
                     key:
                       type: string
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                       description: The key of the taint.
                     value:
                       type: string
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       description: The value of the taint.
                     effect:
                       type: string
@@ -315,6 +346,11 @@ spec:
                       description: When the taint was added.
                   type: object
                 description: Taints that a Workload must tolerate to get this flavor.
+                x-kubernetes-validations:
+                - rule: (self.all(a, self.exists_one(b, a.key == b.key && a.effect == b.effect))) || (oldSelf.hasValue() &&
+                    oldSelf.value() == self)
+                  message: no two taints may have the same key and effect
+                  optionalOldSelf: true
                 type: array
               tolerations:
                 maxItems: 8
@@ -323,7 +359,9 @@ spec:
                   properties:
                     key:
                       type: string
-                      description: The taint key to tolerate. Leave it out to tolerate every key.
+                      maxLength: 317
+                      pattern: ^(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      description: The taint key to tolerate. Leave it out, or empty, to tolerate every key.
                     operator:
                       type: string
                       enum:
@@ -332,6 +370,8 @@ spec:
                       description: Equal, the default, compares values. Exists does not.
                     value:
                       type: string
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       description: The taint value to tolerate.
                     effect:
                       type: string
@@ -440,7 +480,7 @@ spec:
                       description: The metadata.generation that this was worked out from.
                       minimum: 0
                   type: object
-                description: What the controller has to say about this flavor.
+                description: Active is there only while the spec is invalid.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type

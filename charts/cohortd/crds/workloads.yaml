@@ -81,6 +81,12 @@ spec:
                 description: The groups of identical pods. Fixed while the Workload holds quota.
                 minItems: 1
                 maxItems: 18
+                x-kubernetes-validations:
+                - rule: oldSelf.hasValue() || size(self.filter(p, has(p.minCount))) <= 1
+                  message: at most one pod set may have minCount
+                  optionalOldSelf: true
+                - rule: size(self.filter(p, has(p.minCount))) <= 1 || size(oldSelf.filter(p, has(p.minCount))) > 1
+                  message: at most one pod set may have minCount
                 items:
                   required:
                   - template
@@ -111,13 +117,187 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                       properties:
                         metadata:
-                          x-kubernetes-preserve-unknown-fields: true
                           description: The pods' labels and annotations.
-                        spec:
+                          type: object
                           x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            creationTimestamp:
+                              description: Unused. It is named so that the null that older typed clients send is dropped,
+                                and is no change.
+                              x-kubernetes-preserve-unknown-fields: true
+                            labels:
+                              maxProperties: 1024
+                              additionalProperties:
+                                type: string
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              x-kubernetes-validations:
+                              - rule: (self.all(k, size(k) <= 317 && k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')))
+                                  || (oldSelf.hasValue() && oldSelf.value() == self)
+                                message: each key must be a valid label key, such as zone or example.com/zone
+                                optionalOldSelf: true
+                              description: The pods' labels.
+                              type: object
+                            annotations:
+                              additionalProperties:
+                                type: string
+                              maxProperties: 1024
+                              x-kubernetes-validations:
+                              - rule: (self.all(k, size(k) <= 317 && k.matches('^(?i)([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-a-z0-9_.]{0,61}[a-z0-9])?$')))
+                                  || (oldSelf.hasValue() && oldSelf.value() == self)
+                                message: each key must be a valid annotation key, such as note or example.com/note
+                                optionalOldSelf: true
+                              description: The pods' annotations.
+                              type: object
+                        spec:
                           description: The spec of each pod.
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            containers:
+                              x-kubernetes-preserve-unknown-fields: true
+                              items:
+                                x-kubernetes-preserve-unknown-fields: true
+                                properties:
+                                  resources:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    properties:
+                                      requests:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                        properties:
+                                          cpu:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of CPU.
+                                          memory:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of memory.
+                                          pods:
+                                            description: Refused. A queue that covers pods charges one for each pod.
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            enum:
+                                            - none, since each pod counts as one
+                                        description: The amount of each resource that is charged.
+                                      limits:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                        properties:
+                                          cpu:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of CPU.
+                                          memory:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of memory.
+                                          pods:
+                                            description: Refused. A queue that covers pods charges one for each pod.
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            enum:
+                                            - none, since each pod counts as one
+                                        description: The most of each resource that may be used.
+                                    description: What the container asks for.
+                              description: The containers of each pod.
+                            initContainers:
+                              x-kubernetes-preserve-unknown-fields: true
+                              items:
+                                x-kubernetes-preserve-unknown-fields: true
+                                properties:
+                                  resources:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    properties:
+                                      requests:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                        properties:
+                                          cpu:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of CPU.
+                                          memory:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of memory.
+                                          pods:
+                                            description: Refused. A queue that covers pods charges one for each pod.
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            enum:
+                                            - none, since each pod counts as one
+                                        description: The amount of each resource that is charged.
+                                      limits:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                        properties:
+                                          cpu:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of CPU.
+                                          memory:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of memory.
+                                          pods:
+                                            description: Refused. A queue that covers pods charges one for each pod.
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            enum:
+                                            - none, since each pod counts as one
+                                        description: The most of each resource that may be used.
+                                    description: What the container asks for.
+                              description: Those that start before them.
+                            resources:
+                              x-kubernetes-preserve-unknown-fields: true
+                              properties:
+                                requests:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  properties:
+                                    cpu:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      minimum: 0
+                                      pattern: ^([^-]|$)
+                                      description: An amount of CPU.
+                                    memory:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      minimum: 0
+                                      pattern: ^([^-]|$)
+                                      description: An amount of memory.
+                                    pods:
+                                      description: Refused. A queue that covers pods charges one for each pod.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      enum:
+                                      - none, since each pod counts as one
+                                  description: The amount of each resource that is charged.
+                                limits:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  properties:
+                                    cpu:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      minimum: 0
+                                      pattern: ^([^-]|$)
+                                      description: An amount of CPU.
+                                    memory:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      minimum: 0
+                                      pattern: ^([^-]|$)
+                                      description: An amount of memory.
+                                    pods:
+                                      description: Refused. A queue that covers pods charges one for each pod.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      enum:
+                                      - none, since each pod counts as one
+                                  description: The most of each resource that may be used.
+                              description: What the pod as a whole asks for.
                     topologyRequest:
                       description: Where the pods should lie, for Kueue's topology-aware scheduling.
+                      x-kubernetes-validations:
+                      - rule: (has(self.podSetSliceRequiredTopology) == has(self.podSetSliceSize)) || (oldSelf.hasValue()
+                          && oldSelf.value() == self)
+                        message: podSetSliceRequiredTopology and podSetSliceSize need each other
+                        optionalOldSelf: true
                       properties:
                         required:
                           type: string
@@ -253,6 +433,23 @@ spec:
               message: clusterName can be cleared but not changed
             - rule: '!has(self.clusterName) || !has(self.nominatedClusterNames) || size(self.nominatedClusterNames) == 0'
               message: nominatedClusterNames must be empty once clusterName is set
+            - rule: '!has(self.admission) || !has(oldSelf.admission) || (has(self.conditions) && self.conditions.exists(c,
+                c.type == ''QuotaReserved'' && c.status == ''False'')) || (has(oldSelf.conditions) && oldSelf.conditions.exists(c,
+                c.type == ''QuotaReserved'' && c.status == ''False'')) || ([self.admission.?clusterQueue] == [oldSelf.admission.?clusterQueue]
+                && has(self.admission.podSetAssignments) == has(oldSelf.admission.podSetAssignments) && (!has(oldSelf.admission.podSetAssignments)
+                || oldSelf.admission.podSetAssignments.all(o, self.admission.podSetAssignments.exists(a, a.name == o.name
+                && [a.?count] == [o.?count] && size(a.?flavors.orValue({})) == size(o.?flavors.orValue({})) && size(a.?resourceUsage.orValue({}))
+                == size(o.?resourceUsage.orValue({})) && (!has(o.flavors) || o.flavors.all(r, r in a.flavors && [a.flavors[r]]
+                == [o.flavors[r]])) && (!has(o.resourceUsage) || o.resourceUsage.all(r, r in a.resourceUsage && [a.resourceUsage[r]]
+                == [o.resourceUsage[r]]))))))'
+              message: admission can be cleared but not changed while the Workload holds quota
+              fieldPath: .admission
+            - rule: '!has(oldSelf.reclaimablePods) || !has(self.admission) || !has(oldSelf.admission) || (has(self.conditions)
+                && self.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''False'')) || (has(oldSelf.conditions)
+                && oldSelf.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''False'')) || oldSelf.reclaimablePods.all(o,
+                has(self.reclaimablePods) && self.reclaimablePods.exists(r, r.name == o.name && r.count >= o.count))'
+              message: reclaimablePods cannot be lowered or removed while the Workload holds quota
+              fieldPath: .reclaimablePods
             properties:
               conditions:
                 items:
@@ -326,6 +523,7 @@ spec:
                         flavors:
                           additionalProperties:
                             type: string
+                          maxProperties: 256
                           description: The flavor of each resource.
                           type: object
                         resourceUsage:
@@ -337,6 +535,7 @@ spec:
                             minimum: 0
                             pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                           description: The amount of each resource for all those pods.
+                          maxProperties: 256
                           type: object
                         topologyAssignment:
                           description: Where Kueue's topology-aware scheduling put the pods. Kept as it is written.
@@ -363,6 +562,10 @@ spec:
                   - state
                   - message
                   - lastTransitionTime
+                  x-kubernetes-validations:
+                  - rule: 'self.state != ''Ready'' || oldSelf.state != ''Ready'' || (has(self.podSetUpdates) && has(oldSelf.podSetUpdates)
+                      ? self.podSetUpdates == oldSelf.podSetUpdates : size(self.?podSetUpdates.orValue([])) == size(oldSelf.?podSetUpdates.orValue([])))'
+                    message: podSetUpdates is immutable while the check is Ready
                   properties:
                     name:
                       description: The name of an AdmissionCheck.
@@ -399,6 +602,13 @@ spec:
                       description: What the check wants added to the pods when they start.
                       maxItems: 18
                       x-kubernetes-list-type: atomic
+                      x-kubernetes-validations:
+                      - rule: (self.all(u, (!has(u.labels) || u.labels.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')))
+                          && (!has(u.nodeSelector) || u.nodeSelector.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')))
+                          && (!has(u.annotations) || u.annotations.all(k, k.matches('^(?i)([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-a-z0-9_.]{0,61}[a-z0-9])?$')))))
+                          || (oldSelf.hasValue() && oldSelf.value() == self)
+                        message: each key must be a valid label key, such as zone or example.com/zone
+                        optionalOldSelf: true
                       items:
                         required:
                         - name
@@ -409,18 +619,25 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             description: The name of the pod set.
                           labels:
+                            maxProperties: 256
                             additionalProperties:
                               type: string
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                             description: Labels to add.
                             type: object
                           annotations:
                             additionalProperties:
                               type: string
+                            maxProperties: 1024
                             description: Annotations to add.
                             type: object
                           nodeSelector:
+                            maxProperties: 256
                             additionalProperties:
                               type: string
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                             description: Node selector entries to add.
                             type: object
                           tolerations:
@@ -430,7 +647,9 @@ spec:
                               properties:
                                 key:
                                   type: string
-                                  description: The taint key to tolerate. Leave it out to tolerate every key.
+                                  maxLength: 317
+                                  pattern: ^(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  description: The taint key to tolerate. Leave it out, or empty, to tolerate every key.
                                 operator:
                                   type: string
                                   enum:
@@ -439,6 +658,8 @@ spec:
                                   description: Equal, the default, compares values. Exists does not.
                                 value:
                                   type: string
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                                   description: The taint value to tolerate.
                                 effect:
                                   type: string
@@ -636,9 +857,39 @@ spec:
             == size(self.spec.podSets)'
           message: podSetAssignments must have one entry for each pod set
           fieldPath: .status.admission.podSetAssignments
-        - rule: '!has(oldSelf.status) || !has(oldSelf.status.admission) || (self.spec.podSets == oldSelf.spec.podSets && self.spec.podSets.map(p,
-            [has(p.minCount), has(dyn(p.template).metadata), has(dyn(p.template).spec)]) == oldSelf.spec.podSets.map(p, [has(p.minCount),
-            has(dyn(p.template).metadata), has(dyn(p.template).spec)]))'
+        - rule: '!has(self.status) || !has(self.status.admission) || !has(self.status.admission.podSetAssignments) || self.status.admission.podSetAssignments.all(a,
+            self.spec.podSets.exists(p, p.name == a.name)) || (has(oldSelf.status) && has(oldSelf.status.admission) && oldSelf.status.admission
+            == self.status.admission)'
+          message: each entry must name a pod set
+          fieldPath: .status.admission.podSetAssignments
+        - rule: '!has(self.status) || !has(self.status.reclaimablePods) || self.status.reclaimablePods.all(r, self.spec.podSets.exists(p,
+            p.name == r.name && r.count <= p.count) || (has(oldSelf.status) && has(oldSelf.status.reclaimablePods) && r in
+            oldSelf.status.reclaimablePods))'
+          message: each entry must name a pod set, and count no more pods than it has
+          fieldPath: .status.reclaimablePods
+        - rule: '!has(self.status) || !has(self.status.admissionChecks) || self.status.admissionChecks.all(c, !has(c.podSetUpdates)
+            || c.podSetUpdates.all(u, self.spec.podSets.exists(p, p.name == u.name)) || (has(oldSelf.status) && has(oldSelf.status.admissionChecks)
+            && oldSelf.status.admissionChecks.exists(o, o.name == c.name && has(o.podSetUpdates) && o.podSetUpdates == c.podSetUpdates)))'
+          message: each of podSetUpdates must name a pod set
+          fieldPath: .status.admissionChecks
+        - rule: '!has(self.status) || has(self.status.admission) || !has(self.status.conditions) || !self.status.conditions.exists(c,
+            c.type == ''QuotaReserved'' && c.status == ''True'') || (has(oldSelf.status) && has(oldSelf.status.conditions)
+            && oldSelf.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'
+          message: QuotaReserved cannot become True without an admission
+          fieldPath: .status.admission
+        - rule: '!has(oldSelf.status) || !has(oldSelf.status.admission) || (size(self.spec.podSets) == size(oldSelf.spec.podSets)
+            && self.spec.podSets.all(p, oldSelf.spec.podSets.exists(o, p.name == o.name && p.count == o.count && (has(p.minCount)
+            ? p.minCount : 0) == (has(o.minCount) ? o.minCount : 0) && has(p.topologyRequest) == has(o.topologyRequest) &&
+            (!has(p.topologyRequest) || p.topologyRequest == o.topologyRequest) && has(dyn(p.template).spec) == has(dyn(o.template).spec)
+            && (!has(dyn(p.template).spec) || [dyn(p.template).spec] == [dyn(o.template).spec]))))'
+          message: podSets is immutable while the Workload holds quota
+          fieldPath: .spec.podSets
+        - rule: '!has(oldSelf.status) || !has(oldSelf.status.admission) || [self.?status] != [oldSelf.?status] || !self.spec.active
+            || self.spec.podSets.all(p, oldSelf.spec.podSets.all(o, p.name != o.name || ([p.template.?metadata.?labels.orValue({}),
+            p.template.?metadata.?annotations.orValue({})] == [o.template.?metadata.?labels.orValue({}), o.template.?metadata.?annotations.orValue({})]
+            && (!has(p.template.metadata) || ((!has(p.template.metadata.labels) || p.template.metadata.labels.all(k, k in
+            o.template.metadata.labels)) && (!has(p.template.metadata.annotations) || p.template.metadata.annotations.all(k,
+            k in o.template.metadata.annotations)))))))'
           message: podSets is immutable while the Workload holds quota
           fieldPath: .spec.podSets
         - rule: '!has(oldSelf.status) || !has(oldSelf.status.admission) || (has(self.spec.queueName) ? self.spec.queueName
@@ -650,7 +901,9 @@ spec:
             && self.spec.priorityClassSource == ''kueue.x-k8s.io/workloadpriorityclass'' ? ''*'' : self.spec.priorityClassName)
             == (has(oldSelf.spec.priorityClassRef) ? (oldSelf.spec.priorityClassRef.kind == ''PriorityClass'' ? oldSelf.spec.priorityClassRef.name
             : ''*'') : !has(oldSelf.spec.priorityClassName) ? '''' : has(oldSelf.spec.priorityClassSource) && oldSelf.spec.priorityClassSource
-            == ''kueue.x-k8s.io/workloadpriorityclass'' ? ''*'' : oldSelf.spec.priorityClassName)'
+            == ''kueue.x-k8s.io/workloadpriorityclass'' ? ''*'' : oldSelf.spec.priorityClassName) || (!has(self.spec.priorityClassRef)
+            && !has(self.spec.priorityClassName) && has(self.spec.priority) && self.spec.priority == oldSelf.spec.priority
+            && !(self.apiVersion.endsWith(''/v1beta1'') ? has(oldSelf.spec.priorityClassName) : has(oldSelf.spec.priorityClassRef)))'
           message: while the Workload holds quota, its priority class may only change from one WorkloadPriorityClass to another
           fieldPath: .spec
         - rule: '(has(self.spec.maximumExecutionTimeSeconds) ? self.spec.maximumExecutionTimeSeconds : 0) == (has(oldSelf.spec.maximumExecutionTimeSeconds)
@@ -722,6 +975,12 @@ spec:
                 description: The groups of identical pods. Fixed while the Workload holds quota.
                 minItems: 1
                 maxItems: 18
+                x-kubernetes-validations:
+                - rule: oldSelf.hasValue() || size(self.filter(p, has(p.minCount))) <= 1
+                  message: at most one pod set may have minCount
+                  optionalOldSelf: true
+                - rule: size(self.filter(p, has(p.minCount))) <= 1 || size(oldSelf.filter(p, has(p.minCount))) > 1
+                  message: at most one pod set may have minCount
                 items:
                   required:
                   - template
@@ -752,13 +1011,187 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                       properties:
                         metadata:
-                          x-kubernetes-preserve-unknown-fields: true
                           description: The pods' labels and annotations.
-                        spec:
+                          type: object
                           x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            creationTimestamp:
+                              description: Unused. It is named so that the null that older typed clients send is dropped,
+                                and is no change.
+                              x-kubernetes-preserve-unknown-fields: true
+                            labels:
+                              maxProperties: 1024
+                              additionalProperties:
+                                type: string
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              x-kubernetes-validations:
+                              - rule: (self.all(k, size(k) <= 317 && k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')))
+                                  || (oldSelf.hasValue() && oldSelf.value() == self)
+                                message: each key must be a valid label key, such as zone or example.com/zone
+                                optionalOldSelf: true
+                              description: The pods' labels.
+                              type: object
+                            annotations:
+                              additionalProperties:
+                                type: string
+                              maxProperties: 1024
+                              x-kubernetes-validations:
+                              - rule: (self.all(k, size(k) <= 317 && k.matches('^(?i)([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-a-z0-9_.]{0,61}[a-z0-9])?$')))
+                                  || (oldSelf.hasValue() && oldSelf.value() == self)
+                                message: each key must be a valid annotation key, such as note or example.com/note
+                                optionalOldSelf: true
+                              description: The pods' annotations.
+                              type: object
+                        spec:
                           description: The spec of each pod.
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            containers:
+                              x-kubernetes-preserve-unknown-fields: true
+                              items:
+                                x-kubernetes-preserve-unknown-fields: true
+                                properties:
+                                  resources:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    properties:
+                                      requests:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                        properties:
+                                          cpu:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of CPU.
+                                          memory:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of memory.
+                                          pods:
+                                            description: Refused. A queue that covers pods charges one for each pod.
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            enum:
+                                            - none, since each pod counts as one
+                                        description: The amount of each resource that is charged.
+                                      limits:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                        properties:
+                                          cpu:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of CPU.
+                                          memory:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of memory.
+                                          pods:
+                                            description: Refused. A queue that covers pods charges one for each pod.
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            enum:
+                                            - none, since each pod counts as one
+                                        description: The most of each resource that may be used.
+                                    description: What the container asks for.
+                              description: The containers of each pod.
+                            initContainers:
+                              x-kubernetes-preserve-unknown-fields: true
+                              items:
+                                x-kubernetes-preserve-unknown-fields: true
+                                properties:
+                                  resources:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    properties:
+                                      requests:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                        properties:
+                                          cpu:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of CPU.
+                                          memory:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of memory.
+                                          pods:
+                                            description: Refused. A queue that covers pods charges one for each pod.
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            enum:
+                                            - none, since each pod counts as one
+                                        description: The amount of each resource that is charged.
+                                      limits:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                        properties:
+                                          cpu:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of CPU.
+                                          memory:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            minimum: 0
+                                            pattern: ^([^-]|$)
+                                            description: An amount of memory.
+                                          pods:
+                                            description: Refused. A queue that covers pods charges one for each pod.
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            enum:
+                                            - none, since each pod counts as one
+                                        description: The most of each resource that may be used.
+                                    description: What the container asks for.
+                              description: Those that start before them.
+                            resources:
+                              x-kubernetes-preserve-unknown-fields: true
+                              properties:
+                                requests:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  properties:
+                                    cpu:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      minimum: 0
+                                      pattern: ^([^-]|$)
+                                      description: An amount of CPU.
+                                    memory:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      minimum: 0
+                                      pattern: ^([^-]|$)
+                                      description: An amount of memory.
+                                    pods:
+                                      description: Refused. A queue that covers pods charges one for each pod.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      enum:
+                                      - none, since each pod counts as one
+                                  description: The amount of each resource that is charged.
+                                limits:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  properties:
+                                    cpu:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      minimum: 0
+                                      pattern: ^([^-]|$)
+                                      description: An amount of CPU.
+                                    memory:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      minimum: 0
+                                      pattern: ^([^-]|$)
+                                      description: An amount of memory.
+                                    pods:
+                                      description: Refused. A queue that covers pods charges one for each pod.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      enum:
+                                      - none, since each pod counts as one
+                                  description: The most of each resource that may be used.
+                              description: What the pod as a whole asks for.
                     topologyRequest:
                       description: Where the pods should lie, for Kueue's topology-aware scheduling.
+                      x-kubernetes-validations:
+                      - rule: (has(self.podSetSliceRequiredTopology) == has(self.podSetSliceSize)) || (oldSelf.hasValue()
+                          && oldSelf.value() == self)
+                        message: podSetSliceRequiredTopology and podSetSliceSize need each other
+                        optionalOldSelf: true
                       properties:
                         required:
                           type: string
@@ -894,6 +1327,23 @@ spec:
               message: clusterName can be cleared but not changed
             - rule: '!has(self.clusterName) || !has(self.nominatedClusterNames) || size(self.nominatedClusterNames) == 0'
               message: nominatedClusterNames must be empty once clusterName is set
+            - rule: '!has(self.admission) || !has(oldSelf.admission) || (has(self.conditions) && self.conditions.exists(c,
+                c.type == ''QuotaReserved'' && c.status == ''False'')) || (has(oldSelf.conditions) && oldSelf.conditions.exists(c,
+                c.type == ''QuotaReserved'' && c.status == ''False'')) || ([self.admission.?clusterQueue] == [oldSelf.admission.?clusterQueue]
+                && has(self.admission.podSetAssignments) == has(oldSelf.admission.podSetAssignments) && (!has(oldSelf.admission.podSetAssignments)
+                || oldSelf.admission.podSetAssignments.all(o, self.admission.podSetAssignments.exists(a, a.name == o.name
+                && [a.?count] == [o.?count] && size(a.?flavors.orValue({})) == size(o.?flavors.orValue({})) && size(a.?resourceUsage.orValue({}))
+                == size(o.?resourceUsage.orValue({})) && (!has(o.flavors) || o.flavors.all(r, r in a.flavors && [a.flavors[r]]
+                == [o.flavors[r]])) && (!has(o.resourceUsage) || o.resourceUsage.all(r, r in a.resourceUsage && [a.resourceUsage[r]]
+                == [o.resourceUsage[r]]))))))'
+              message: admission can be cleared but not changed while the Workload holds quota
+              fieldPath: .admission
+            - rule: '!has(oldSelf.reclaimablePods) || !has(self.admission) || !has(oldSelf.admission) || (has(self.conditions)
+                && self.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''False'')) || (has(oldSelf.conditions)
+                && oldSelf.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''False'')) || oldSelf.reclaimablePods.all(o,
+                has(self.reclaimablePods) && self.reclaimablePods.exists(r, r.name == o.name && r.count >= o.count))'
+              message: reclaimablePods cannot be lowered or removed while the Workload holds quota
+              fieldPath: .reclaimablePods
             properties:
               conditions:
                 items:
@@ -967,6 +1417,7 @@ spec:
                         flavors:
                           additionalProperties:
                             type: string
+                          maxProperties: 256
                           description: The flavor of each resource.
                           type: object
                         resourceUsage:
@@ -978,6 +1429,7 @@ spec:
                             minimum: 0
                             pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                           description: The amount of each resource for all those pods.
+                          maxProperties: 256
                           type: object
                         topologyAssignment:
                           description: Where Kueue's topology-aware scheduling put the pods. Kept as it is written.
@@ -1004,6 +1456,10 @@ spec:
                   - state
                   - message
                   - lastTransitionTime
+                  x-kubernetes-validations:
+                  - rule: 'self.state != ''Ready'' || oldSelf.state != ''Ready'' || (has(self.podSetUpdates) && has(oldSelf.podSetUpdates)
+                      ? self.podSetUpdates == oldSelf.podSetUpdates : size(self.?podSetUpdates.orValue([])) == size(oldSelf.?podSetUpdates.orValue([])))'
+                    message: podSetUpdates is immutable while the check is Ready
                   properties:
                     name:
                       description: The name of an AdmissionCheck.
@@ -1040,6 +1496,13 @@ spec:
                       description: What the check wants added to the pods when they start.
                       maxItems: 18
                       x-kubernetes-list-type: atomic
+                      x-kubernetes-validations:
+                      - rule: (self.all(u, (!has(u.labels) || u.labels.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')))
+                          && (!has(u.nodeSelector) || u.nodeSelector.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')))
+                          && (!has(u.annotations) || u.annotations.all(k, k.matches('^(?i)([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-a-z0-9_.]{0,61}[a-z0-9])?$')))))
+                          || (oldSelf.hasValue() && oldSelf.value() == self)
+                        message: each key must be a valid label key, such as zone or example.com/zone
+                        optionalOldSelf: true
                       items:
                         required:
                         - name
@@ -1050,18 +1513,25 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             description: The name of the pod set.
                           labels:
+                            maxProperties: 256
                             additionalProperties:
                               type: string
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                             description: Labels to add.
                             type: object
                           annotations:
                             additionalProperties:
                               type: string
+                            maxProperties: 1024
                             description: Annotations to add.
                             type: object
                           nodeSelector:
+                            maxProperties: 256
                             additionalProperties:
                               type: string
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                             description: Node selector entries to add.
                             type: object
                           tolerations:
@@ -1071,7 +1541,9 @@ spec:
                               properties:
                                 key:
                                   type: string
-                                  description: The taint key to tolerate. Leave it out to tolerate every key.
+                                  maxLength: 317
+                                  pattern: ^(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  description: The taint key to tolerate. Leave it out, or empty, to tolerate every key.
                                 operator:
                                   type: string
                                   enum:
@@ -1080,6 +1552,8 @@ spec:
                                   description: Equal, the default, compares values. Exists does not.
                                 value:
                                   type: string
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                                   description: The taint value to tolerate.
                                 effect:
                                   type: string
@@ -1277,9 +1751,39 @@ spec:
             == size(self.spec.podSets)'
           message: podSetAssignments must have one entry for each pod set
           fieldPath: .status.admission.podSetAssignments
-        - rule: '!has(oldSelf.status) || !has(oldSelf.status.admission) || (self.spec.podSets == oldSelf.spec.podSets && self.spec.podSets.map(p,
-            [has(p.minCount), has(dyn(p.template).metadata), has(dyn(p.template).spec)]) == oldSelf.spec.podSets.map(p, [has(p.minCount),
-            has(dyn(p.template).metadata), has(dyn(p.template).spec)]))'
+        - rule: '!has(self.status) || !has(self.status.admission) || !has(self.status.admission.podSetAssignments) || self.status.admission.podSetAssignments.all(a,
+            self.spec.podSets.exists(p, p.name == a.name)) || (has(oldSelf.status) && has(oldSelf.status.admission) && oldSelf.status.admission
+            == self.status.admission)'
+          message: each entry must name a pod set
+          fieldPath: .status.admission.podSetAssignments
+        - rule: '!has(self.status) || !has(self.status.reclaimablePods) || self.status.reclaimablePods.all(r, self.spec.podSets.exists(p,
+            p.name == r.name && r.count <= p.count) || (has(oldSelf.status) && has(oldSelf.status.reclaimablePods) && r in
+            oldSelf.status.reclaimablePods))'
+          message: each entry must name a pod set, and count no more pods than it has
+          fieldPath: .status.reclaimablePods
+        - rule: '!has(self.status) || !has(self.status.admissionChecks) || self.status.admissionChecks.all(c, !has(c.podSetUpdates)
+            || c.podSetUpdates.all(u, self.spec.podSets.exists(p, p.name == u.name)) || (has(oldSelf.status) && has(oldSelf.status.admissionChecks)
+            && oldSelf.status.admissionChecks.exists(o, o.name == c.name && has(o.podSetUpdates) && o.podSetUpdates == c.podSetUpdates)))'
+          message: each of podSetUpdates must name a pod set
+          fieldPath: .status.admissionChecks
+        - rule: '!has(self.status) || has(self.status.admission) || !has(self.status.conditions) || !self.status.conditions.exists(c,
+            c.type == ''QuotaReserved'' && c.status == ''True'') || (has(oldSelf.status) && has(oldSelf.status.conditions)
+            && oldSelf.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'
+          message: QuotaReserved cannot become True without an admission
+          fieldPath: .status.admission
+        - rule: '!has(oldSelf.status) || !has(oldSelf.status.admission) || (size(self.spec.podSets) == size(oldSelf.spec.podSets)
+            && self.spec.podSets.all(p, oldSelf.spec.podSets.exists(o, p.name == o.name && p.count == o.count && (has(p.minCount)
+            ? p.minCount : 0) == (has(o.minCount) ? o.minCount : 0) && has(p.topologyRequest) == has(o.topologyRequest) &&
+            (!has(p.topologyRequest) || p.topologyRequest == o.topologyRequest) && has(dyn(p.template).spec) == has(dyn(o.template).spec)
+            && (!has(dyn(p.template).spec) || [dyn(p.template).spec] == [dyn(o.template).spec]))))'
+          message: podSets is immutable while the Workload holds quota
+          fieldPath: .spec.podSets
+        - rule: '!has(oldSelf.status) || !has(oldSelf.status.admission) || [self.?status] != [oldSelf.?status] || !self.spec.active
+            || self.spec.podSets.all(p, oldSelf.spec.podSets.all(o, p.name != o.name || ([p.template.?metadata.?labels.orValue({}),
+            p.template.?metadata.?annotations.orValue({})] == [o.template.?metadata.?labels.orValue({}), o.template.?metadata.?annotations.orValue({})]
+            && (!has(p.template.metadata) || ((!has(p.template.metadata.labels) || p.template.metadata.labels.all(k, k in
+            o.template.metadata.labels)) && (!has(p.template.metadata.annotations) || p.template.metadata.annotations.all(k,
+            k in o.template.metadata.annotations)))))))'
           message: podSets is immutable while the Workload holds quota
           fieldPath: .spec.podSets
         - rule: '!has(oldSelf.status) || !has(oldSelf.status.admission) || (has(self.spec.queueName) ? self.spec.queueName
@@ -1291,7 +1795,9 @@ spec:
             && self.spec.priorityClassSource == ''kueue.x-k8s.io/workloadpriorityclass'' ? ''*'' : self.spec.priorityClassName)
             == (has(oldSelf.spec.priorityClassRef) ? (oldSelf.spec.priorityClassRef.kind == ''PriorityClass'' ? oldSelf.spec.priorityClassRef.name
             : ''*'') : !has(oldSelf.spec.priorityClassName) ? '''' : has(oldSelf.spec.priorityClassSource) && oldSelf.spec.priorityClassSource
-            == ''kueue.x-k8s.io/workloadpriorityclass'' ? ''*'' : oldSelf.spec.priorityClassName)'
+            == ''kueue.x-k8s.io/workloadpriorityclass'' ? ''*'' : oldSelf.spec.priorityClassName) || (!has(self.spec.priorityClassRef)
+            && !has(self.spec.priorityClassName) && has(self.spec.priority) && self.spec.priority == oldSelf.spec.priority
+            && !(self.apiVersion.endsWith(''/v1beta1'') ? has(oldSelf.spec.priorityClassName) : has(oldSelf.spec.priorityClassRef)))'
           message: while the Workload holds quota, its priority class may only change from one WorkloadPriorityClass to another
           fieldPath: .spec
         - rule: '(has(self.spec.maximumExecutionTimeSeconds) ? self.spec.maximumExecutionTimeSeconds : 0) == (has(oldSelf.spec.maximumExecutionTimeSeconds)
