@@ -186,7 +186,8 @@ struct workload_record *store_owners_workload(const struct store *store, const s
 {
     const struct owner *owner = owners_controller(&job->owners);
 
-    if (!owner || owner->uid == job->object.uid)
+    /* A StatefulSet's pods are the members of its Workload, and each passes the gate itself. */
+    if (!owner || owner->uid == job->object.uid || owner_kind(owner) == KIND_STATEFUL_SET)
         return NULL;
     return store_workload_of(store, job->object.key.namespace, owner);
 }
