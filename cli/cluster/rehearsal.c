@@ -62,6 +62,14 @@ char *rehearse_workload(struct store *store, const struct workload_record *workl
     return problem;
 }
 
+char *job_name_conflict(const struct job_record *job)
+{
+    if (job_owns_workload(job))
+        return NULL;
+    return xasprintf("WorkloadNameConflict: it names Workload %s, which belongs to something else",
+                     job->workload->record.key.name);
+}
+
 void rehearse_decisions(struct store *store)
 {
     store_settle(store, store->now);

@@ -13,6 +13,9 @@ struct record *rehearse_update(struct store *store, enum kind_id kind, cJSON *ob
 /* Gives a job its Workload, if it has none yet. Returns why it cannot have one. */
 char *rehearse_workload(struct store *store, const struct workload_record *workload) MUST_USE;
 
+/* Says so if the Workload that the job names is another's; else NULL. */
+char *job_name_conflict(const struct job_record *job) MUST_USE;
+
 /* Runs the scheduler until it has no more to do. Victims stay, marked as evicted. */
 void rehearse_decisions(struct store *store);
 

@@ -39,7 +39,7 @@ struct plan {
 static void report_outcome(struct plan *plan, const struct workload_record *workload,
                            const char *change, struct finding finding)
 {
-    const struct job_record *job = LIST_FRONT(&workload->jobs, struct job_record, workload_link);
+    const struct job_record *job = workload_first_job(workload);
     const struct record *subject = job ? &job->record : &workload->record;
     cJSON *item = change_create(change, kind_of(subject->kind)->name, subject->key, "%s: %s",
                                 finding.reason, finding.message);
@@ -170,9 +170,10 @@ static void report_unknown(struct plan *plan, const struct record *record)
 
 static void submit(struct plan *plan, const struct record *record)
 {
-    const struct workload_record *workload = record->kind == KIND_WORKLOAD
-                                                 ? (const struct workload_record *)record
-                                                 : ((const struct job_record *)record)->workload;
+    const struct job_record *job =
+        record->kind == KIND_WORKLOAD ? NULL : (const struct job_record *)record;
+    const struct workload_record *workload =
+        job ? job->workload : (const struct workload_record *)record;
     const char *kind = kind_of(record->kind)->name;
 
     if (!workload) {
@@ -186,7 +187,9 @@ static void submit(struct plan *plan, const struct record *record)
         return;
     }
 
-    char *problem = rehearse_workload(plan->store, workload);
+    char *problem = job ? job_name_conflict(job) : NULL;
+    if (!problem)
+        problem = rehearse_workload(plan->store, workload);
     if (problem)
         report_add(&plan->report, change_create("wait", kind, record->key, "%s", problem));
     else

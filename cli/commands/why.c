@@ -179,34 +179,23 @@ static void print_document(cJSON *item, const struct cluster *cluster)
     print_buf(&out);
 }
 
-/* The pods of a group all own their Workload, and none is its controller. */
-static atom job_uid(const struct workload_record *workload)
-{
-    const struct owner *controller = owners_controller(&workload_spec(workload)->owners);
-    const struct job_record *job = LIST_FRONT(&workload->jobs, struct job_record, workload_link);
-
-    if (controller)
-        return controller->uid;
-    return job ? job->record.object->uid : NULL;
-}
-
 static char *run(const struct options *options, struct cluster *cluster)
 {
     const char *first = options->operands[0], *slash = strchr(first, '/');
     const char *name = slash ? slash + 1 : options->operands[1];
-    struct workload_record *workload = NULL;
+    struct subject subject;
 
     if (!name || !*name || (slash && options->operands[1]))
         return xstrdup("why takes KIND/NAME, such as job/train or workload/job-train-1a2b3");
 
     char *error = cluster_load_quotas(cluster);
     if (!error)
-        error = subject_find(cluster, (struct span){first, strcspn(first, "/.")}, name, &workload);
+        error = subject_find(cluster, (struct span){first, strcspn(first, "/.")}, name, &subject);
     if (error)
         return error;
 
-    cJSON *item = explain_workload(cluster, workload);
-    cJSON_AddItemToObject(item, "warnings", warnings_read(cluster, job_uid(workload)));
+    cJSON *item = explain_workload(cluster, subject.workload);
+    cJSON_AddItemToObject(item, "warnings", warnings_read(cluster, subject.job_uid));
     if (output_is_table(options))
         print_explanation(item);
     else

@@ -69,51 +69,60 @@ static struct workload_record *find_owned(const struct cluster *cluster, struct 
 }
 
 /* Each pod of a Deployment has its own. One that waits is the one worth explaining. */
-static struct workload_record *workload_of(const struct job_record *job)
+static const struct job_record *queued_job(const struct job_record *job)
 {
-    struct workload_record *found = job->workload;
+    const struct job_record *found = job->workload ? job : NULL;
 
     if (!found)
         LIST_FOR_EACH (pod, &job->children, struct job_record, sibling)
-            if (pod->workload && (!found || found->admission))
-                found = pod->workload;
+            if (pod->workload && (!found || found->workload->admission))
+                found = pod;
     return found;
 }
 
+/* For a job whose Workload exists. */
+static char *take_job(const struct job_record *job, struct subject *subject)
+{
+    char *conflict = job_name_conflict(job);
+
+    *subject = (struct subject){job->workload, job->record.object->uid};
+    return error_wrap(conflict, "%s %s has no Workload", kind_of(job->record.kind)->name,
+                      job->record.key.name);
+}
+
 static char *find_through(struct cluster *cluster, enum kind_id kind, const char *name, int depth,
-                          struct workload_record **workload);
+                          struct subject *subject);
 
 static char *find_for_object(struct cluster *cluster, enum kind_id kind, cJSON *object, int depth,
-                             struct workload_record **workload)
+                             struct subject *subject)
 {
     const cJSON *labels = json_at(object, "metadata.labels");
     const char *named =
         json_get_string(json_at(object, "metadata.annotations"), WORKLOAD_ANNOTATION);
     bool is_queued = json_get(labels, kind == KIND_QUEUED_POD ? MANAGED_LABEL : QUEUE_LABEL);
     const struct job_record *job = (struct job_record *)rehearse_put(cluster->store, kind, object);
-    char *error = get_named(cluster, named, workload);
+    char *error = get_named(cluster, named, &subject->workload);
 
-    if (error || *workload || !job)
+    if (error || subject->workload || !job)
         return error;
 
     const struct owner *owner = owners_controller(&job_spec(job)->owners);
     enum kind_id above = owner && owner->name ? owner_kind(owner) : KIND_COUNT;
-    struct workload_record *own = workload_of(job);
-    if (own && own->record.exists) {
-        *workload = own;
-        return NULL;
-    }
+    const struct job_record *queued = queued_job(job);
+    if (queued && queued->workload->record.exists)
+        return take_job(queued, subject);
     if ((above == KIND_JOB || above == KIND_JOB_SET) && depth < MAX_OWNERS)
-        return find_through(cluster, above, owner->name, depth + 1, workload);
+        return find_through(cluster, above, owner->name, depth + 1, subject);
     if (owner)
-        *workload = find_owned(cluster, span_of(or_empty(owner->kind)), owner->name);
-    if (*workload || !own || !is_queued)
+        subject->workload = find_owned(cluster, span_of(or_empty(owner->kind)), owner->name);
+    if (subject->workload || !queued || !is_queued)
         return NULL;
     if (cluster_is_partial(cluster))
-        return get_named(cluster, own->record.key.name, workload);
-    *workload = own;
-    return error_wrap(rehearse_workload(cluster->store, own), "%s %s has no Workload",
-                      kind_of(kind)->name, job->record.key.name);
+        error = get_named(cluster, queued->workload->record.key.name, &subject->workload);
+    else
+        error = error_wrap(rehearse_workload(cluster->store, queued->workload),
+                           "%s %s has no Workload", kind_of(kind)->name, job->record.key.name);
+    return error || !queued->workload->record.exists ? error : take_job(queued, subject);
 }
 
 static char *report_no_workload(const struct cluster *cluster, enum kind_id kind,
@@ -134,14 +143,16 @@ static char *report_no_workload(const struct cluster *cluster, enum kind_id kind
 }
 
 static char *find_through(struct cluster *cluster, enum kind_id kind, const char *name, int depth,
-                          struct workload_record **workload)
+                          struct subject *subject)
 {
     cJSON *object = NULL;
     bool forbidden;
     char *error = cluster_get(cluster, kind_of(kind), (struct key){cluster->namespace, name},
                               &object, &forbidden);
 
-    if (forbidden && (*workload = find_owned(cluster, span_of(kind_of(kind)->name), name))) {
+    if (forbidden)
+        subject->workload = find_owned(cluster, span_of(kind_of(kind)->name), name);
+    if (subject->workload) {
         free(error);
         return NULL;
     }
@@ -149,15 +160,15 @@ static char *find_through(struct cluster *cluster, enum kind_id kind, const char
         error = xasprintf("there is no %s \"%s\" in namespace %s", kind_of(kind)->name, name,
                           cluster->namespace);
     if (!error)
-        error = find_for_object(cluster, kind, object, depth, workload);
-    if (!error && !*workload)
+        error = find_for_object(cluster, kind, object, depth, subject);
+    if (!error && !subject->workload)
         error = report_no_workload(cluster, kind, object);
     cJSON_Delete(object);
     return error;
 }
 
-char *subject_find(struct cluster *cluster, struct span word, const char *name,
-                   struct workload_record **workload)
+static char *find(struct cluster *cluster, struct span word, const char *name,
+                  struct subject *subject)
 {
     enum kind_id kind = kind_from_word(word);
 
@@ -167,18 +178,31 @@ char *subject_find(struct cluster *cluster, struct span word, const char *name,
         char *error =
             cluster_load(cluster, has_pods ? KIND_BIT(KIND_QUEUED_POD) : 0, cluster->namespace);
 
-        return error ? error : find_through(cluster, kind, name, 0, workload);
+        return error ? error : find_through(cluster, kind, name, 0, subject);
     }
     if (kind == KIND_WORKLOAD) {
-        char *error = get_named(cluster, name, workload);
+        char *error = get_named(cluster, name, &subject->workload);
 
-        if (error || *workload)
+        if (error || subject->workload)
             return error;
         return xasprintf("there is no Workload \"%s\" in namespace %s", name, cluster->namespace);
     }
-    *workload = find_owned(cluster, word, name);
-    if (*workload)
+    subject->workload = find_owned(cluster, word, name);
+    if (subject->workload)
         return NULL;
     return xasprintf("there is no Workload%s for %.*s/%s in namespace %s. " UNMANAGED_KIND_WARNING,
                      as_far_as_known(cluster), (int)word.size, word.data, name, cluster->namespace);
+}
+
+char *subject_find(struct cluster *cluster, struct span word, const char *name,
+                   struct subject *subject)
+{
+    *subject = (struct subject){0};
+    char *error = find(cluster, word, name, subject);
+
+    if (!error && !subject->job_uid) {
+        const struct owner *owner = owners_controller(&workload_spec(subject->workload)->owners);
+        subject->job_uid = owner ? owner->uid : NULL;
+    }
+    return error;
 }

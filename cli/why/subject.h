@@ -4,9 +4,14 @@
 
 #include "../cluster/cluster.h"
 
+struct subject {
+    struct workload_record *workload;
+    atom job_uid; /* Of the job or pod that the Workload was found through, or is for; or NULL. */
+};
+
 /* In the cluster's namespace, after cluster_load_quotas(). A job that has no Workload yet is given
  * one in the store, if the whole cluster could be read. */
 char *subject_find(struct cluster *cluster, struct span kind, const char *name,
-                   struct workload_record **workload) MUST_USE;
+                   struct subject *subject) MUST_USE;
 
 #endif

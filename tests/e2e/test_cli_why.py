@@ -139,3 +139,16 @@ def test_why_shows_the_latest_warning_of_each_reason_that_the_job_got(api, plugi
         "Its job was warned at 2030-01-01T00:00:02Z (FailedUpdate): note 0"]
     # More quota would not do, since there is no node.
     assert lines[-1] == "No change that was tried would let it in by itself."
+
+
+def test_a_pod_that_names_the_workload_of_another_is_not_said_to_be_admitted(api, plugin, controller):
+    queues.open_queue(api, cpu=1)
+    workloads.submit(api, workload("theirs"))
+    pod = objects.pod("guest", {"cpu": 3}, queue="main", schedulingGates=[{"name": "kueue.x-k8s.io/admission"}],
+                      labels={"kueue.x-k8s.io/pod-group-name": "theirs", "kueue.x-k8s.io/managed": "true"})
+    pod["metadata"]["annotations"] = {"kueue.x-k8s.io/pod-group-total-count": "1"}
+    _, outcome = plugin.plan(pod)
+    assert outcome["change"] == "wait" and "WorkloadNameConflict" in outcome["detail"]
+    api.create(pod)
+    assert "it names Workload theirs, which belongs to something else" in plugin.run("why", "pod/guest").err
+    eventually(lambda: "WorkloadNameConflict" in [event["reason"] for event in api.events("Pod", "guest")])
