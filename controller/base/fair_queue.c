@@ -53,26 +53,22 @@ static struct line *first_of(struct fair_queue *queue, const struct list *lines)
     return NULL;
 }
 
-static struct line *first_line(struct fair_queue *queue)
-{
-    struct line *fresh = first_of(queue, &queue->fresh);
-    return fresh ? fresh : first_of(queue, &queue->served);
-}
-
-struct list *fair_queue_first(struct fair_queue *queue)
-{
-    const struct line *line = first_line(queue);
-    return line ? line->items.next : NULL;
-}
-
 struct list *fair_queue_next(struct fair_queue *queue)
 {
-    struct line *line = first_line(queue);
+    struct line *line = first_of(queue, &queue->fresh);
 
+    if (!line)
+        line = first_of(queue, &queue->served);
     if (!line)
         return NULL;
     list_append(&queue->served, &line->link);
     return line->items.next;
+}
+
+bool fair_queue_has(const struct fair_queue *queue, const void *tenant)
+{
+    const struct line *line = map_find(&queue->lines, &tenant, sizeof tenant);
+    return line && !list_is_empty(&line->items);
 }
 
 size_t fair_queue_count(const struct fair_queue *queue)

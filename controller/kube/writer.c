@@ -1,6 +1,7 @@
 #include "cohortd/writer.h"
 
 #include "cohortd/clock.h"
+#include "cohortd/fair_queue.h"
 #include "cohortd/heap.h"
 #include "cohortd/list.h"
 #include "cohortd/log.h"
@@ -63,6 +64,7 @@ struct writer {
     struct writer_stats stats;
     struct map tasks;
     struct list to_review, ready[URGENCY_COUNT], flying;
+    struct fair_queue decisions; /* In place of ready[URGENCY_DECISION]. */
     struct heap deadlines;
     size_t minor_in_flight;
     double tokens;
@@ -109,6 +111,12 @@ static void end_review(struct task *task)
     list_remove(&task->review_link);
 }
 
+static const void *tenant_of(const struct task *task)
+{
+    const struct writer_options *options = &task->writer->options;
+    return options->tenant ? options->tenant(options->context, task->key.class, task->key.key) : NULL;
+}
+
 static void enqueue(struct task *task, enum urgency urgency)
 {
     if (list_is_linked(&task->link) && task->urgency == urgency)
@@ -117,7 +125,10 @@ static void enqueue(struct task *task, enum urgency urgency)
     task->urgency = urgency;
     task->ready_since = now_of(task->writer);
     task->writer->stats.queued[urgency]++;
-    list_append(&task->writer->ready[urgency], &task->link);
+    if (urgency == URGENCY_DECISION)
+        fair_queue_put(&task->writer->decisions, tenant_of(task), &task->link);
+    else
+        list_append(&task->writer->ready[urgency], &task->link);
 }
 
 static void land(struct task *task)
@@ -438,9 +449,11 @@ static struct task *next_to_send(struct writer *writer)
     if (!has_free_lane(writer))
         return NULL;
 
-    struct task *decision = first_ready(writer, URGENCY_DECISION);
-    struct task *minor = next_minor(writer, decision != NULL);
-    return minor ? minor : decision;
+    bool decisions_wait = writer->stats.queued[URGENCY_DECISION] > 0;
+    struct task *minor = next_minor(writer, decisions_wait);
+    if (minor || !decisions_wait)
+        return minor;
+    return CONTAINER_OF(fair_queue_next(&writer->decisions), struct task, link);
 }
 
 static void refill(struct writer *writer)
@@ -594,6 +607,7 @@ struct writer *writer_create(struct kube_client *client, const struct writer_opt
     writer->timer = timer_new(kube_client_loop(client), on_timer, writer);
     list_init(&writer->to_review);
     list_init(&writer->flying);
+    fair_queue_init(&writer->decisions);
     for (int urgency = 0; urgency < URGENCY_COUNT; urgency++)
         list_init(&writer->ready[urgency]);
     deadlines_init(&writer->deadlines);
@@ -611,6 +625,7 @@ void writer_free(struct writer *writer)
 {
     if (writer) {
         writer_clear(writer);
+        fair_queue_destroy(&writer->decisions);
         timer_free(writer->timer);
         uv_close((uv_handle_t *)&writer->idle, on_closed);
     }
@@ -619,6 +634,11 @@ void writer_free(struct writer *writer)
 bool writer_is_quiet(const struct writer *writer)
 {
     return !writer->stats.in_flight && now_of(writer) >= writer->doubt_until;
+}
+
+bool writer_owes(const struct writer *writer, const void *tenant)
+{
+    return fair_queue_has(&writer->decisions, tenant);
 }
 
 const struct writer_stats *writer_stats(const struct writer *writer)

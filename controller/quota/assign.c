@@ -84,7 +84,7 @@ static struct rating rate_resource(struct assigner *assigner, struct cell *cell,
     if (fits_soon && (!amount || amount <= cell_room(cell, VIEW_NOW)))
         return (struct rating){FIT_NOW, borrowing};
 
-    struct obstacle obstacle = limit_in_the_way(cell, amount, &assigner->effort->work);
+    struct obstacle obstacle = limit_in_the_way(assigner->effort, cell, amount);
     note(assigner, obstacle);
     if (obstacle.forever) {
         *refusal = REFUSED_FOREVER;

@@ -34,34 +34,11 @@ void class_deactivate(const struct scheduler *scheduler, struct waiting_class *c
     class_explain(scheduler, class, wait);
 }
 
-/* One look over the inadmissible classes of a queue. */
-struct review {
-    struct effort *effort;
-    VEC(struct bounds) bounds; /* Of the cells seen so far. */
-};
-
-static struct bounds *bounds_of(struct review *review, const struct cell *cell)
-{
-    VEC_FOR_EACH (bounds, &review->bounds)
-        if (bounds->cell == cell)
-            return bounds;
-    VEC_PUSH(&review->bounds, (struct bounds){.cell = cell});
-    return &review->bounds.items[review->bounds.count - 1];
-}
-
-static bool blame_has_moved(struct review *review, const struct need *need)
-{
-    struct obstacle now = *need->obstacle;
-
-    bounds_blame(bounds_of(review, need->cell), &now, &review->effort->work);
-    return now.type != need->obstacle->type || now.member != need->obstacle->member;
-}
-
 /* Brings the shortfalls of its wait up to date on the way.
  *
  * An interrupted queue must get to the end of its active classes, however busy its tree is. So it
  * takes back only those for which room has come up, which must not be overtaken. */
-static bool may_have_been_helped(struct review *review, const struct waiting_class *class)
+static bool may_have_been_helped(struct effort *effort, const struct waiting_class *class)
 {
     bool is_thorough = !class->key.queue->interrupted;
 
@@ -69,16 +46,17 @@ static bool may_have_been_helped(struct review *review, const struct waiting_cla
         return true;
     VEC_FOR_EACH (need, &class->needs) {
         if (!need->obstacle) {
-            if (need->amount <= cell_reach(review->effort, class->head, need->cell))
+            if (need->amount <= cell_reach(effort, class->head, need->cell))
                 return true;
             continue;
         }
 
-        wide room = cell_free(need->cell);
-        if (need->amount <= room)
+        if (need->amount <= cell_free(need->cell))
             return true;
-        need->obstacle->shortfall = amount_clamp(need->amount - room);
-        if (is_thorough && blame_has_moved(review, need))
+
+        struct obstacle now = limit_in_the_way(effort, need->cell, need->amount);
+        need->obstacle->shortfall = now.shortfall;
+        if (is_thorough && (now.type != need->obstacle->type || now.member != need->obstacle->member))
             return true;
     }
     return false;
@@ -113,15 +91,12 @@ bool queue_follow_usage(struct effort *effort, struct queue *queue)
         return false;
     queue->usage_version = version;
     queue->owes_retry = queue->interrupted;
-
-    struct review review = {.effort = effort};
     VEC_FOR_EACH (place, &queue->classes.nodes) {
         struct waiting_class *class = CONTAINER_OF(*place, struct waiting_class, place);
 
-        if (!class->turn.position && may_have_been_helped(&review, class))
+        if (!class->turn.position && may_have_been_helped(effort, class))
             class_activate(class);
     }
-    vec_free(&review.bounds);
     return !queue->owes_retry;
 }
 

@@ -68,7 +68,26 @@ struct effort {
     enum depth depth;
     size_t work;
     bool in_pass;
-    VEC(struct cell *) ranked; /* The cells that have a ranking. */
+    VEC(struct cell *) noted; /* The cells that have a memo. */
+};
+
+/* The free quota that lending limits keep back. */
+struct hoard {
+    wide total, largest;
+    const struct cell *holder; /* Of the largest. */
+    bool is_known;
+};
+
+/* What tries have worked out about a cell, each part when first needed, until usage changes. */
+struct memo {
+    VEC(struct ranked {
+        const struct workload *holder;
+        wide sum; /* Of this holder and those before it. */
+    }) ranks;
+    wide claimed;            /* By waiting Workloads. */
+    double largest_share;    /* Among the children of its member. */
+    bool has_ranks, has_share;
+    struct hoard hoards[2];  /* Of a root: as things are, and with nothing running. */
 };
 
 /* The search for one preemptor's victims. */
@@ -113,6 +132,7 @@ bool queue_follow_usage(struct effort *effort, struct queue *queue);
 wide cell_reach(struct effort *effort, const struct workload *workload, struct cell *cell);
 /* Whether the workload is sure to fail until a spec changes, or one of `shortage` is in reach. */
 bool find_shortage(struct effort *effort, const struct workload *workload, need_vec *shortage);
+struct memo *memo_of(struct effort *effort, struct cell *cell) NEVER_NULL;
 /* To be called when usage changes, and at the end. */
 void effort_forget(struct effort *effort);
 
@@ -120,21 +140,8 @@ void effort_forget(struct effort *effort);
 void wait_add(struct wait *wait, struct obstacle obstacle);
 void wait_truncate(struct wait *wait, size_t count);
 bool wait_equal(const struct wait *a, const struct wait *b);
-/* The limit that keeps `amount` out of a cell. */
-struct obstacle limit_in_the_way(const struct cell *cell, wide amount, size_t *work);
-/* What bounds the free room of a cell, whatever the amount. It is filled in as far as needed. */
-struct bounds {
-    const struct cell *cell;
-    bool forever;
-    const struct cell *limit; /* The cell whose borrowing limit binds, or else the root's. */
-    struct hoard {
-        wide total, largest;
-        const struct cell *holder;
-        size_t visited;
-    } hoard; /* The free quota that lending limits keep from it. */
-};
-/* Sets the type and the member of an obstacle, from its shortfall. */
-void bounds_blame(struct bounds *bounds, struct obstacle *obstacle, size_t *work);
+/* The limit that keeps `amount` out of a cell. Its atoms are borrowed. */
+struct obstacle limit_in_the_way(struct effort *effort, struct cell *cell, wide amount);
 
 /* chain.c */
 void chain_extend(const struct scheduler *scheduler, struct workload *preemptor,
@@ -205,6 +212,8 @@ bool search_by_priority(struct search *search, bool *may_borrow);
 bool search_by_share(struct search *search);
 
 /* share.c */
+/* How much a member whose weighted share may be at most `share` can borrow of a resource. */
+wide share_allowance(const struct member *member, atom resource, double share);
 int share_compare(struct share a, struct share b);
 
 #endif

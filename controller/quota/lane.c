@@ -46,6 +46,7 @@ void lane_open(struct pass *pass, struct queue *queue)
     lane->pass = pass;
     lane->queue = queue;
     lane->step = 0;
+    lane->head_has_failed = false;
     VEC_PUSH(&pass->lanes, lane);
 
     bool has_new_specs = queue_follow_specs(pass->scheduler, queue, inactive != NULL);
@@ -79,6 +80,7 @@ void lane_forget_candidate(struct lane *lane)
     proposal_destroy(&lane->proposal);
     vec_free(&lane->demands);
     lane->candidate = NULL;
+    lane->is_kept = false;
 }
 
 void lane_free(struct lane *lane)
@@ -95,6 +97,7 @@ void lane_end(struct lane *lane, bool keep)
     queue->interrupted &= queue_first_active(queue) != NULL;
     lane->pass->is_partial |= queue->owes_retry;
     lane->pass = NULL;
+    lane->is_kept = true;
     if (!keep || !lane->candidate || !proposal_is_viable(&lane->proposal))
         lane_free(lane);
 }

@@ -90,7 +90,8 @@ static void act(struct pass *pass, struct lane *lane, size_t *budget)
     size_t writes = 0;
 
     pass->step++;
-    turns_outdate(&pass->turns);
+    if (lane->proposal.victims.count)
+        turns_outdate(&pass->turns);
     effort_forget(&pass->effort);
 
     if (lane->proposal.fit == FIT_NOW) {
@@ -127,14 +128,14 @@ static struct workload *find_challenger(struct pass *pass, const struct workload
         return first->head;
 
     /* It has had its chance, and nothing has changed since. */
-    if (!first->turn.position &&
-        queue->usage_version == queue_usage_version(pass->scheduler, queue))
+    if (queue->lane->head_has_failed || (!first->turn.position &&
+        queue->usage_version == queue_usage_version(pass->scheduler, queue)))
         return NULL;
 
     struct proposal proposal = propose(&pass->effort, first->head);
-    bool viable = proposal_is_viable(&proposal);
+    queue->lane->head_has_failed = !proposal_is_viable(&proposal);
     proposal_destroy(&proposal);
-    return viable ? first->head : NULL;
+    return queue->lane->head_has_failed ? NULL : first->head;
 }
 
 /* Others may fit in its room. This pass will see to them, so it calls for no other. */
@@ -249,9 +250,12 @@ static bool must_stop(const struct pass *pass, size_t limit)
 /* Brings one lane up to date. Returns false if the work reached `limit` first. */
 static bool find_candidate(struct pass *pass, struct lane *lane, size_t limit)
 {
+    bool was_kept = lane->is_kept;
+
     lane_forget_candidate(lane);
     while (lane_is_searching(lane) && !must_stop(pass, limit))
         lane_try(lane, true);
+    pass->has_advanced |= was_kept && !proposal_is_viable(&lane->proposal);
     lane->queue->interrupted |= lane_is_searching(lane);
     turns_update(&pass->turns, lane);
     return !lane_is_searching(lane);
@@ -291,7 +295,7 @@ static bool take_turns(struct pass *pass, size_t guards_limit, size_t *budget)
 
 static void begin_pass(struct pass *pass, struct member *root, size_t *budget)
 {
-    turns_init(&pass->turns, pass->scheduler->fair_sharing);
+    turns_init(&pass->turns, pass->scheduler->fair_sharing, &pass->effort.work);
     SUBTREE_FOR_EACH (member, root)
         if (member->queue && queue_has_waiting(member->queue))
             lane_open(pass, member->queue);

@@ -13,11 +13,14 @@ struct lane {
     demand_vec demands;
     unsigned step; /* Of the pass, when the proposal was made; 0 if it must be made anew. */
     bool closed;   /* Nothing more is tried in it. */
+    bool is_kept; /* Its candidate is from an earlier pass. */
+    bool head_has_failed; /* As the challenger of a claim, in this pass. */
     struct heap_node place; /* Among the turns. */
 };
 
 struct turns {
     bool by_share, outdated;
+    size_t *work;
     struct heap lanes;
     VEC(struct contest *) contests; /* The root's is first. */
 };
@@ -33,7 +36,7 @@ struct pass {
     }) claimants;                     /* Of the last pass. */
     VEC(struct workload *) set_aside; /* Out of their classes' order until the pass ends. */
     unsigned step;
-    bool has_advanced; /* It has decided something, or found a class inadmissible. */
+    bool has_advanced; /* It has done something that the next pass will not repeat. */
     bool is_partial;   /* Something is left for another pass. */
 };
 
@@ -69,13 +72,13 @@ void lane_set_aside(struct lane *lane);
 
 /* ---- turns.c ---- */
 
-void turns_init(struct turns *turns, bool by_share);
+void turns_init(struct turns *turns, bool by_share, size_t *work);
 void turns_destroy(struct turns *turns);
 
 /* The lane's candidate or proposal has changed. */
 void turns_update(struct turns *turns, struct lane *lane);
 
-/* The ledger has changed, and with it the shares. */
+/* Shares have changed elsewhere than above a lane that is then updated. */
 void turns_outdate(struct turns *turns);
 
 /* The best of the lanes that have a candidate, or NULL. */

@@ -179,5 +179,9 @@ struct proposal propose(struct effort *effort, const struct workload *workload)
 struct proposal scheduler_propose(const struct scheduler *scheduler,
                                   const struct workload *workload)
 {
-    return propose(&(struct effort){scheduler, .depth = DEPTH_FULL}, workload);
+    struct effort effort = {scheduler, .depth = DEPTH_FULL};
+    struct proposal proposal = propose(&effort, workload);
+
+    effort_forget(&effort);
+    return proposal;
 }

@@ -6,27 +6,38 @@
  * root cohort's cell those of every queue that borrows. */
 #include "internal.h"
 
-struct rank {
-    const struct workload *holder;
-    wide sum; /* Of this holder and those before it. */
-};
+struct memo *memo_of(struct effort *effort, struct cell *cell)
+{
+    if (!cell->memo) {
+        cell->memo = xcalloc(1, sizeof *cell->memo);
+        VEC_PUSH(&effort->noted, cell);
+    }
+    return cell->memo;
+}
 
-struct ranking {
-    VEC(struct rank) ranks;
-    wide claimed; /* By waiting Workloads. */
-};
+void effort_forget(struct effort *effort)
+{
+    VEC_FOR_EACH (cell, &effort->noted) {
+        vec_free(&(*cell)->memo->ranks);
+        free((*cell)->memo);
+        (*cell)->memo = NULL;
+    }
+    vec_free(&effort->noted);
+}
+
+/* ---- Reach ---- */
 
 static int easiest_first(const void *a_, const void *b_)
 {
-    const struct workload *a = ((const struct rank *)a_)->holder,
-                          *b = ((const struct rank *)b_)->holder;
+    const struct workload *a = ((const struct ranked *)a_)->holder,
+                          *b = ((const struct ranked *)b_)->holder;
 
     if (a->priority != b->priority)
         return COMPARE(a->priority, b->priority);
     return COMPARE(b->queued_at, a->queued_at);
 }
 
-static void add_queue(struct effort *effort, struct ranking *ranking, const struct cell *cell)
+static void add_queue(struct effort *effort, struct memo *ranking, const struct cell *cell)
 {
     const struct queue *queue = cell->member->queue;
 
@@ -34,7 +45,7 @@ static void add_queue(struct effort *effort, struct ranking *ranking, const stru
         effort->work++;
         VEC_FOR_EACH (holding, &holder->holdings)
             if (holding->account->key.cell == cell && !holder->evicted)
-                VEC_PUSH(&ranking->ranks, (struct rank){holder, holding_staying(holding)});
+                VEC_PUSH(&ranking->ranks, (struct ranked){holder, holding_staying(holding)});
     }
     LIST_FOR_EACH (claimant, &queue->singled_out, struct workload, link)
         VEC_FOR_EACH (demand, &claimant->aside->claim)
@@ -42,7 +53,7 @@ static void add_queue(struct effort *effort, struct ranking *ranking, const stru
                 ranking->claimed += demand->amount;
 }
 
-static void add_borrowers(struct effort *effort, struct ranking *ranking, const struct cell *cell)
+static void add_borrowers(struct effort *effort, struct memo *ranking, const struct cell *cell)
 {
     effort->work++;
     if (cell->member->queue && member_borrows(cell->member))
@@ -51,13 +62,13 @@ static void add_borrowers(struct effort *effort, struct ranking *ranking, const 
         add_borrowers(effort, ranking, child);
 }
 
-static const struct ranking *ranking_of(struct effort *effort, struct cell *cell)
+static const struct memo *ranking_of(struct effort *effort, struct cell *cell)
 {
-    if (cell->ranking)
-        return cell->ranking;
+    struct memo *ranking = memo_of(effort, cell);
 
-    struct ranking *ranking = cell->ranking = xcalloc(1, sizeof *ranking);
-    VEC_PUSH(&effort->ranked, cell);
+    if (ranking->has_ranks)
+        return ranking;
+    ranking->has_ranks = true;
     if (cell->member->queue)
         add_queue(effort, ranking, cell);
     else
@@ -69,17 +80,7 @@ static const struct ranking *ranking_of(struct effort *effort, struct cell *cell
     return ranking;
 }
 
-void effort_forget(struct effort *effort)
-{
-    VEC_FOR_EACH (cell, &effort->ranked) {
-        vec_free(&(*cell)->ranking->ranks);
-        free((*cell)->ranking);
-        (*cell)->ranking = NULL;
-    }
-    vec_free(&effort->ranked);
-}
-
-static wide evictable(const struct ranking *ranking, enum preemption_policy policy,
+static wide evictable(const struct memo *ranking, enum preemption_policy policy,
                       const struct workload *preemptor)
 {
     size_t low = 0, high = ranking->ranks.count;
@@ -96,9 +97,9 @@ static wide evictable(const struct ranking *ranking, enum preemption_policy poli
 }
 
 /* What it may take from the other queues of its tree. */
-static wide reclaimable(struct effort *effort, const struct workload *workload, struct cell *cell)
+static wide reclaimable(struct effort *effort, const struct workload *workload, struct cell *cell,
+                        enum preemption_policy policy)
 {
-    enum preemption_policy policy = workload->queue->spec->policy.reclaim;
     struct cell *root = cell;
 
     if (!policy || !cell->parent)
@@ -106,13 +107,60 @@ static wide reclaimable(struct effort *effort, const struct workload *workload, 
     while (root->parent)
         root = root->parent;
 
-    const struct ranking *all = ranking_of(effort, root);
+    const struct memo *all = ranking_of(effort, root);
     wide sum = evictable(all, policy, workload), claimed = all->claimed;
     if (member_borrows(cell->member)) {
         sum -= evictable(ranking_of(effort, cell), policy, workload);
         claimed -= ranking_of(effort, cell)->claimed;
     }
     return may_take_claims(effort->scheduler, workload) ? sum + claimed : sum;
+}
+
+static double largest_share_below(struct effort *effort, struct cell *cell)
+{
+    struct memo *memo = memo_of(effort, cell);
+
+    if (memo->has_share)
+        return memo->largest_share;
+    memo->has_share = true;
+    LIST_FOR_EACH (child, &cell->member->children, struct member, sibling) {
+        double share = share_weighted(member_share(child, VIEW_SOON));
+
+        effort->work += WORK_OF_A_SHARE;
+        memo->largest_share = MAX(memo->largest_share, share);
+    }
+    return memo->largest_share;
+}
+
+/* The most that a subtree around the cell, short of the whole tree, can add and still be owed: to
+ * stay within its quota or, with fair sharing, to borrow no more than a sibling. */
+static wide entitlement(struct effort *effort, const struct cell *cell)
+{
+    wide most = 0, kept = 0;
+
+    for (; cell->parent; cell = cell->parent) {
+        wide owed = kept + cell->quota - cell->usage[VIEW_SOON];
+
+        if (effort->scheduler->fair_sharing)
+            owed += share_allowance(cell->member, cell->own.slot.resource,
+                                    largest_share_below(effort, cell->parent));
+        most = MAX(most, owed);
+        kept += cell_kept_free(cell);
+    }
+    return most;
+}
+
+/* What it may take from other queues even beyond its entitlement. */
+static wide forfeit(struct effort *effort, const struct workload *workload, struct cell *cell)
+{
+    const struct queue_policy *policy = &workload->queue->spec->policy;
+    struct workload ceiling = {.priority = workload->priority, .queue = workload->queue};
+
+    if (effort->scheduler->fair_sharing || !policy->borrow)
+        return 0;
+    if (policy->has_borrow_threshold)
+        ceiling.priority = MIN(ceiling.priority, policy->borrow_threshold + 1);
+    return reclaimable(effort, &ceiling, cell, PREEMPT_LOWER_PRIORITY);
 }
 
 /* Freeing an amount anywhere adds at most that much room, and what stays in the queue itself always
@@ -124,13 +172,17 @@ wide cell_reach(struct effort *effort, const struct workload *workload, struct c
     if (!policy->within_queue && !policy->reclaim)
         return cell_free(cell);
 
-    wide own = 0;
+    wide own = 0, room = cell_room(cell, VIEW_SOON);
     if (policy->within_queue)
         own = evictable(ranking_of(effort, cell), policy->within_queue, workload);
+    if (policy->reclaim) {
+        wide by_force = room + forfeit(effort, workload, cell), by_right = entitlement(effort, cell);
 
-    wide by_freeing = cell_room(cell, VIEW_SOON) + reclaimable(effort, workload, cell);
-    wide by_potential = cell_potential(cell) - cell->usage[VIEW_SOON];
-    return own + MIN(by_freeing, by_potential);
+        if (MAX(by_force, by_right) > room)
+            room = MIN(MAX(by_force, by_right),
+                       room + reclaimable(effort, workload, cell, policy->reclaim));
+    }
+    return own + MIN(room, cell_potential(cell) - cell->usage[VIEW_SOON]);
 }
 
 /* ---- Shortages ---- */

@@ -56,6 +56,17 @@ double share_weighted(struct share share)
     return share.weight == 0 ? INFINITY : share.ratio / share.weight;
 }
 
+/* It errs upwards. */
+wide share_allowance(const struct member *member, atom resource, double share)
+{
+    if (isinf(share))
+        return AMOUNT_MAX;
+
+    double whole = (double)amount_clamp(lendable(member->parent, resource));
+    double allowance = share * member->weight * whole / 1000 * (1 + 1e-9);
+    return allowance < 9e18 ? (wide)ceil(allowance) : AMOUNT_MAX;
+}
+
 int share_compare(struct share a, struct share b)
 {
     if (isinf(share_weighted(a)) && isinf(share_weighted(b)))

@@ -67,7 +67,7 @@ static void weigh(struct contest *contest)
     trial_add_demands(demands, -1);
 }
 
-static void hold_contest(struct contest *contest)
+static void hold_contest(struct turns *turns, struct contest *contest)
 {
     const struct member *member = contest->member;
     const struct heap_node *top = heap_top(&contest->children);
@@ -78,6 +78,7 @@ static void hold_contest(struct contest *contest)
         contest->winner = top ? contest_at(top)->winner : NULL;
 
     if (member->parent && contest->winner) {
+        *turns->work += WORK_OF_A_RATING;
         weigh(contest);
         heap_put(&member->parent->contest->children, &contest->place);
     } else if (member->parent) {
@@ -85,9 +86,9 @@ static void hold_contest(struct contest *contest)
     }
 }
 
-void turns_init(struct turns *turns, bool by_share)
+void turns_init(struct turns *turns, bool by_share, size_t *work)
 {
-    *turns = (struct turns){.by_share = by_share, .lanes.before = goes_before};
+    *turns = (struct turns){.by_share = by_share, .lanes.before = goes_before, .work = work};
 }
 
 void turns_update(struct turns *turns, struct lane *lane)
@@ -103,7 +104,7 @@ void turns_update(struct turns *turns, struct lane *lane)
         open_contest(turns, lane->queue->member);
     if (lane->queue->member->contest && !turns->outdated)
         for (const struct member *member = lane->queue->member; member; member = member->parent)
-            hold_contest(member->contest);
+            hold_contest(turns, member->contest);
 }
 
 void turns_outdate(struct turns *turns)
@@ -120,7 +121,7 @@ struct lane *turns_next(struct turns *turns)
         VEC_FOR_EACH (contest, &turns->contests)
             heap_clear(&(*contest)->children);
         for (size_t i = turns->contests.count; i-- > 0;)
-            hold_contest(turns->contests.items[i]);
+            hold_contest(turns, turns->contests.items[i]);
         turns->outdated = false;
     }
     return turns->contests.count ? turns->contests.items[0]->winner : NULL;

@@ -10,7 +10,12 @@ struct branch {
     VEC(struct branch) children;
     workload_vec candidates; /* Of a queue; the first victim is last. */
     struct workload *spared; /* The first that the first strategy passed over. */
-    bool leads_to_preemptor, exhausted;
+    bool leads_to_preemptor;
+
+    struct heap order;     /* The children that may yield, with the largest share first. */
+    struct branch *chosen; /* The child that was last taken from, whose place there is stale. */
+    struct heap_node place;
+    struct share share;
 };
 
 static int last_victim_first(const void *a, const void *b)
@@ -56,6 +61,7 @@ static void collect(const struct search *search, struct branch *branch)
 
 static void free_branch(struct branch *branch)
 {
+    heap_clear(&branch->order);
     VEC_FOR_EACH (child, &branch->children)
         free_branch(child);
     vec_free(&branch->children);
@@ -84,36 +90,60 @@ static bool wins_tie(const struct branch *a, const struct branch *b)
     return member_compare(a->member, b->member) < 0;
 }
 
+static struct branch *branch_at(const struct heap_node *place)
+{
+    return CONTAINER_OF(place, struct branch, place);
+}
+
+static bool yields_before(const struct heap_node *a_, const struct heap_node *b_)
+{
+    const struct branch *a = branch_at(a_), *b = branch_at(b_);
+    int order = share_compare(a->share, b->share);
+
+    return order ? order > 0 : wins_tie(a, b);
+}
+
+/* A share does not depend on what the siblings use, so no other child moves. */
+static void rank_child(const struct search *search, struct branch *parent, struct branch *child)
+{
+    search->effort->work += WORK_OF_A_SHARE + WORK_OF_A_SORT;
+    child->share = member_share(child->member, VIEW_SOON);
+    if ((child->share.borrowing || child->leads_to_preemptor) &&
+        (child->candidates.count || !child->member->is_queue))
+        heap_put(&parent->order, &child->place);
+    else
+        heap_remove(&parent->order, &child->place);
+}
+
+static void rank_all(const struct search *search, struct branch *branch)
+{
+    heap_clear(&branch->order);
+    branch->order.before = yields_before;
+    branch->chosen = NULL;
+    VEC_FOR_EACH (child, &branch->children) {
+        rank_all(search, child);
+        rank_child(search, branch, child);
+    }
+}
+
 /* The queue to take from next, or NULL. */
 static struct branch *next_queue(const struct search *search, struct branch *branch)
 {
-    while (!branch->member->is_queue) {
-        struct branch *largest = NULL;
-        struct share largest_share = {0};
+    if (branch->member->is_queue)
+        return branch->candidates.count ? branch : NULL;
+    if (branch->chosen)
+        rank_child(search, branch, branch->chosen);
+    for (struct heap_node *top; (top = heap_top(&branch->order));) {
+        struct branch *queue = next_queue(search, branch_at(top));
 
-        search->effort->work += WORK_OF_A_SHARE * (size_t)branch->children.count;
-        VEC_FOR_EACH (child, &branch->children) {
-            struct share share =
-                child->exhausted ? (struct share){0} : member_share(child->member, VIEW_SOON);
-
-            child->exhausted |= (!share.borrowing && !child->leads_to_preemptor) ||
-                                (child->member->is_queue && !child->candidates.count);
-            if (child->exhausted)
-                continue;
-
-            int order = largest ? share_compare(share, largest_share) : 1;
-            if (order > 0 || (order == 0 && wins_tie(child, largest))) {
-                largest = child;
-                largest_share = share;
-            }
-        }
-
-        struct branch *queue = largest ? next_queue(search, largest) : NULL;
-        if (queue || !largest)
+        if (queue) {
+            branch->chosen = branch_at(top);
             return queue;
-        largest->exhausted = true;
+        }
+        heap_remove(&branch->order, top);
     }
-    return branch->candidates.count && !branch->exhausted ? branch : NULL;
+    branch->chosen = NULL;
+    return NULL;
 }
 
 /* The share of the highest member above `member` that is not also above `other`. */
@@ -166,6 +196,7 @@ static bool take_by_final_share(struct search *search, struct branch *root)
 {
     bool within_quota = !search_is_over_quota(search, search->queue->member);
 
+    rank_all(search, root);
     for (struct branch *queue; (queue = next_queue(search, root));) {
         enum preemption_cause cause = queue->leads_to_preemptor ? PREEMPTED_IN_QUEUE
                                       : within_quota            ? PREEMPTED_BY_RECLAIM
@@ -183,7 +214,6 @@ static bool take_by_final_share(struct search *search, struct branch *root)
 /* Each queue gets one more chance, with the first candidate that was spared. */
 static void recall_spared(struct branch *branch)
 {
-    branch->exhausted = false;
     branch->candidates.count = 0;
     if (branch->spared)
         VEC_PUSH(&branch->candidates, branch->spared);
@@ -195,6 +225,7 @@ static void recall_spared(struct branch *branch)
 static bool take_by_initial_share(struct search *search, struct branch *root)
 {
     recall_spared(root);
+    rank_all(search, root);
     for (struct branch *queue; (queue = next_queue(search, root));) {
         struct share ours = share_against(search->queue->member, queue->member);
         struct share theirs = share_against(queue->member, search->queue->member);

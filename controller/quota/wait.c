@@ -57,13 +57,13 @@ static bool is_above(const struct cell *ancestor, const struct cell *cell)
 
 /* Adds up the free quota that lending limits keep out of the reach of `asker`. */
 static void find_hoards(const struct cell *cell, const struct cell *asker, bool forever,
-                        struct hoard *hoard)
+                        struct hoard *hoard, size_t *work)
 {
     wide amount = 0;
 
     if (cell->parent && !is_above(cell, asker))
         amount = forever ? cell_kept(cell) : cell_kept_free(cell);
-    hoard->visited++;
+    ++*work;
     hoard->total += amount;
     if (amount > hoard->largest || (amount && amount == hoard->largest &&
                                     member_compare(cell->member, hoard->holder->member) < 0)) {
@@ -71,7 +71,25 @@ static void find_hoards(const struct cell *cell, const struct cell *asker, bool 
         hoard->holder = cell;
     }
     LIST_FOR_EACH (child, &cell->children, struct cell, sibling)
-        find_hoards(child, asker, forever, hoard);
+        find_hoards(child, asker, forever, hoard, work);
+}
+
+/* The same, from one walk for all askers where that will do. */
+static struct hoard hoard_against(struct effort *effort, struct cell *root, const struct cell *asker,
+                                  bool forever)
+{
+    struct hoard *all = &memo_of(effort, root)->hoards[forever], hoard = {0};
+
+    if (!all->is_known)
+        find_hoards(root, NULL, forever, all, &effort->work);
+    all->is_known = true;
+    if (all->holder && is_above(all->holder, asker)) {
+        find_hoards(root, asker, forever, &hoard, &effort->work);
+        return hoard;
+    }
+    for (hoard = *all; asker->parent; asker = asker->parent)
+        hoard.total -= forever ? cell_kept(asker) : cell_kept_free(asker);
+    return hoard;
 }
 
 /* Whether the cell's borrowing limit, and nothing above it, is what bounds its room. */
@@ -87,7 +105,7 @@ static bool limit_binds(const struct cell *cell, bool forever, enum view view)
     return allowed - MAX(0, cell->usage[view] - kept) <= cell_room(cell->parent, view);
 }
 
-static const struct cell *binding_limit(const struct cell *cell, bool forever)
+static struct cell *binding_limit(struct cell *cell, bool forever)
 {
     enum view view = cell_room(cell, VIEW_SOON) < cell_room(cell, VIEW_NOW) ? VIEW_SOON : VIEW_NOW;
 
@@ -96,39 +114,27 @@ static const struct cell *binding_limit(const struct cell *cell, bool forever)
     return cell;
 }
 
-void bounds_blame(struct bounds *bounds, struct obstacle *obstacle, size_t *work)
-{
-    struct hoard *hoard = &bounds->hoard;
-
-    if (!bounds->limit)
-        bounds->limit = binding_limit(bounds->cell, bounds->forever);
-
-    const struct cell *cause = bounds->limit;
-    obstacle->type = cause->parent ? OBSTACLE_BORROWING_LIMIT : OBSTACLE_NOMINAL_QUOTA;
-
-    /* The walk is spared where the sums show that too little is kept anywhere. */
-    if (!cause->parent && cause->nominal - cause->quota >= obstacle->shortfall) {
-        if (!hoard->visited) {
-            find_hoards(cause, bounds->cell, bounds->forever, hoard);
-            *work += hoard->visited;
-        }
-        if (hoard->holder && hoard->total >= obstacle->shortfall) {
-            obstacle->type = OBSTACLE_LENDING_LIMIT;
-            cause = hoard->holder;
-        }
-    }
-    obstacle->member = cause->member->name;
-    obstacle->member_is_queue = cause->member->is_queue;
-}
-
-struct obstacle limit_in_the_way(const struct cell *cell, wide amount, size_t *work)
+struct obstacle limit_in_the_way(struct effort *effort, struct cell *cell, wide amount)
 {
     bool forever = amount > cell_potential(cell);
     wide shortfall = amount - (forever ? cell_potential(cell) : cell_free(cell));
-    struct obstacle obstacle = {
-        .forever = forever, .slot = cell->own.slot, .shortfall = amount_clamp(shortfall)};
+    struct cell *limit = binding_limit(cell, forever);
+    struct obstacle obstacle = {limit->parent ? OBSTACLE_BORROWING_LIMIT : OBSTACLE_NOMINAL_QUOTA,
+                                forever, .slot = cell->own.slot,
+                                .shortfall = amount_clamp(shortfall)};
+    const struct member *cause = limit->member;
 
-    bounds_blame(&(struct bounds){cell, .forever = forever}, &obstacle, work);
+    /* The walk is spared where the sums show that too little is kept anywhere. */
+    if (!limit->parent && limit->nominal - limit->quota >= shortfall) {
+        struct hoard hoard = hoard_against(effort, limit, cell, forever);
+
+        if (hoard.holder && hoard.total >= shortfall) {
+            obstacle.type = OBSTACLE_LENDING_LIMIT;
+            cause = hoard.holder->member;
+        }
+    }
+    obstacle.member = cause->name;
+    obstacle.member_is_queue = cause->is_queue;
     return obstacle;
 }
 

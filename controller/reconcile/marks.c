@@ -77,6 +77,32 @@ void mark_all(struct reconciler *reconciler, enum kind_id kind)
             mark(reconciler, record, URGENCY_FIGURES);
 }
 
+static const struct workload_record *workload_behind(const struct store *store,
+                                                     const struct write_class *class, struct key key)
+{
+    if (class == &workload_writes)
+        return store_find(store, KIND_WORKLOAD, key);
+    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++) {
+        const struct job_record *job = job_writes(kind) == class ? store_find(store, kind, key) : NULL;
+
+        if (job)
+            return job->workload;
+    }
+    return NULL;
+}
+
+const void *tree_of_write(void *reconciler, const struct write_class *class, struct key key)
+{
+    const struct workload_record *workload =
+        workload_behind(((struct reconciler *)reconciler)->store, class, key);
+
+    if (workload && workload->core.queue)
+        return member_root(workload->core.queue->member);
+
+    /* A job that has no Workload yet is known only by its namespace. */
+    return key.namespace;
+}
+
 bool has_decision(const struct record *record)
 {
     const struct workload_record *workload = (const struct workload_record *)record;

@@ -29,4 +29,7 @@ void fleet_start(struct reconciler *reconciler, struct kube_client *client);
 void fleet_note_change(struct reconciler *reconciler, const struct record *record);
 void fleet_run(struct reconciler *reconciler);
 
+/* The writer's `tenant`. */
+const void *tree_of_write(void *reconciler, const struct write_class *class, struct key key);
+
 #endif

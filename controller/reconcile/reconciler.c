@@ -132,6 +132,8 @@ static bool check_watches(struct reconciler *reconciler)
     if (all_current && !reconciler->started) {
         LOG_INFO("caches synced");
         reconciler->started = true;
+        /* Not before, so that the first decisions find no work left over from the lists. */
+        reconciler->store->scheduler.slice = SCHEDULER_SLICE;
         reconciler->options.synced(reconciler->options.context);
     }
     return reconciler->started &&
@@ -224,6 +226,11 @@ static bool on_unqueued(void *reconciler_, const struct kind *kind, const struct
     return true;
 }
 
+static bool is_writing(void *reconciler, const struct member *root)
+{
+    return writer_owes(((struct reconciler *)reconciler)->writer, root);
+}
+
 void reconciler_lead(struct reconciler *reconciler, bool leading)
 {
     if (reconciler->leading == leading)
@@ -272,10 +279,11 @@ struct reconciler *reconciler_create(struct kube_client *client,
                                   options->pods_ready_timeout,
                                   on_malformed,
                                   on_preempted,
-                                  reconciler};
+                                  reconciler,
+                                  is_writing};
     struct mirror_options mirror = {options->watch_timeout, wake, on_watch_failed, reconciler};
     struct writer_options writer = {(double)options->write_rate, (double)options->write_burst,
-                                    prepare, reconciler};
+                                    prepare, reconciler, tree_of_write};
     struct unqueued_options unqueued = {options->watch_timeout, on_unqueued, reconciler};
 
     reconciler->options = *options;
@@ -285,7 +293,6 @@ struct reconciler *reconciler_create(struct kube_client *client,
     reconciler->loop = kube_client_loop(client);
     reconciler->timer = timer_new(reconciler->loop, wake, reconciler);
     reconciler->store = store_create(&store);
-    reconciler->store->scheduler.slice = SCHEDULER_SLICE;
     reconciler->mirror = mirror_create(client, reconciler->store, &mirror);
     reconciler->writer = writer_create(client, &writer);
     fleet_start(reconciler, client);

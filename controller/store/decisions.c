@@ -123,39 +123,47 @@ static void explain(void *store, struct workload *workload)
 const struct scheduler_hooks store_scheduler_hooks = {find_flavor, why_inactive, why_misfit,
                                                       admit,       evict,        explain};
 
-/* The root of the tree whose turn it is, or NULL. */
-static struct member *next_undecided(const struct store *store)
-{
-    const struct member_record *next =
-        LIST_FRONT(&store->undecided, struct member_record, undecided_link);
-    return next ? member_root(&next->member) : NULL;
-}
-
-/* Returns how many decisions it made. */
-static size_t give_turn(struct store *store, struct member *root, size_t budget)
+/* Returns how many decisions it made. A tree that needs another turn goes to `again`. */
+static size_t give_turn(struct store *store, struct member *root, size_t budget, struct list *again)
 {
     size_t left = budget;
 
-    list_remove(store->undecided.next);
     root->unfinished =
         root->tallies[TALLY_WORKLOADS_PENDING] && !scheduler_run(&store->scheduler, root, &left);
     if (root->unfinished)
-        list_append(&store->undecided, &member_record_of(root)->undecided_link);
+        list_append(again, &member_record_of(root)->undecided_link);
     return budget - left;
+}
+
+static bool may_go_beyond_budget(const struct store *store, const struct member *root)
+{
+    return store->options.is_writing && !store->options.is_writing(store->options.context, root);
 }
 
 size_t store_decide(struct store *store, size_t budget)
 {
     const struct scheduler *scheduler = &store->scheduler;
     size_t made = 0, limit = scheduler->slice ? scheduler->work + scheduler->slice : SIZE_MAX;
+    struct list waiting, again;
 
+    list_init(&waiting);
+    list_init(&again);
     packing_resume(store);
-    for (struct member *root; scheduler->work < limit && (root = next_undecided(store));) {
-        /* A tree with no backlog does not wait for the others' writes. */
-        if (made >= budget && root->unfinished)
-            break;
-        made += give_turn(store, root, made < budget ? budget - made : 1);
+    while (scheduler->work < limit && store_is_undecided(store)) {
+        struct list *link = store->undecided.next;
+        struct member *root =
+            member_root(&CONTAINER_OF(link, struct member_record, undecided_link)->member);
+
+        list_remove(link);
+        if (made < budget)
+            made += give_turn(store, root, budget - made, &again);
+        else if (may_go_beyond_budget(store, root))
+            made += give_turn(store, root, 1, &again);
+        else
+            list_append(&waiting, link);
     }
+    list_splice(store->undecided.next, &waiting);
+    list_splice(&store->undecided, &again);
     packing_suspend(store, store_is_undecided(store));
     store_settle(store, store->now);
     return made;

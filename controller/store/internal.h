@@ -71,6 +71,8 @@ void routes_charge(struct store *store, struct list *routes);
 /* shape.c */
 struct shape_record *shape_acquire(struct store *store, const struct api_workload *workload);
 void shape_release(struct store *store, struct shape_record *shape);
+/* Refreshes at most so many of the stale ones. */
+void shapes_settle(struct store *store, size_t most);
 void namespace_place_workloads(struct store *store, struct namespace_record *namespace);
 
 /* workload.c */

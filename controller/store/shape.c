@@ -80,6 +80,30 @@ static void refresh(struct store *store, struct shape_record *shape)
     }
 }
 
+static void outdate(struct store *store, struct shape_record *shape)
+{
+    if (!store->scheduler.slice) {
+        refresh(store, shape);
+    } else if (!shape->is_stale) {
+        shape->is_stale = true;
+        shape->refs++;
+        VEC_PUSH(&store->stale_shapes, shape);
+    }
+}
+
+void shapes_settle(struct store *store, size_t most)
+{
+    for (; most && store->stale_shapes.count; most--) {
+        struct shape_record *shape = store->stale_shapes.items[--store->stale_shapes.count];
+
+        shape->is_stale = false;
+        refresh(store, shape);
+        shape_release(store, shape);
+    }
+    if (!store->stale_shapes.count)
+        vec_free(&store->stale_shapes);
+}
+
 void namespace_place_workloads(struct store *store, struct namespace_record *namespace)
 {
     LIST_FOR_EACH (shape, &namespace->shapes, struct shape_record, link)
@@ -99,7 +123,7 @@ static void update_limit_range(struct store *store, struct record *record,
     if (record->object)
         list_append(&range->namespace->limit_ranges, &range->link);
     LIST_FOR_EACH (shape, &range->namespace->shapes, struct shape_record, link)
-        refresh(store, shape);
+        outdate(store, shape);
 }
 
 static void destroy_limit_range(struct store *store, struct record *record)
@@ -127,7 +151,7 @@ static void update_runtime_class(struct store *store, struct record *record,
 {
     MAP_FOR_EACH (shape, &store->shapes, struct shape_record)
         if (uses_runtime(shape, record->key.name))
-            refresh(store, shape);
+            outdate(store, shape);
 }
 
 const struct record_class runtime_class_class = {

@@ -4,6 +4,9 @@
 #include "cohortd/scan.h"
 #include "internal.h"
 
+/* A LimitRange can change the requests of a whole backlog. */
+#define SHAPES_AT_A_TIME 200
+
 static const struct record_class *class_of(enum kind_id kind)
 {
     static const struct record_class plain_class = {.size = sizeof(struct record)};
@@ -349,6 +352,7 @@ void store_settle(struct store *store, int64_t now)
     scheduler_set_time(&store->scheduler, now);
     ledger_reorder(&store->ledger, recharge_member, store);
     nodes_settle(store);
+    shapes_settle(store, SHAPES_AT_A_TIME);
     workloads_settle(store);
     LIST_FOR_EACH (member, &store->ledger.touched, struct member, touched_link) {
         list_remove(&member->touched_link);
@@ -363,6 +367,9 @@ void store_settle(struct store *store, int64_t now)
 
 int64_t store_deadline(const struct store *store)
 {
+    if (store->stale_shapes.count)
+        return store->now;
+
     int64_t next =
         MIN(deadlines_next(&store->expiries), deadlines_next(&store->workload_deadlines));
     return MIN(next, scheduler_deadline(&store->scheduler));
@@ -393,6 +400,7 @@ void store_free(struct store *store)
         store_begin_list(store, kind);
         store_end_list(store, kind);
     }
+    shapes_settle(store, SIZE_MAX);
     store_take_changes(store, NULL, NULL);
     for (int kind = 0; kind < KIND_COUNT; kind++)
         assert(!map_count(&store->tables[kind]));

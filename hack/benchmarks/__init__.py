@@ -2,7 +2,7 @@
 
 from typing import Callable
 
-from benchmarks import backlog, churn, drain, large_cluster, micro
+from benchmarks import backlog, churn, crowd, drain, large_cluster, micro
 from benchmarks.result import Result
 from benchmarks.stage import Options
 
@@ -11,5 +11,6 @@ CASES: dict[str, Callable[[Options], list[Result]]] = {
     "drain": drain.run,
     "churn": churn.run,
     "backlog": backlog.run,
+    "crowd": crowd.run,
     "large-cluster": large_cluster.run,  # freshness and the webhook are measured on its cluster
 }

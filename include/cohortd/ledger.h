@@ -57,7 +57,7 @@ struct cell {
     wide lent;               /* Valid while the parent's `lent_version` is the ledger's. */
     uint64_t lent_version;   /* When the children's `lent` was last worked out. */
     bool marked;             /* Scratch for one walk. */
-    struct ranking *ranking; /* The scheduler's, during a pass. */
+    struct memo *memo; /* The scheduler's, during a pass. */
 };
 
 /* What one namespace is charged in one cell. */

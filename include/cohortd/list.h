@@ -42,6 +42,13 @@ static inline void list_append(struct list *head, struct list *link)
     head->prev = link;
 }
 
+/* Moves all the items of `head` in front of `position`, which is a link or another head. */
+static inline void list_splice(struct list *position, struct list *head)
+{
+    while (!list_is_empty(head))
+        list_append(position, head->next);
+}
+
 static inline void *list_item(const struct list *head, const struct list *link, size_t offset)
 {
     return link == head ? NULL : (char *)link - offset;

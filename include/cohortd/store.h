@@ -95,6 +95,7 @@ struct shape_record {
     } key;
     struct list link, workloads;
     uint32_t refs;
+    bool is_stale; /* Its defaults have changed, and it waits to be decoded again. */
     struct shape shape;
     char *error; /* Why its pods could not be created. */
 };
@@ -210,6 +211,8 @@ struct store_options {
     /* Optional. Told of each victim that is chosen. */
     void (*preempted)(void *context, atom preempting_queue, const char *reason);
     void *context;
+    /* Optional. Whether decisions for a tree still wait to be written. */
+    bool (*is_writing)(void *context, const struct member *root);
 };
 
 struct store {
@@ -223,6 +226,7 @@ struct store {
     struct supply all_nodes;
     struct heap expiries, workload_deadlines;
     VEC(struct record *) changes;
+    VEC(struct shape_record *) stale_shapes; /* Only if the scheduler works in slices. */
     struct list ripples; /* A member of each tree in which something has changed. */
 
     struct list undecided; /* A member of each tree that the scheduler should look at. */
@@ -263,8 +267,9 @@ int64_t store_deadline(const struct store *store);
 
 /* ---- Deciding ---- */
 
-/* On a settled store, admits and preempts until about `budget` decisions are made, and returns how
- * many. They show as `assumed` and `eviction` on the changed Workloads. */
+/* On a settled store, admits and preempts until about `budget` decisions are made or a slice of work
+ * is done, and returns how many. They show as `assumed` and `eviction` on the changed Workloads.
+ * Beyond the budget, each tree that is known not to be writing gets one. */
 size_t store_decide(struct store *store, size_t budget);
 
 static inline bool store_is_undecided(const struct store *store)

@@ -65,6 +65,8 @@ struct writer_options {
      * back until the next writer_wake(). */
     bool (*prepare)(void *context);
     void *context;
+    /* Optional. Any address that stands for whom a decision is for. Tenants take turns. */
+    const void *(*tenant)(void *context, const struct write_class *class, struct key key);
 };
 
 enum write_result { WRITE_SUCCEEDED, WRITE_CONFLICTED, WRITE_FAILED, WRITE_RESULT_COUNT };
@@ -102,6 +104,9 @@ void writer_clear(struct writer *writer);
 
 /* Whether no write is in flight, and none that went unanswered can still take effect. */
 bool writer_is_quiet(const struct writer *writer);
+
+/* Whether a decision for the tenant waits to be sent. */
+bool writer_owes(const struct writer *writer, const void *tenant);
 
 const struct writer_stats *writer_stats(const struct writer *writer);
 

@@ -141,6 +141,21 @@ static void check_nothing_that_fits_waits(const struct world *world)
     }
 }
 
+/* Outside a pass, a search for victims is never cut short by a bound. */
+static void check_nothing_that_could_preempt_waits(const struct world *world)
+{
+    TABLE_FOR_EACH (workload, world->store, KIND_WORKLOAD, struct workload_record) {
+        if (workload->admission || world->has_strict_queue)
+            continue;
+
+        struct proposal proposal = scheduler_propose(&world->store->scheduler, &workload->core);
+        if (proposal_is_viable(&proposal))
+            fail_msg("seed %" PRIu64 ": %s could preempt, and waits", world->first_seed,
+                     workload->record.key.name);
+        proposal_destroy(&proposal);
+    }
+}
+
 /* Lets one victim go and come back. Returns false if there is none. */
 static bool return_a_victim(struct world *world)
 {
@@ -217,6 +232,7 @@ static void settle(struct world *world)
             fail_msg("seed %" PRIu64 ": preemption does not settle", world->first_seed);
     }
     check_nothing_that_fits_waits(world);
+    check_nothing_that_could_preempt_waits(world);
 
     /* In a pass that is often interrupted, a StrictFIFO head may guard its quota out of turn. */
     if (!pick(&world->seed, 4) && !(world->has_strict_queue && world->store->scheduler.slice))
