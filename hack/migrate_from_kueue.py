@@ -1,18 +1,21 @@
 #!/usr/bin/env python3
 """Makes a cluster that runs Kueue ready for cohortd. No CRD is deleted, and no object is changed.
 
-It checks that no field would be lost, writes a backup, stops Kueue, deletes its webhook configurations and
-APIServices, and replaces its CRDs in place. See docs/migration.md.
+It lists what would behave differently, and stops there unless that is accepted. Then it writes a backup, stops Kueue,
+deletes its webhook configurations and APIServices, and replaces its CRDs in place. See docs/migration.md.
 """
 
 import argparse
+import re
 import sys
+from pathlib import Path
 
-from migration import command, crds
+from migration import command, crds, leaving_kueue
 from migration.cluster import Cluster, MigrationError, Object
 from migration.controller import Controller
 
 KUEUE_LEASE = f"c1f6bfd2.{crds.GROUP}"
+KUEUE_PATH = re.compile(r"/(mutate|validate)-kueue-x-k8s-io-v\w+-\w+$")
 WEBHOOK_COLLECTIONS = [f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations"
                        for kind in ("mutating", "validating")]
 API_SERVICES = "/apis/apiregistration.k8s.io/v1/apiservices"
@@ -26,10 +29,10 @@ def service_namespace(client_config: Object) -> str:
 
 
 def is_kueues_webhook(webhook: Object, namespace: str) -> bool:
-    """A policy engine may watch the same kinds, but it is served from somewhere else."""
-    return ((service_namespace(webhook["clientConfig"]) == namespace
-             or "-kueue-x-k8s-io-" in webhook["clientConfig"].get("url", ""))
-            and any(crds.GROUP in rule["apiGroups"] for rule in webhook.get("rules", [])))
+    """A policy engine may watch the same kinds, but it is served from somewhere else, and under other paths."""
+    client = webhook["clientConfig"]
+    is_served_by_kueue = service_namespace(client) == namespace or KUEUE_PATH.search(client.get("url", ""))
+    return bool(is_served_by_kueue and any(crds.GROUP in rule["apiGroups"] for rule in webhook.get("rules", [])))
 
 
 def find_hooks(cluster: Cluster, namespace: str) -> dict[str, Object]:
@@ -56,14 +59,21 @@ def move(cluster: Cluster, args: argparse.Namespace) -> None:
     swaps = [swap for swap in swaps if not swap.live or not crds.is_cohortds(swap.live)]
 
     # Read while Kueue runs: objects that are stored at an older version need its conversion webhook.
-    saved = list(hooks.values())
+    saved, objects, losses = list(hooks.values()), {}, []
     for live, wanted in swaps:
         crds.put(cluster, wanted, dry_run=True)
         if live:
             require_kueue_in(args.namespace, live)
-            objects = crds.objects_of(cluster, live)
-            crds.require_room(wanted, objects)
-            saved += [live, *objects]
+            found = objects[crds.kind_of(live)] = crds.objects_of(cluster, live)
+            losses += crds.find_losses(wanted, found)
+            saved += [live, *found]
+    flags = []
+    if swaps:
+        report = leaving_kueue.preflight(cluster, kueue, objects, list(hooks.values()), args)
+        command.conclude(report, losses, args)
+        flags = report.flags
+    else:
+        print("The CRDs are cohortd's already.")
     if args.dry_run:
         print(f"No field would be lost. {len(swaps)} CRDs would be written, and these deleted: "
               f"{', '.join(map(crds.describe, hooks.values())) or 'nothing'}.")
@@ -80,7 +90,19 @@ def move(cluster: Cluster, args: argparse.Namespace) -> None:
         print(f"Writing the CRD {wanted['metadata']['name']}")
         crds.put(cluster, wanted)
     print(NEXT_STEPS)
+    if flags:
+        print(f"To keep Kueue's settings, add --set 'extraArgs={{{','.join(flags)}}}' to the helm command.")
+
+
+def main() -> int:
+    parser = command.make_parser(__doc__, "kueue-system", "kueue-controller-manager")
+    command.add_preflight_flags(parser)
+    parser.add_argument("--kueue-config", metavar="FILE", type=Path,
+                        help="Kueue's Configuration (default: the file that its Deployment mounts from a ConfigMap)")
+    parser.add_argument("--cohortd-namespace", metavar="NS", default="cohortd-system",
+                        help="where cohortd will run (default: %(default)s)")
+    return command.run(parser, move)
 
 
 if __name__ == "__main__":
-    sys.exit(command.run(command.make_parser(__doc__, "kueue-system", "kueue-controller-manager"), move))
+    sys.exit(main())

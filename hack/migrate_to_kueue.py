@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Makes a cluster that runs cohortd ready for Kueue. No CRD or object is deleted.
+"""Makes a cluster that runs cohortd ready for Kueue. No CRD is deleted, and no pod is restarted.
 
-It checks that no field would be lost, stops cohortd, writes a backup, rewrites every object to the v1beta2 spellings,
-replaces the CRDs in place with Kueue's, and switches cohortd's webhook off. See docs/migration.md.
+It lists what would behave differently, and stops there unless that is accepted. Then it stops cohortd, writes a backup,
+rewrites every object as Kueue wants it, replaces the CRDs in place with Kueue's, and switches cohortd's webhook off.
+See docs/migration.md.
 """
 
 import argparse
@@ -11,13 +12,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from migration import command, crds, rewrite, webhook
-from migration.cluster import Cluster, Conflict, MigrationError, NotFound, Object
+from migration import command, crds, leaving_cohortd, rewrite, services, webhook
+from migration.cluster import WRITERS, Cluster, Conflict, MigrationError, NotFound, Object
 from migration.controller import Controller
 
 LEASE = "cohortd"
 PASSES = 5
-WRITERS = 8
 
 
 def plan_swaps(cluster: Cluster, source: Path) -> list[tuple[Object, Object]]:
@@ -53,7 +53,8 @@ def rewrite_all(cluster: Cluster, live: Object, wanted: Object) -> None:
     plural = live["spec"]["names"]["plural"]
     for _ in range(PASSES):
         pairs = [(obj, rewrite.for_kueue(obj)) for obj in crds.objects_of(cluster, live)]
-        crds.require_room(wanted, [new for _, new in pairs])
+        if losses := crds.find_losses(wanted, [new for _, new in pairs]):
+            raise MigrationError("\n".join(losses))
         changed = [(old, new) for old, new in pairs if old != new]
         if not changed:
             return
@@ -63,13 +64,35 @@ def rewrite_all(cluster: Cluster, live: Object, wanted: Object) -> None:
     raise MigrationError(f"something keeps changing the {plural} back. Stop it: is it a GitOps tool, or cohortd?")
 
 
+def find_changes(cluster: Cluster, workloads: list[Object], args: argparse.Namespace) -> services.Changes:
+    return services.find_changes(cluster, workloads, {"kube-system", args.namespace, args.kueue_namespace})
+
+
+def hand_over_services(cluster: Cluster, live: Object, wanted: Object, args: argparse.Namespace) -> None:
+    """Given the CRDs of Workloads."""
+    if changes := find_changes(cluster, crds.objects_of(cluster, live), args):
+        webhook.empty(cluster)
+        webhook.wait_until_not_called(cluster, changes.any(), args.timeout)
+        services.hand_over(cluster, changes, args.timeout)
+        rewrite_all(cluster, live, wanted)
+
+
 def move(cluster: Cluster, args: argparse.Namespace) -> None:
     cohortd = Controller(cluster, args.namespace, args.deployment, LEASE)
     cohortd.require_stoppable()
     swaps = plan_swaps(cluster, args.crds)
+    objects, losses = {}, []
     for live, wanted in swaps:
         crds.put(cluster, wanted, dry_run=True)
-        crds.require_room(wanted, [rewrite.for_kueue(obj) for obj in crds.objects_of(cluster, live)])
+        found = objects[crds.kind_of(live)] = crds.objects_of(cluster, live)
+        losses += crds.find_losses(wanted, list(map(rewrite.for_kueue, found)))
+    if swaps:
+        report = leaving_cohortd.preflight(cluster, cohortd, objects, args)
+        if "Workload" in objects:
+            services.check(find_changes(cluster, objects["Workload"], args), report)
+        command.conclude(report, losses, args)
+    else:
+        print("None of the CRDs is cohortd's.")
     if args.dry_run:
         print(f"No field would be lost. {len(swaps)} CRDs would be replaced.")
         return
@@ -82,10 +105,13 @@ def move(cluster: Cluster, args: argparse.Namespace) -> None:
     # All objects before any CRD, so that up to here cohortd can simply be started again.
     for live, wanted in swaps:
         rewrite_all(cluster, live, wanted)
+    for live, wanted in swaps:
+        if crds.kind_of(live) == "Workload":
+            hand_over_services(cluster, live, wanted, args)
     for _, wanted in swaps:
         print(f"Writing the CRD {wanted['metadata']['name']}")
         crds.put(cluster, wanted)
-    # Last, so that new work is refused, rather than run with no queue, for as long as possible.
+    # Late, so that new work is refused, rather than run with no queue, for as long as possible.
     webhook.empty(cluster)
     print("Done. Install Kueue now, and then uninstall cohortd.")
 
@@ -95,6 +121,9 @@ def main() -> int:
     parser.add_argument("--crds", metavar="PATH", type=Path, required=True,
                         help="a file or folder that holds Kueue's CRDs: its release manifests, or the backup that "
                              "migrate_from_kueue.py wrote")
+    command.add_preflight_flags(parser)
+    parser.add_argument("--kueue-namespace", metavar="NS", default="kueue-system",
+                        help="where Kueue will run (default: %(default)s)")
     return command.run(parser, move)
 
 

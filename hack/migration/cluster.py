@@ -1,12 +1,18 @@
 """Talks to the cluster through kubectl, and so with whatever credentials the user has."""
 
+import contextlib
+import copy
 import json
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any, Callable, Optional
 from urllib.parse import urlencode
 
 Object = dict[str, Any]
+
+WRITERS = 8
 
 
 class MigrationError(Exception):
@@ -19,6 +25,12 @@ class NotFound(MigrationError):
 
 class Conflict(MigrationError):
     pass
+
+
+def path_of(obj: Object) -> str:
+    """Of an object in a namespace, whose kind has a regular plural."""
+    root, metadata = "apis" if "/" in obj["apiVersion"] else "api", obj["metadata"]
+    return f"/{root}/{obj['apiVersion']}/namespaces/{metadata['namespace']}/{obj['kind'].lower()}s/{metadata['name']}"
 
 
 class Cluster:
@@ -53,12 +65,43 @@ class Cluster:
             self._kubectl("replace", "--raw", path, "--validate=false", "-f", "-", stdin=json.dumps(body)))
         return written
 
+    def update(self, path: str, edit: Callable[[Object], object]) -> None:
+        """Edits the latest version, and again if someone else wrote first. An object that has gone is no error."""
+        while obj := self.find(path):
+            before = copy.deepcopy(obj)
+            edit(obj)
+            with contextlib.suppress(Conflict, NotFound):
+                if obj != before:
+                    self.replace(path, obj)
+                return
+
+    def update_all(self, objects: list[Object], edit: Callable[[Object], object]) -> None:
+        with ThreadPoolExecutor(WRITERS) as pool:
+            list(pool.map(lambda obj: self.update(path_of(obj), edit), objects))
+
+    def wait_for(self, path: str, is_ready: Callable[[Object], bool], timeout: float) -> Object:
+        deadline = time.monotonic() + timeout
+        while obj := self.find(path):
+            if is_ready(obj):
+                return obj
+            if time.monotonic() >= deadline:
+                raise MigrationError(f"kube-controller-manager has not caught up with {path} after {timeout:g} s")
+            time.sleep(0.2)
+        raise NotFound(f"{path} was deleted meanwhile")
+
     def delete(self, path: str) -> None:
         self._kubectl("delete", "--raw", path)
 
     def read_manifests(self, path: Path) -> list[Object]:
         """The objects in a file or folder of YAML or JSON."""
-        text = self._kubectl("patch", "--local", "--type=merge", "--patch={}", "--output=json", "-f", str(path))
+        return self._decode(str(path))
+
+    def parse_manifests(self, text: str) -> list[Object]:
+        return self._decode("-", text)
+
+    def _decode(self, source: str, stdin: str = "") -> list[Object]:
+        text = self._kubectl("patch", "--local", "--type=merge", "--patch={}", "--output=json", "-f", source,
+                             stdin=stdin)
         objects = []
         while text := text.lstrip():
             obj, end = json.JSONDecoder().raw_decode(text)

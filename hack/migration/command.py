@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import Callable, Optional
 
+from migration import report
 from migration.cluster import Cluster, MigrationError, Object
 
 OUR_CRDS = Path(__file__).resolve().parents[2] / "crds"
@@ -29,6 +30,30 @@ def make_parser(description: Optional[str], namespace: str, deployment: str, *,
                             help="where to write the backup (default: here)")
     parser.add_argument("--dry-run", action="store_true", help="make the checks, and change nothing")
     return parser
+
+
+def add_preflight_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--accept", metavar="TOPIC,...", type=_topics, action="extend", default=[],
+                        help="move in spite of what the preflight lists under these topics")
+    parser.add_argument("--force", action="store_true", help="move in spite of all that the preflight lists")
+    parser.add_argument("--list-all", action="store_true",
+                        help=f"name every object of a finding, and not only the first {report.SHOWN}")
+
+
+def _topics(text: str) -> list[str]:
+    topics = text.split(",")
+    if unknown := [topic for topic in topics if topic not in report.TOPICS]:
+        raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(report.TOPICS)}")
+    return topics
+
+
+def conclude(found: report.Report, losses: list[str], args: argparse.Namespace) -> None:
+    """Shows all that was found, and returns only if the move may go on. Nothing forces the loss of a field."""
+    found.show(in_full=args.list_all)
+    if losses:
+        raise MigrationError("\n".join(losses))
+    if not args.force:
+        found.require_accepted(args.accept)
 
 
 def back_up(folder: Path, name: str, objects: list[Object]) -> None:

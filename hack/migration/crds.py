@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Iterator, NamedTuple, Optional
 
-from migration.cluster import Cluster, Conflict, MigrationError, Object
+from migration.cluster import Cluster, Conflict, Object
 
 GROUP = "kueue.x-k8s.io"
 VERSION = "v1beta2"
@@ -54,15 +54,19 @@ def put(cluster: Cluster, wanted: Object, *, dry_run: bool = False) -> None:
     cluster.create(CRDS + query, body)
 
 
-def require_room(wanted: Object, objects: list[Object]) -> None:
-    """Refuses if the API server, given this CRD, would prune a field from any of the objects."""
+def find_losses(wanted: Object, objects: list[Object]) -> list[str]:
+    """The lines of a complaint if the API server, given this CRD, would prune a field from any of the objects."""
     schema = stored_version(wanted)["schema"]["openAPIV3Schema"]
-    losses = [f"{describe(obj)}: {path}" for obj in objects for path in _pruned(_content(obj), schema, "")]
-    if losses:
-        more = [f"and {len(losses) - SHOWN_LOSSES} more"] if len(losses) > SHOWN_LOSSES else []
-        raise MigrationError("\n  ".join([
-            f"the new CRD {wanted['metadata']['name']} has no place for these fields. Remove them, or use a version "
-            "that knows them:", *losses[:SHOWN_LOSSES], *more]))
+    losses = [f"  {describe(obj)}: {path}" for obj in objects for path in _pruned(_content(obj), schema, "")]
+    if not losses:
+        return []
+    more = [f"  and {len(losses) - SHOWN_LOSSES} more"] if len(losses) > SHOWN_LOSSES else []
+    return [f"the new CRD {wanted['metadata']['name']} has no place for these fields. Remove them, or use a version "
+            "that knows them:", *losses[:SHOWN_LOSSES], *more]
+
+
+def kind_of(crd: Object) -> str:
+    return str(crd["spec"]["names"]["kind"])
 
 
 def describe(obj: Object) -> str:

@@ -8,7 +8,8 @@ from migration.crds import GROUP, VERSION
 
 RETRY_DELAY_ANNOTATION = "cohortd.io/retry-delay-minutes"
 KUEUE_MANAGER = "kueue-admission"
-CLEARED_BY_OMISSION = ("f:admission", "f:requeueState", "f:resourceRequests")
+CLEARED_BY_OMISSION = ("f:admission", "f:requeueState", "f:resourceRequests", "f:clusterName",
+                       "f:nominatedClusterNames")
 
 # Status that a controller works out from other objects, and that Kueue's v1beta2 has no place for.
 REPORTS = {

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import hashlib
 from datetime import datetime, timedelta, timezone
 
 import yaml
@@ -54,6 +55,21 @@ def installation(settings: Object, *args: str) -> list[Object]:
                                 volumeMounts=[{"name": "settings", "mountPath": f"/{file}", "subPath": file}])
     return [objects.manifest("ConfigMap", "kueue-manager-config", NAMESPACE, data={file: yaml.safe_dump(settings)}),
             deployment]
+
+
+def workload_name(job: Object) -> str:
+    """The only name under which Kueue looks for the Workload of a StatefulSet."""
+    kind, name = job["kind"], job["metadata"]["name"]
+    text = "\n".join([kind, job["apiVersion"].rpartition("/")[0], name, job["metadata"]["uid"]])
+    return f"{kind.lower()}-{name}-{hashlib.sha1(text.encode()).hexdigest()[:5]}"
+
+
+def stateful_set_member(workload: str, replicas: int) -> dict[str, str]:
+    """The labels and annotations without which Kueue deletes a pod of a StatefulSet, or its whole group."""
+    return {job_objects.PREFIX + key: value for key, value in {
+        "managed": "true", "pod-suspending-parent": "statefulset", "role-hash": "main", "pod-group-name": workload,
+        "prebuilt-workload-name": workload, "pod-group-total-count": str(replicas), "pod-group-serving": "true",
+        "pod-group-fast-admission": "true"}.items()}
 
 
 def lease(*, age: float = 0, holder: str = "kueue-1", seconds: int = 15, namespace: str = NAMESPACE,

@@ -1,14 +1,13 @@
 """A cluster that runs cohortd or a real Kueue, and moves from one to the other as docs/migration.md says."""
 
 import contextlib
-import os
+import json
 import subprocess
-import sys
 import time
 from pathlib import Path
 from typing import Optional, Union
 
-from testbed import identity, job_objects, kueue_like, objects, paths, webhook
+from testbed import identity, job_objects, kueue_like, objects, paths, scripts, webhook
 from testbed.client import Client
 from testbed.control_plane import ControlPlane
 from testbed.controller import Controller
@@ -17,6 +16,7 @@ from testbed.peer import Peer, Release
 
 KUEUE, COHORTD = "kueue", "cohortd"
 DEPLOYMENTS = {KUEUE: (kueue_like.DEPLOYMENT, kueue_like.NAMESPACE), COHORTD: ("cohortd", identity.NAMESPACE)}
+ALWAYS_LISTED = "metrics,pods-ready"  # by the preflight, for a Kueue with its default settings
 POOL = {"pool": "general"}
 TAINT = {"key": "reserved", "value": "yes", "effect": "NoSchedule"}
 
@@ -63,10 +63,23 @@ class Site:
         assert self._controller
         self._controller.require_running()
 
+    def kubeconfig_for_manager(self) -> str:
+        """Applies deploy/worker/, and returns a kubeconfig with those rights."""
+        self.plane.kubectl("apply", "--validate=false", "-f", str(paths.ROOT / "deploy" / "worker"))
+        token = self.plane.service_account_token(identity.NAMESPACE, "multikueue-manager")
+        return self.plane.write_kubeconfig("manager", {"token": token}).read_text()
+
+    def copy_secret(self, name: str) -> None:
+        """To the namespace of the controller that is not in charge."""
+        [target] = [namespace for _, namespace in DEPLOYMENTS.values() if namespace != self.namespace]
+        data = self.api.get("Secret", name, self.namespace)["data"]
+        self.plane.kubectl("apply", "-f", "-", stdin=json.dumps(objects.namespace(target)))
+        self.api.create(objects.manifest("Secret", name, target, data=data))
+
     def move(self, *flags: str) -> str:
         """Hands the cluster to the other controller, and returns what the script printed."""
         if self.runs == KUEUE:
-            output = self.run_script("migrate_from_kueue.py", *flags)
+            output = self.run_script("migrate_from_kueue.py", f"--accept={ALWAYS_LISTED}", *flags)
         else:
             output = self.run_script("migrate_to_kueue.py", f"--crds={self._peer.manifests}", *flags)
         assert not self._controller, f"the script left {self.runs} running:\n{output}"
@@ -76,12 +89,10 @@ class Site:
 
     def run_script(self, name: str, *flags: str, status: int = 0) -> str:
         """The controller's process ends if the script scales its Deployment to 0."""
-        argv = [sys.executable, str(paths.ROOT / "hack" / name), f"--kubeconfig={self.plane.admin_kubeconfig}",
-                f"--backup-dir={self._logs}", *flags]
-        path = os.pathsep.join([str(Path(paths.tool("kubectl")).parent), str(paths.cohortd().parent)])
+        argv = scripts.command(name, self.plane, f"--backup-dir={self._logs}", *flags)
         log = self._logs / "script.log"
-        with log.open("w") as output, subprocess.Popen(argv, stdout=output, stderr=output, env={
-                **os.environ, "PATH": path, "HOME": str(self._logs)}) as script:
+        with log.open("w") as output, \
+                subprocess.Popen(argv, stdout=output, stderr=output, env=scripts.environment(self._logs)) as script:
             while script.poll() is None:
                 if not self.api.get("Deployment", *DEPLOYMENTS[self.runs])["spec"]["replicas"]:
                     self._stop()

@@ -1,15 +1,18 @@
 """A namespace with a ClusterQueue of its own, seen only through what cohortd and Kueue both show."""
 
+import contextlib
 from typing import Any, Callable, TypeVar
 
 from testbed import job_objects, jobs, kinds, objects, workloads
-from testbed.client import Object
-from testbed.site import Site
+from testbed.client import NotFound, Object
+from testbed.site import KUEUE, Site
 from testbed.waiting import eventually
 
 T = TypeVar("T")
 
 PATIENCE = 60
+GROUP_LABEL = f"{job_objects.PREFIX}pod-group-name"
+KUEUES_FINALIZER = f"{job_objects.PREFIX}managed"
 
 
 class Tenant:
@@ -107,6 +110,11 @@ class Tenant:
         for kind in ("Job", "Deployment", "StatefulSet"):
             self.api.delete_all(kind, self.name)
         self.api.request("DELETE", kinds.path("Pod", namespace=self.name))
+        # Kueue's finalizer keeps the pods of an unfinished group until its Workload is deleted.
+        held = [pod["metadata"] for pod in self.pods() if KUEUES_FINALIZER in pod["metadata"].get("finalizers", [])]
+        for group in {metadata["labels"].get(GROUP_LABEL) for metadata in held if self.site.runs == KUEUE} - {None}:
+            with contextlib.suppress(NotFound):
+                self.delete("Workload", group)
         self.expect_empty()
         self.create(job_objects.job("last", 1, {"cpu": self.quota}))
         self.expect(self.quota, last="Running")

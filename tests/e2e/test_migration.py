@@ -1,17 +1,14 @@
 """hack/migrate_from_kueue.py and hack/migrate_to_kueue.py."""
 
 import json
-import os
-import subprocess
-import sys
-from pathlib import Path
+import re
 
 import pytest
 
-from testbed import chart, eventually, kinds, kueue_like, objects, webhook
+from testbed import chart, eventually, job_objects, kinds, kueue_like, objects, scripts, webhook
 from testbed.figures import figures
 from testbed.objects import manifest
-from testbed.paths import ROOT, tool
+from testbed.paths import ROOT
 
 GROUP = kinds.KUEUE_GROUP
 QUOTA = {"default": {"cpu": 4}}
@@ -21,6 +18,7 @@ ADMISSION = {"clusterQueue": "queue", "podSetAssignments": [
 WEBHOOKS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 API_SERVICES = "/apis/apiregistration.k8s.io/v1/apiservices"
 VISIBILITY = f"v1beta2.visibility.{GROUP}"
+USUAL = "metrics,pods-ready,visibility,webhooks"
 KUBECONFIG = {"location": "east", "locationType": "Secret"}
 
 # kind, the spec in old spellings, and what that must become
@@ -43,15 +41,7 @@ RESPELLINGS = [
 
 @pytest.fixture
 def run_script(tmp_path):
-    def run(script, plane, *flags, status=0):
-        env = {"PATH": str(Path(tool("kubectl")).parent), "HOME": str(tmp_path)}
-        result = subprocess.run(
-            [sys.executable, ROOT / "hack" / script, f"--kubeconfig={plane.admin_kubeconfig}", *flags],
-            env={**os.environ, **env}, capture_output=True, text=True)
-        assert result.returncode == status and "Traceback" not in result.stderr, result.stdout + result.stderr
-        return result.stdout + result.stderr
-
-    return run
+    return lambda script, plane, *flags, status=0: scripts.run(script, plane, tmp_path, *flags, status=status)
 
 
 @pytest.fixture
@@ -108,7 +98,21 @@ def set_up_kueue(plane):
     api.request("POST", API_SERVICES, {"metadata": {"name": VISIBILITY}, "spec": {
         "group": f"visibility.{GROUP}", "version": "v1beta2", "service": kueue_like.SERVICE,
         "groupPriorityMinimum": 100, "versionPriority": 100}})
-    return deploy(api, kueue_like.NAMESPACE, "kueue-controller-manager")
+    api.create_all(*kueue_like.installation(configuration()))
+    return lambda: api.get("Deployment", kueue_like.DEPLOYMENT, kueue_like.NAMESPACE)["spec"]["replicas"]
+
+
+def configuration(**settings):
+    return {"apiVersion": f"config.{GROUP}/v1beta2", "kind": "Configuration",
+            "integrations": {"frameworks": ["batch/job", "pod", "deployment", "statefulset"]}, **settings}
+
+
+def findings(output):
+    """What a preflight printed, by topic, with its lines joined."""
+    found = {}
+    for topic, text in re.findall(r"^\[([\w-]+)\] (.*(?:\n .*)*)", output, re.MULTILINE):
+        found[topic] = " ".join([found.get(topic, ""), *text.split()])
+    return found
 
 
 def test_there_and_back_again(private_plane, start_controller, migrate, run_script, tmp_path):
@@ -119,15 +123,19 @@ def test_there_and_back_again(private_plane, start_controller, migrate, run_scri
 
     assert "the CRDs are Kueue's" in run_script("uninstall.py", plane, status=1)
     assert "pass --namespace kueue-system" in migrate("from", plane, "--namespace=wrong", status=1)
-    assert "No field would be lost" in migrate("from", plane, "--dry-run")
-    assert (kueue_replicas(), crds(api)) == (2, kueues_crds)
+    output = migrate("from", plane, status=1)
+    assert findings(output).keys() == set(USUAL.split(",")) and f"--accept {USUAL}" in output
+    assert "Found no MutatingWebhookConfiguration" in findings(output)["webhooks"]
+    assert "--accept metrics," in migrate("from", plane, "--accept=webhooks,visibility", status=1)
+    assert "No field would be lost" in migrate("from", plane, "--dry-run", f"--accept={USUAL}")
+    assert (kueue_replicas(), crds(api)) == (1, kueues_crds) and not (tmp_path / "backups").exists()
     api.create(kueue_like.lease(seconds=3600))
-    assert "is still held" in migrate("from", plane, "--timeout=0", status=1)
+    assert "is still held" in migrate("from", plane, "--force", "--timeout=0", status=1)
     assert (kueue_replicas(), crds(api)) == (0, kueues_crds)
     [backup] = (tmp_path / "backups").iterdir()
 
     api.patch("Lease", kueue_like.LEASE, {"spec": {"holderIdentity": ""}}, kueue_like.NAMESPACE)
-    assert "Writing the CRD" in migrate("from", plane)
+    assert "Writing the CRD" in migrate("from", plane, "--force")
     assert "Writing" not in migrate("from", plane)
     assert crds(api).keys() == kueues_crds.keys()
     assert [spec["conversion"] for spec in crds(api).values()] == [{"strategy": "None"}] * len(kueues_crds)
@@ -166,7 +174,57 @@ def test_there_and_back_again(private_plane, start_controller, migrate, run_scri
     # Kueue can evict what another admitted.
     assert "admission" not in apply_as_kueue(api, "old", {"clusterName": "x"})["status"]
 
+    require_every_difference_is_listed(plane, migrate, tmp_path)
     require_a_newer_kueue_is_refused(plane, migrate)
+
+
+def require_every_difference_is_listed(plane, migrate, tmp_path):
+    api = plane.client
+    api.create({**manifest("CustomResourceDefinition", "pytorchjobs.kubeflow.org"), "spec": {
+        "group": "kubeflow.org", "scope": "Namespaced", "names": {"kind": "PyTorchJob", "plural": "pytorchjobs"},
+        "versions": [{"name": "v1", "served": True, "storage": True,
+                      "schema": {"openAPIV3Schema": {"type": "object"}}}]}})
+    eventually(lambda: api.request("POST", "/apis/kubeflow.org/v1/namespaces/default/pytorchjobs", {
+        "apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob",
+        "metadata": {"name": "llama", "labels": {objects.QUEUE_LABEL: "main"}}}))
+    torch = manifest("Workload", "torch", spec={"queueName": "main", "podSets": [
+        {**POD_SETS[0], "topologyRequest": {"required": "rack"}}]})
+    torch["metadata"]["ownerReferences"] = [
+        {"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "name": "llama", "uid": "1", "controller": True}]
+    api.create_all(
+        torch, objects.local_queue("default", "queue"),
+        objects.resource_flavor("racks", {"a": "b"}, topologyName="racks"),
+        objects.cohort("egg", parent="hen"), objects.cohort("hen", parent="egg"),
+        manifest("AdmissionCheck", "nodes", spec={"controllerName": f"{GROUP}/provisioning-request"}),
+        objects.secret("west", kueue_like.NAMESPACE, kubeconfig="x"),
+        job_objects.annotated(job_objects.job("stretchy"), elastic_job="true"))
+    apply_as_kueue(api, "torch", {"admission": ADMISSION})
+    [settings, _] = kueue_like.installation(configuration(
+        integrations={"frameworks": ["batch/job", "kubeflow.org/pytorchjob", "ray.io/rayjob"]},
+        manageJobsWithoutQueueName=True, fairSharing={}, multiKueue={"origin": "hq"}, novelty={"x": "\x1b[2J"},
+        waitForPodsReady={"timeout": "1m30s", "blockAdmission": True}, featureGates={"PartialAdmission": False},
+        resources={"excludeResourcePrefixes": ["example.com/"]}))
+    api.patch("ConfigMap", settings["metadata"]["name"], {"data": settings["data"]}, kueue_like.NAMESPACE)
+    before = everything(api), crds(api)
+
+    output = migrate("from", plane, "--dry-run", status=1)
+    expected = {
+        "checks": ["AdmissionCheck nodes"], "defaults": ["LocalQueue default/default"],
+        "elastic": ["Job default/stretchy"], "gates": ["PartialAdmission=false"], "invalid": ["egg"],
+        "kinds": ["Workload default/torch (holds quota)", "PyTorchJob default/llama", "statefulset"],
+        "multikueue": ["Secret kueue-system/west", "multiKueue.origin is hq"],
+        "pods-ready": ["blockAdmission"], "topology": ["ResourceFlavor racks", "Workload default/torch"],
+        "settings": ["manageJobsWithoutQueueName", "excludeResourcePrefixes", "fairSharing", "novelty.x"],
+        "webhooks": ["Found no ValidatingWebhookConfiguration"]}
+    assert {topic: [part for part in parts if part in findings(output).get(topic, "")]
+            for topic, parts in expected.items()} == expected, output
+    assert "No field would be lost" not in output and "rayjob" not in output and "\x1b" not in output
+    assert re.search("Flags for cohortd.*--pods-ready-timeout=90s.* --fair-sharing --multikueue-origin=hq", output)
+
+    (tmp_path / "wrong.json").write_text(json.dumps(objects.namespace("wrong")))
+    output = migrate("from", plane, f"--kueue-config={tmp_path}/wrong.json", status=1)
+    assert "Could not check Kueue's Configuration" in findings(output)["unchecked"]
+    assert (everything(api), crds(api)) == before
 
 
 def require_a_newer_kueue_is_refused(plane, migrate):
@@ -177,7 +235,7 @@ def require_a_newer_kueue_is_refused(plane, migrate):
     eventually(lambda: api.request("PATCH", kinds.path("Cohort", "team"), {"spec": {"novelty": "x"}},
                                    content_type="application/merge-patch+json")["spec"]["novelty"])
     before = crds(api)
-    assert "Cohort team: .spec.novelty" in migrate("from", plane, status=1)
+    assert "Cohort team: .spec.novelty" in migrate("from", plane, "--force", status=1)
     assert crds(api) == before
 
 

@@ -9,12 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from testbed.job_objects import group_pod, job, pod, replicated
+from testbed import released
+from testbed.job_objects import group_pod, job, pod, replicated, template
 from testbed.site import COHORTD, KUEUE, Site
 from testbed.tenant import Tenant
 
-ROUTES = {"from_kueue": (KUEUE, 1), "to_kueue": (COHORTD, 1), "from_kueue_and_back": (KUEUE, 2),
-          "to_kueue_and_back": (COHORTD, 2)}
+# Who runs first, and the number of moves. With none, it shows that the stories ask nothing that Kueue does not do.
+ROUTES = {"kueue_alone": (KUEUE, 0), "from_kueue": (KUEUE, 1), "to_kueue": (COHORTD, 1),
+          "from_kueue_and_back": (KUEUE, 2), "to_kueue_and_back": (COHORTD, 2)}
 # Time for the new controller to do harm. Each story checks its pods again once it has seen that controller act.
 GRACE_SECONDS = 5
 STORIES = []
@@ -215,23 +217,83 @@ def a_stateful_set_is_scaled_to_zero_and_up(team):
     team.expect(3, db="Running Running Running")
 
 
-@story
-def a_stateful_set_is_scaled_while_cohortd_is_in_charge(team):
-    def grow():
-        running = team.running()
-        scale(team, "StatefulSet", "db", len(running) + 1)
-        team.expect(len(running) + 1, db="Running " * (len(running) + 1))
-        assert running.items() < team.running().items()
+def change_while_cohortd_is_in_charge(team, change):
+    """Kueue refuses these changes. After each move the set loses a pod, and its replacement needs no more quota."""
+    if team.site.runs == COHORTD:
+        change()
+    for _ in range(team.moves):
+        yield from move(team)
+        reserved, count = team.reserved(), len(team.running())
+        replace_pod(team, "db-0")
+        team.expect(reserved, db="Running " * count)
+        if team.site.runs == COHORTD:
+            change()
 
+
+def resize(team, step):
+    running = team.running()
+    count = len(running) + step
+    scale(team, "StatefulSet", "db", count)
+    team.expect(count, db="Running " * count)
+    assert len(running.items() & team.running().items()) == min(count, len(running))
+
+
+@story
+def a_stateful_set_grows(team):
     team.open(4)
     team.create(replicated("StatefulSet", "db", 2))
     team.expect(2, db="Running Running")
-    for _ in range(team.moves):
-        if team.site.runs == COHORTD:
-            grow()
-        yield from move(team)
+    yield from change_while_cohortd_is_in_charge(team, lambda: resize(team, +1))
+
+
+@story
+def a_stateful_set_shrinks(team):
+    team.open(3)
+    team.create(replicated("StatefulSet", "db", 3))
+    team.expect(3, db="Running Running Running")
+    yield from change_while_cohortd_is_in_charge(team, lambda: resize(team, -1))
+
+
+@story
+def a_stateful_set_asks_for_more(team):
+    def revise():
+        cpu = team.reserved() // 2 + 1
+        team.patch("StatefulSet", "db", {"spec": {"template": {"spec": template({"cpu": cpu})["spec"]}}})
+        team.wait(lambda: [found["spec"]["containers"][0]["resources"]["requests"]["cpu"] for found in team.pods()],
+                  [str(cpu)] * 2, "the rollout")
+        team.expect(2 * cpu, db="Running Running")
+
+    team.open(10)
+    team.create(replicated("StatefulSet", "db", 2))
+    team.expect(2, db="Running Running")
+    yield from change_while_cohortd_is_in_charge(team, revise)
+
+
+def create_as_first_released(team, kind, name, replicas):
     if team.site.runs == COHORTD:
-        grow()
+        released.create(team.api, kind, name, replicas, team.name)
+    else:
+        team.create(replicated(kind, name, replicas))
+
+
+@story
+def a_stateful_set_of_the_first_release_keeps_running(team):
+    team.open(4)
+    create_as_first_released(team, "StatefulSet", "db", 2)
+    team.expect(2, db="Running Running")
+    yield from change_while_cohortd_is_in_charge(team, lambda: resize(team, +1))
+
+
+@story
+def a_deployment_of_the_first_release_stays_queued(team):
+    team.open(2)
+    create_as_first_released(team, "Deployment", "web", 2)
+    team.expect(2, web="Running Running")
+    running = team.running()
+    yield from all_moves(team)
+    scale(team, "Deployment", "web", 3)
+    team.expect(2, web="Gated Running Running")
+    assert team.running() == running and len(team.api.list("ReplicaSet", team.name)) == 1
 
 
 @story
