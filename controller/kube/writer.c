@@ -13,8 +13,9 @@
 #define MAX_IN_FLIGHT 12
 #define MAX_MINOR_IN_FLIGHT 4 /* Leaves connections free for decisions. */
 #define MAX_NEWS_IN_FLIGHT 8
-#define MAX_SLOW_IN_FLIGHT 32 /* Beside the others, so that one slow webhook delays nothing else. \
-                               */
+#define MAX_SLOW_IN_FLIGHT                                                 \
+    32 /* Beside the others, so that one slow webhook delays nothing else. \
+        */
 #define SLOW_AFTER SECOND
 #define SLOW_WRITE_TIMEOUT (32 * SECOND)
 #define SLOW_PERIOD (600 * SECOND)
@@ -114,7 +115,8 @@ static void end_review(struct task *task)
 static const void *tenant_of(const struct task *task)
 {
     const struct writer_options *options = &task->writer->options;
-    return options->tenant ? options->tenant(options->context, task->key.class, task->key.key) : NULL;
+    return options->tenant ? options->tenant(options->context, task->key.class, task->key.key)
+                           : NULL;
 }
 
 static void enqueue(struct task *task, enum urgency urgency)

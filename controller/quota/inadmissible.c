@@ -56,7 +56,8 @@ static bool may_have_been_helped(struct effort *effort, const struct waiting_cla
 
         struct obstacle now = limit_in_the_way(effort, need->cell, need->amount);
         need->obstacle->shortfall = now.shortfall;
-        if (is_thorough && (now.type != need->obstacle->type || now.member != need->obstacle->member))
+        if (is_thorough &&
+            (now.type != need->obstacle->type || now.member != need->obstacle->member))
             return true;
     }
     return false;

@@ -84,10 +84,10 @@ struct memo {
         const struct workload *holder;
         wide sum; /* Of this holder and those before it. */
     }) ranks;
-    wide claimed;            /* By waiting Workloads. */
-    double largest_share;    /* Among the children of its member. */
+    wide claimed;         /* By waiting Workloads. */
+    double largest_share; /* Among the children of its member. */
     bool has_ranks, has_share;
-    struct hoard hoards[2];  /* Of a root: as things are, and with nothing running. */
+    struct hoard hoards[2]; /* Of a root: as things are, and with nothing running. */
 };
 
 /* The search for one preemptor's victims. */

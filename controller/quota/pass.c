@@ -128,8 +128,9 @@ static struct workload *find_challenger(struct pass *pass, const struct workload
         return first->head;
 
     /* It has had its chance, and nothing has changed since. */
-    if (queue->lane->head_has_failed || (!first->turn.position &&
-        queue->usage_version == queue_usage_version(pass->scheduler, queue)))
+    if (queue->lane->head_has_failed ||
+        (!first->turn.position &&
+         queue->usage_version == queue_usage_version(pass->scheduler, queue)))
         return NULL;
 
     struct proposal proposal = propose(&pass->effort, first->head);

@@ -11,9 +11,9 @@ struct lane {
     struct workload *candidate;
     struct proposal proposal;
     demand_vec demands;
-    unsigned step; /* Of the pass, when the proposal was made; 0 if it must be made anew. */
-    bool closed;   /* Nothing more is tried in it. */
-    bool is_kept; /* Its candidate is from an earlier pass. */
+    unsigned step;        /* Of the pass, when the proposal was made; 0 if it must be made anew. */
+    bool closed;          /* Nothing more is tried in it. */
+    bool is_kept;         /* Its candidate is from an earlier pass. */
     bool head_has_failed; /* As the challenger of a claim, in this pass. */
     struct heap_node place; /* Among the turns. */
 };

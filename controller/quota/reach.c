@@ -176,7 +176,8 @@ wide cell_reach(struct effort *effort, const struct workload *workload, struct c
     if (policy->within_queue)
         own = evictable(ranking_of(effort, cell), policy->within_queue, workload);
     if (policy->reclaim) {
-        wide by_force = room + forfeit(effort, workload, cell), by_right = entitlement(effort, cell);
+        wide by_force = room + forfeit(effort, workload, cell),
+             by_right = entitlement(effort, cell);
 
         if (MAX(by_force, by_right) > room)
             room = MIN(MAX(by_force, by_right),

@@ -75,8 +75,8 @@ static void find_hoards(const struct cell *cell, const struct cell *asker, bool 
 }
 
 /* The same, from one walk for all askers where that will do. */
-static struct hoard hoard_against(struct effort *effort, struct cell *root, const struct cell *asker,
-                                  bool forever)
+static struct hoard hoard_against(struct effort *effort, struct cell *root,
+                                  const struct cell *asker, bool forever)
 {
     struct hoard *all = &memo_of(effort, root)->hoards[forever], hoard = {0};
 

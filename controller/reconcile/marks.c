@@ -77,13 +77,14 @@ void mark_all(struct reconciler *reconciler, enum kind_id kind)
             mark(reconciler, record, URGENCY_FIGURES);
 }
 
-static const struct workload_record *workload_behind(const struct store *store,
-                                                     const struct write_class *class, struct key key)
+static const struct workload_record *
+workload_behind(const struct store *store, const struct write_class *class, struct key key)
 {
     if (class == &workload_writes)
         return store_find(store, KIND_WORKLOAD, key);
     for (enum kind_id kind = 0; kind < KIND_COUNT; kind++) {
-        const struct job_record *job = job_writes(kind) == class ? store_find(store, kind, key) : NULL;
+        const struct job_record *job =
+            job_writes(kind) == class ? store_find(store, kind, key) : NULL;
 
         if (job)
             return job->workload;

@@ -1,15 +1,12 @@
 """A CRD of JobSet's shape, with the fields that cohortd reads and writes."""
 
-import contextlib
-from typing import Iterator
+from typing import ContextManager
 
-from testbed import job_objects, objects
+from testbed import custom_kinds, job_objects, objects
 from testbed.client import Client, Object
-from testbed.waiting import eventually
+from testbed.custom_kinds import ANYTHING
 
-CRD = "jobsets.jobset.x-k8s.io"
 INTEGER, STRING = {"type": "integer"}, {"type": "string"}
-ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
 
 def _record(**properties: Object) -> Object:
@@ -27,18 +24,8 @@ SCHEMA = _record(
         name=STRING, ready=INTEGER, succeeded=INTEGER, failed=INTEGER, active=INTEGER, suspended=INTEGER))))
 
 
-@contextlib.contextmanager
-def installed(api: Client) -> Iterator[None]:
-    api.create(objects.manifest("CustomResourceDefinition", CRD, spec={
-        "group": "jobset.x-k8s.io", "scope": "Namespaced", "names": {"kind": "JobSet", "plural": "jobsets"},
-        "versions": [{"name": "v1alpha2", "served": True, "storage": True, "subresources": {"status": {}},
-                      "schema": {"openAPIV3Schema": SCHEMA}}]}))
-    try:
-        eventually(lambda: api.list("JobSet"), [])
-        yield
-    finally:
-        api.delete("CustomResourceDefinition", CRD)
-        eventually(lambda: api.list("CustomResourceDefinition", fieldSelector=f"metadata.name={CRD}"), [], timeout=60)
+def installed(api: Client) -> ContextManager[None]:
+    return custom_kinds.installed(api, "JobSet", SCHEMA)
 
 
 def job_set(name: str) -> Object:

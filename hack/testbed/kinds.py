@@ -37,6 +37,7 @@ KINDS = {
     "ReplicaSet": Kind("apps/v1", "replicasets", True),
     "StatefulSet": Kind("apps/v1", "statefulsets", True),
     "JobSet": Kind("jobset.x-k8s.io/v1alpha2", "jobsets", True),
+    "PyTorchJob": Kind("kubeflow.org/v1", "pytorchjobs", True),
     "PriorityClass": Kind("scheduling.k8s.io/v1", "priorityclasses", False),
     "MutatingWebhookConfiguration": Kind("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", False),
     "ValidatingWebhookConfiguration": Kind("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations", False),

@@ -21,7 +21,8 @@ void fair_queue_destroy(struct fair_queue *queue);
 /* Moves `link` to the end of the tenant's line. A tenant is any address, or NULL. */
 void fair_queue_put(struct fair_queue *queue, const void *tenant, struct list *link);
 
-/* The item whose turn it is, which stays in the queue; or NULL. The turn passes to the next tenant. */
+/* The item whose turn it is, which stays in the queue; or NULL. The turn passes to the next tenant.
+ */
 struct list *fair_queue_next(struct fair_queue *queue);
 
 bool fair_queue_has(const struct fair_queue *queue, const void *tenant);

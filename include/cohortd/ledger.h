@@ -54,10 +54,10 @@ struct cell {
     wide usage[VIEW_COUNT];                                       /* U */
     wide nominal, used, allocated, releasing, reserved, admitted; /* Plain sums, here and below. */
 
-    wide lent;               /* Valid while the parent's `lent_version` is the ledger's. */
-    uint64_t lent_version;   /* When the children's `lent` was last worked out. */
-    bool marked;             /* Scratch for one walk. */
-    struct memo *memo; /* The scheduler's, during a pass. */
+    wide lent;             /* Valid while the parent's `lent_version` is the ledger's. */
+    uint64_t lent_version; /* When the children's `lent` was last worked out. */
+    bool marked;           /* Scratch for one walk. */
+    struct memo *memo;     /* The scheduler's, during a pass. */
 };
 
 /* What one namespace is charged in one cell. */

@@ -267,9 +267,9 @@ int64_t store_deadline(const struct store *store);
 
 /* ---- Deciding ---- */
 
-/* On a settled store, admits and preempts until about `budget` decisions are made or a slice of work
- * is done, and returns how many. They show as `assumed` and `eviction` on the changed Workloads.
- * Beyond the budget, each tree that is known not to be writing gets one. */
+/* On a settled store, admits and preempts until about `budget` decisions are made or a slice of
+ * work is done, and returns how many. They show as `assumed` and `eviction` on the changed
+ * Workloads. Beyond the budget, each tree that is known not to be writing gets one. */
 size_t store_decide(struct store *store, size_t budget);
 
 static inline bool store_is_undecided(const struct store *store)

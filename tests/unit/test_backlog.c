@@ -18,14 +18,18 @@ struct crowd {
 #define RECLAIM "preemption: {withinClusterQueue: LowerPriority, reclaimWithinCohort: Any}"
 
 static const struct crowd crowds[] = {
-    {1, WITHIN, false},  {1, RECLAIM, false},  {1, RECLAIM, true},
-    {50, WITHIN, false}, {50, RECLAIM, false}, {50, RECLAIM, true},
+    {1, WITHIN, false},
+    {1, RECLAIM, false},
+    {1, RECLAIM, true},
+    {50, WITHIN, false},
+    {50, RECLAIM, false},
+    {50, RECLAIM, true},
     {1, RECLAIM ", queueingStrategy: StrictFIFO", true},
     {50, RECLAIM ", queueingStrategy: StrictFIFO", true},
 };
 
-static void add(struct store *store, const char *prefix, int number, const char *queue, int priority,
-                int millicores)
+static void add(struct store *store, const char *prefix, int number, const char *queue,
+                int priority, int millicores)
 {
     char name[32], *pod = xasprintf(ASKS("cpu: %dm"), millicores);
 
@@ -65,7 +69,8 @@ static struct store *gather(const struct crowd *crowd)
 
     set_spare_quota(store, 100);
     put_queue(store, "calm", QUOTA("cpu", "100"));
-    put_queue(store, "guest", "cohortName: crowded, fairSharing: {weight: 1e9}, " QUOTA("cpu", "0"));
+    put_queue(store, "guest",
+              "cohortName: crowded, fairSharing: {weight: 1e9}, " QUOTA("cpu", "0"));
     for (int i = 0; i < crowd->queues; i++) {
         char name[16];
 
