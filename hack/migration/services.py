@@ -12,7 +12,7 @@ from migration.cluster import Cluster, Object, path_of
 from migration.crds import GROUP, describe
 from migration.features import at
 from migration.report import Report
-from migration.stateful_sets import FIRST_REVISION, PARENT, WORKLOAD_UID, Plan
+from migration.stateful_sets import PARENT, WORKLOAD_UID, Plan
 from migration.templates import annotations_of
 
 # Holds the plan while Workloads are replaced, since the old ones are the only record of the quota.
@@ -100,8 +100,7 @@ def _hand_over_stateful_set(cluster: Cluster, stateful_set: Object, plan: Plan, 
         annotations_of(pod).pop(WORKLOAD_UID, None)
 
     def end(obj: Object) -> None:
-        for key in (UNFINISHED, FIRST_REVISION):
-            annotations_of(obj).pop(key, None)
+        annotations_of(obj).pop(UNFINISHED, None)
 
     path = path_of(stateful_set)
     cluster.update(path, begin)

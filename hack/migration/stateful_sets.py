@@ -23,7 +23,7 @@ GROUP_SIZE = f"{GROUP}/pod-group-total-count"
 GROUP_TRAITS = {f"{GROUP}/pod-group-fast-admission": "true", f"{GROUP}/pod-group-serving": "true"}
 WORKLOAD = f"{GROUP}/workload"
 REVISION = "cohortd.io/pod-group-revision"
-FIRST_REVISION = "cohortd.io/first-pod-group-revision"
+REVISIONS = (REVISION, "cohortd.io/first-pod-group-revision")
 WORKLOAD_UID = "cohortd.io/workload-uid"
 LABEL_VALUE_MAX = 63
 SUFFIXES = {**{unit: Fraction(1000) ** power for power, unit in enumerate(["n", "u", "m", "", *"kMGTPE"], -3)},
@@ -46,7 +46,8 @@ def workload_name(stateful_set: Object, *, with_uid: bool = True) -> str:
 def edit_template(metadata: Object) -> None:
     annotations = metadata.setdefault("annotations", {})
     annotations[PARENT] = "statefulset"
-    annotations.pop(REVISION, None)
+    for key in REVISIONS:
+        annotations.pop(key, None)
     # Kueue refuses a pod that has a group and no size. Older versions of Kueue put both in the template.
     if GROUP_SIZE not in annotations and metadata["labels"].pop(GROUP_NAME, None):
         for trait in GROUP_TRAITS:
@@ -63,7 +64,8 @@ def edit_pod(pod: Object, stateful_set: Object, workload: str) -> None:
     labels.update({f"{GROUP}/managed": "true", f"{GROUP}/queue-name": _queue_of(stateful_set)})
     annotations.update({**GROUP_TRAITS, PARENT: "statefulset", GROUP_SIZE: str(stateful_set["spec"]["replicas"]),
                         f"{GROUP}/role-hash": "main"})
-    annotations.pop(REVISION, None)
+    for key in REVISIONS:
+        annotations.pop(key, None)
     if WORKLOAD in annotations:
         annotations[WORKLOAD] = workload
 

@@ -1,5 +1,6 @@
 """A small Kubernetes API client that keeps one connection alive for each thread."""
 
+import copy
 import http.client
 import json
 import select
@@ -35,6 +36,12 @@ class Client:
         self._tls = ssl.create_default_context(cafile=str(ca))
         self._headers = {"Authorization": f"Bearer {token}", "User-Agent": "testbed"}
         self._local = threading.local()
+
+    def impersonating(self, user: str) -> "Client":
+        """With an admin's rights still."""
+        other = copy.copy(self)
+        other._headers = {**self._headers, "Impersonate-User": user, "Impersonate-Group": "system:masters"}
+        return other
 
     def create(self, obj: Object, **query: str) -> Object:
         """Creates `obj` at its own apiVersion, refusing unknown fields. Its status, if it has one, is set too."""

@@ -52,8 +52,9 @@ def test_what_ran_runs_on_and_what_waited_starts(plane, api, start_controller):
         [stateful_set], [lost, _] = recorded("StatefulSet", "busy"), recorded("Pod", "busy-set")
         api.request("DELETE", kinds.path("Pod", "busy-set-0"), {"gracePeriodSeconds": 0})
         template = stateful_set["spec"]["template"]
-        created = api.create({**objects.manifest("Pod", "busy-set-0"), "spec": template["spec"], "metadata": {
-            **template["metadata"], **{key: lost["metadata"][key] for key in ("name", "namespace", "ownerReferences")}}})
+        metadata = {**template["metadata"], **{key: lost["metadata"][key] for key in ("name", "ownerReferences")},
+                    "labels": {**template["metadata"]["labels"], "statefulset.kubernetes.io/pod-name": "busy-set-0"}}
+        created = api.create({**objects.manifest("Pod", ""), "metadata": metadata, "spec": template["spec"]})
         assert jobs.pod_state(created) == "Gated"
         eventually(lambda: api.get("Pod", "busy-set-0")["spec"]["nodeSelector"], POOL)
         assert uids(api.list("Workload")) == uids(recorded("Workload"))

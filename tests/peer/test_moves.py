@@ -205,7 +205,7 @@ def a_stateful_set_loses_a_pod_after_each_move(team):
 
 @story
 def a_stateful_set_is_scaled_to_zero_and_up(team):
-    """That is the only scaling that Kueue allows."""
+    """That is the only scaling that Kueue allows, and it strands a set that comes back at another size."""
     team.open(3)
     team.create(replicated("StatefulSet", "db", 2, podManagementPolicy="Parallel"))
     team.expect(2, db="Running Running")
@@ -213,8 +213,9 @@ def a_stateful_set_is_scaled_to_zero_and_up(team):
     scale(team, "StatefulSet", "db", 0)
     team.expect(0, db="")
     team.wait(lambda: team.get("StatefulSet", "db")["status"]["replicas"], 0, "its status")
-    scale(team, "StatefulSet", "db", 3)
-    team.expect(3, db="Running Running Running")
+    size = 3 if team.site.runs == COHORTD else 2
+    scale(team, "StatefulSet", "db", size)
+    team.expect(size, db="Running " * size)
 
 
 def change_while_cohortd_is_in_charge(team, change):
