@@ -172,6 +172,7 @@ spec:
                       minimum: 0
                   type: object
                 description: Active is True only while the worker answers an authenticated request.
+                maxItems: 16
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
@@ -362,6 +363,7 @@ spec:
                       minimum: 0
                   type: object
                 description: Active is True only while the worker answers an authenticated request.
+                maxItems: 16
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
@@ -552,6 +554,7 @@ spec:
                       minimum: 0
                   type: object
                 description: Active is True only while the worker answers an authenticated request.
+                maxItems: 16
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type

@@ -40,7 +40,10 @@ schema:
     status:
       description: What is known of the worker.
       properties:
-        conditions: {$ref: conditions, description: Active is True only while the worker answers an authenticated request.}
+        conditions:
+          $ref: conditions
+          description: Active is True only while the worker answers an authenticated request.
+          maxItems: 16
         serverVersion: {type: string, description: The worker's Kubernetes version.}
         nodes: {$ref: int64, description: "Its Ready, schedulable nodes, where the credentials may read them."}
         resources:

@@ -231,6 +231,8 @@ static bool follow_wait(struct edit *edit)
         edit_sync_checks(edit, record->core.queue->spec, NULL);
         explain(edit, (struct finding){TRUTH_FALSE, wait->reason, wait_message(wait)});
     } else {
+        if (edit->spec->annex->requeue_at && edit->spec->annex->requeue_at <= edit->now)
+            note_requeued(edit);
         explain(edit, workload_hindrance(edit->status.reconciler->store, record));
     }
     return true;
@@ -241,6 +243,9 @@ static enum urgency edit_status(struct edit *edit, const struct job_report *repo
 {
     const struct check_state *rejected = workload_find_check(edit->spec, CHECK_REJECTED);
 
+    if (report->lead && edit->status.reconciler->options.pods_ready_timeout &&
+        !condition_of(edit, "PodsReady"))
+        edit_await_pods(edit);
     if (owned_edit_status(edit, report) || edit_follow_dispatch(edit))
         return URGENCY_DECISION;
     if (edit->record->assumed) {

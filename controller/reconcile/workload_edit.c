@@ -128,11 +128,16 @@ bool edit_checks_are_ready(const struct edit *edit)
     return true;
 }
 
+void edit_await_pods(struct edit *edit)
+{
+    edit_condition(edit, "PodsReady",
+                   finding_make(TRUTH_FALSE, "WaitForStart", "Not all pods are ready yet"));
+}
+
 void edit_reset_pods_ready(struct edit *edit)
 {
     if (conditions_find(&edit->status.conditions, "PodsReady"))
-        edit_condition(edit, "PodsReady",
-                       finding_make(TRUTH_FALSE, "WaitForStart", "Not all pods are ready yet"));
+        edit_await_pods(edit);
 }
 
 void edit_sync_admitted(struct edit *edit, bool reserved)
