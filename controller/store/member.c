@@ -104,14 +104,35 @@ static void mark_checks(struct store *store, const struct api_cluster_queue *spe
             mark_named(store, KIND_ADMISSION_CHECK, rule->name);
 }
 
+/* A Workload that waits lists the checks that cover all flavors. */
+static bool checks_differ(const struct api_cluster_queue *a, const struct api_cluster_queue *b)
+{
+    if (!a || !b)
+        return false;
+    if (a->checks.count != b->checks.count)
+        return true;
+    for (size_t i = 0; i < a->checks.count; i++) {
+        const struct check_rule *x = &a->checks.items[i], *y = &b->checks.items[i];
+
+        if (x->name != y->name || check_rule_covers_all(x, a) != check_rule_covers_all(y, b))
+            return true;
+    }
+    return false;
+}
+
 static void update_queue(struct store *store, struct member_record *queue, const struct object *old)
 {
-    mark_checks(store, (const struct api_cluster_queue *)old);
+    const struct api_cluster_queue *before = (const struct api_cluster_queue *)old;
+
+    mark_checks(store, before);
     mark_checks(store, queue->queue.spec);
     LIST_FOR_EACH (local, &queue->local_queues, struct local_queue_record, cluster_queue_link) {
         if (!same_selector(queue->record.object, old))
             routes_resolve(store, &local->routes);
         place_workloads(store, local);
+        if (checks_differ(before, queue->queue.spec))
+            LIST_FOR_EACH (workload, &local->workloads, struct workload_record, local_queue_link)
+                record_changed(store, &workload->record);
     }
     LIST_FOR_EACH (holder, &queue->queue.holders, struct workload_record, core.link)
         record_changed(store, &holder->record);

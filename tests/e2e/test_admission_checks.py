@@ -128,3 +128,15 @@ def test_a_missing_or_inactive_check_stops_its_queue(api, controller):
 
     api.patch_status("AdmissionCheck", "budget", {"conditions": [condition("Active", True, "Active")]})
     expect(api, job=RESERVED)
+
+
+def test_a_waiting_workload_follows_the_checks_of_its_queue(api, controller):
+    def use(*names):
+        api.patch("ClusterQueue", "main", {"spec": {"admissionChecksStrategy": strategy(*names)}})
+        eventually(lambda: list(checks(api, "large")), list(names))
+
+    api.create_all(*map(admission_check, "abc"))
+    open_queue(api, cpu=1)
+    submit(api, workload("large", cpu=2), "ExceedsMaxQuota")
+    use("a", "b")
+    use("b", "c")
