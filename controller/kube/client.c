@@ -44,7 +44,7 @@ struct kube_request {
     CURL *easy;
     struct curl_slist *headers;
     struct buf body;
-    bool streaming, oversized;
+    bool streaming, oversized, refused;
     unsigned credentials_version;
 };
 
@@ -138,12 +138,21 @@ static size_t on_header(char *line, size_t size, size_t count, void *request_)
     return size * count;
 }
 
+static size_t stream(struct kube_request *request, struct span data)
+{
+    if (request->call.bulk && http_must_yield(request->client->http, request->easy))
+        return CURL_WRITEFUNC_PAUSE;
+    /* It is kept, since libcurl forgets a refusal of data that it had held back. */
+    request->refused = request->refused || !request->call.receive(request->call.context, data);
+    return request->refused ? 0 : data.size;
+}
+
 static size_t on_body(char *data, size_t size UNUSED, size_t count, void *request_)
 {
     struct kube_request *request = request_;
 
     if (request->streaming)
-        return request->call.receive(request->call.context, (struct span){data, count}) ? count : 0;
+        return stream(request, (struct span){data, count});
     request->oversized = request->body.size + count > OBJECT_MAX_BYTES;
     if (request->oversized)
         return 0;
@@ -207,6 +216,8 @@ static void on_done(CURL *easy, CURLcode result)
 {
     struct kube_request *request;
     curl_easy_getinfo(easy, CURLINFO_PRIVATE, &request);
+    if (request->refused)
+        result = CURLE_WRITE_ERROR;
 
     struct kube_client *client = request->client;
     struct kube_response response = {.failure = failure_of(result),

@@ -5,25 +5,59 @@
 #include <unistd.h>
 
 #include "cohortd/timer.h"
+#include "cohortd/vec.h"
 
 #define MAX_CONNECTIONS 64
+
+/* A page of a list, or a burst of TLS handshakes, would hold the loop for far longer. */
+#define TIME_SLICE_NS 8000000
 
 /* Input wakes the loop at once for so many times in a row, and then once in so many milliseconds.
  */
 #define PROMPT_BURST 16
 #define PROMPT_INTERVAL INT64_C(20)
 
+typedef VEC(CURL *) transfer_vec;
+
 /* The sockets are in an epoll set of their own, so that the loop can ignore them all for a time. */
 struct http {
     uv_loop_t *loop;
     CURLM *multi;
     void (*done)(CURL *easy, CURLcode result);
-    struct timer *timeout, *resume;
-    int epoll; /* -1 until there is a socket. */
+    struct timer *timeout, *resume, *next_slice;
+    transfer_vec unstarted, paused;
+    uint64_t slice_end;
+    bool is_behind; /* Some sockets were ready, and had to be left. */
+    int epoll;      /* -1 until there is a socket. */
     uv_poll_t poll;
+    unsigned first; /* Moves on when time runs out, so that every socket gets its turn. */
     int64_t pause;
     int64_t paid_until; /* When the wake-ups so far will have been earned. */
 };
+
+static void begin_slice(struct http *http)
+{
+    http->slice_end = uv_hrtime() + TIME_SLICE_NS;
+}
+
+static bool slice_is_over(const struct http *http)
+{
+    return uv_hrtime() >= http->slice_end;
+}
+
+/* With no delay, a timer that another one starts can fire before the loop has polled. */
+static void after_poll(struct http *http, struct timer *timer)
+{
+    uv_update_time(http->loop);
+    timer_hasten(timer, 1);
+}
+
+static void drop(transfer_vec *transfers, const CURL *easy)
+{
+    for (size_t i = 0; i < transfers->count; i++)
+        if (transfers->items[i] == easy)
+            VEC_REMOVE(transfers, i);
+}
 
 static void drive(struct http *http, curl_socket_t fd, int events)
 {
@@ -34,22 +68,31 @@ static void drive(struct http *http, curl_socket_t fd, int events)
         CURL *easy = message->easy_handle;
         CURLcode result = message->data.result;
 
-        curl_multi_remove_handle(http->multi, easy);
+        http_remove(http, easy);
         http->done(easy, result);
     }
 }
 
-/* Returns whether any socket was ready. */
+/* Returns whether any socket was ready, and all were served. */
 static bool serve_sockets(struct http *http)
 {
     struct epoll_event ready[MAX_CONNECTIONS];
     int count = epoll_wait(http->epoll, ready, ARRAY_SIZE(ready), 0);
 
+    begin_slice(http);
+    http->is_behind = false;
     for (int i = 0; i < count; i++) {
-        /* On an error libcurl is made to touch the socket, so that it learns the real cause. */
-        uint32_t events = ready[i].events & (EPOLLERR | EPOLLHUP) ? UINT32_MAX : ready[i].events;
+        if (i && slice_is_over(http)) {
+            http->first += (unsigned)i;
+            http->is_behind = true;
+            return false;
+        }
 
-        drive(http, ready[i].data.fd,
+        const struct epoll_event *next = &ready[(http->first + (unsigned)i) % (unsigned)count];
+        /* On an error libcurl is made to touch the socket, so that it learns the real cause. */
+        uint32_t events = next->events & (EPOLLERR | EPOLLHUP) ? UINT32_MAX : next->events;
+
+        drive(http, next->data.fd,
               (events & EPOLLIN ? CURL_CSELECT_IN : 0) |
                   (events & EPOLLOUT ? CURL_CSELECT_OUT : 0));
     }
@@ -84,7 +127,35 @@ static void on_resume(void *http)
 
 static void on_timeout(void *http)
 {
+    begin_slice(http);
     drive(http, CURL_SOCKET_TIMEOUT, 0);
+}
+
+static CURL *take_first(transfer_vec *transfers)
+{
+    CURL *easy = transfers->items[0];
+
+    VEC_REMOVE(transfers, 0);
+    return easy;
+}
+
+/* Transfers start one at a time, since any of them may have to open a connection. */
+static void on_next_slice(void *http_)
+{
+    struct http *http = http_;
+
+    begin_slice(http);
+    while (http->unstarted.count && !slice_is_over(http)) {
+        curl_multi_add_handle(http->multi, take_first(&http->unstarted));
+        drive(http, CURL_SOCKET_TIMEOUT, 0);
+        /* Handshakes that pile up are all served at once, when their timers are due. */
+        if (http->is_behind)
+            break;
+    }
+    while (http->paused.count && !slice_is_over(http))
+        curl_easy_pause(take_first(&http->paused), CURLPAUSE_CONT);
+    if (http->unstarted.count || http->paused.count)
+        after_poll(http, http->next_slice);
 }
 
 static bool open_epoll(struct http *http)
@@ -142,6 +213,7 @@ struct http *http_create(uv_loop_t *loop, void (*done)(CURL *easy, CURLcode resu
     http->done = done;
     http->timeout = timer_new(loop, on_timeout, http);
     http->resume = timer_new(loop, on_resume, http);
+    http->next_slice = timer_new(loop, on_next_slice, http);
     http->epoll = -1;
     http->multi = curl_multi_init();
     curl_multi_setopt(http->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
@@ -162,6 +234,9 @@ void http_free(struct http *http)
     curl_multi_cleanup(http->multi);
     timer_free(http->timeout);
     timer_free(http->resume);
+    timer_free(http->next_slice);
+    vec_free(&http->paused);
+    vec_free(&http->unstarted);
     if (http->epoll < 0) {
         free(http);
         return;
@@ -177,10 +252,22 @@ void http_set_pause(struct http *http, int64_t pause)
 
 void http_add(struct http *http, CURL *easy)
 {
-    curl_multi_add_handle(http->multi, easy);
+    VEC_PUSH(&http->unstarted, easy);
+    timer_hasten(http->next_slice, 0);
+}
+
+bool http_must_yield(struct http *http, CURL *easy)
+{
+    if (!slice_is_over(http))
+        return false;
+    VEC_PUSH(&http->paused, easy);
+    after_poll(http, http->next_slice);
+    return true;
 }
 
 void http_remove(struct http *http, CURL *easy)
 {
+    drop(&http->unstarted, easy);
+    drop(&http->paused, easy);
     curl_multi_remove_handle(http->multi, easy);
 }

@@ -3,6 +3,7 @@
 #define COHORTD_KUBE_HTTP_H
 
 #include <curl/curl.h>
+#include <stdbool.h>
 #include <uv.h>
 
 struct http;
@@ -18,6 +19,10 @@ void http_free(struct http *http);
 void http_set_pause(struct http *http, int64_t pause);
 
 void http_add(struct http *http, CURL *easy);
+
+/* For a write callback. If the loop has been held for long enough, this returns true, the callback
+ * must pause the transfer, and it goes on in a later turn. */
+bool http_must_yield(struct http *http, CURL *easy);
 
 /* Not from within one of libcurl's callbacks. */
 void http_remove(struct http *http, CURL *easy);

@@ -13,9 +13,8 @@
 #define MAX_IN_FLIGHT 12
 #define MAX_MINOR_IN_FLIGHT 4 /* Leaves connections free for decisions. */
 #define MAX_NEWS_IN_FLIGHT 8
-#define MAX_SLOW_IN_FLIGHT                                                 \
-    32 /* Beside the others, so that one slow webhook delays nothing else. \
-        */
+#define MAX_BULK_IN_FLIGHT 2  /* Ripples and explanations must not slow the API server down. */
+#define MAX_SLOW_IN_FLIGHT 32 /* Beside the others, so a slow webhook delays nothing else. */
 #define SLOW_AFTER SECOND
 #define SLOW_WRITE_TIMEOUT (32 * SECOND)
 #define SLOW_PERIOD (600 * SECOND)
@@ -427,11 +426,16 @@ static struct task *next_minor(struct writer *writer, bool decisions_wait)
     if (!has_lane)
         return NULL;
 
+    bool has_bulk_lane = writer->minor_in_flight < MAX_BULK_IN_FLIGHT;
+    enum urgency least = decisions_wait ? URGENCY_RIPPLE : URGENCY_EVENT;
     struct task *task = NULL;
+
     writer->saving = writer->tokens < threshold(writer);
     if (!writer->saving && budgeted_writes_wait(writer))
-        task = next_budgeted(writer, decisions_wait ? URGENCY_RIPPLE : URGENCY_EVENT);
-    return task || decisions_wait ? task : first_ready(writer, URGENCY_EXPLANATION);
+        task = next_budgeted(writer, has_bulk_lane ? least : URGENCY_FIGURES);
+    if (task || decisions_wait || !has_bulk_lane)
+        return task;
+    return first_ready(writer, URGENCY_EXPLANATION);
 }
 
 static bool has_free_lane(const struct writer *writer)

@@ -42,7 +42,8 @@ bool edit_checks_are_ready(const struct edit *edit);
 /* Sets Admitted from the reservation and the checks. */
 void edit_sync_admitted(struct edit *edit, bool reserved);
 
-/* Sets PodsReady to what it is before any pod has started. The second does so only if it is there. */
+/* Sets PodsReady to what it is before any pod has started. The second does so only if it is there.
+ */
 void edit_await_pods(struct edit *edit);
 void edit_reset_pods_ready(struct edit *edit);
 

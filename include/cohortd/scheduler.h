@@ -197,7 +197,7 @@ struct scheduler {
 };
 
 /* A slice that takes a few milliseconds. */
-#define SCHEDULER_SLICE 100000
+#define SCHEDULER_SLICE 50000
 
 void scheduler_init(struct scheduler *scheduler, struct ledger *ledger, bool fair_sharing,
                     const struct scheduler_hooks *hooks, void *context);
