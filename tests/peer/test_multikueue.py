@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from testbed import job_objects, objects, workloads
+from testbed import job_objects, job_sets, objects, workloads
 from testbed.job_objects import group_pod, job, pod
 from testbed.site import COHORTD, KUEUE, Site
 from testbed.tenant import Tenant
@@ -27,8 +27,9 @@ class Pair(NamedTuple):
 
 @contextlib.contextmanager
 def connected(release, folders, manager_runs, worker_runs):
+    """A Kueue manager needs the CRD of each kind that it manages on the worker."""
     with Site(release, manager_runs, folders.mktemp("manager")) as manager, \
-            Site(release, worker_runs, folders.mktemp("worker")) as worker:
+            Site(release, worker_runs, folders.mktemp("worker")) as worker, job_sets.installed(worker.api):
         kubeconfig = worker.kubeconfig_for_manager()
         if manager_runs == KUEUE:
             rules = worker.api.get("ClusterRole", "multikueue-dispatch")["rules"]
