@@ -20,7 +20,12 @@ char *review_replicated(const struct subject *subject) MUST_USE;
 
 /* A value that is there already is not checked again, so that an older object can be edited. */
 #define IS_NEW(subject, member) \
-    (!(subject)->old || (subject)->old->member != (subject)->job->member)
+    is_new_value((subject)->old ? &(subject)->old->member : NULL, (subject)->job->member)
+
+static inline bool is_new_value(const atom *old, atom value)
+{
+    return !old || *old != value;
+}
 
 /* Checks the labels and annotations that every kind may have. */
 char *subject_check_labels(const struct subject *subject) MUST_USE;

@@ -1,4 +1,6 @@
 /* What a job has to say in its Workload's status. */
+#include <assert.h>
+
 #include "cohortd/clock.h"
 #include "owned.h"
 
@@ -9,6 +11,7 @@
 static void job_event(struct edit *edit, const struct job_record *job, bool warning,
                       const char *reason, const char *note)
 {
+    assert(job);
     VEC_PUSH(&edit->status.write->events, event_make(edit->status.reconciler, job->record.kind,
                                                      job->record.object, warning, reason, note));
 }

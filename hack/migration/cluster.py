@@ -79,7 +79,7 @@ class Cluster:
         with ThreadPoolExecutor(WRITERS) as pool:
             list(pool.map(lambda obj: self.update(path_of(obj), edit), objects))
 
-    def wait_for(self, path: str, is_ready: Callable[[Object], bool], timeout: float) -> Object:
+    def wait_for(self, path: str, is_ready: Callable[[Object], object], timeout: float) -> Object:
         deadline = time.monotonic() + timeout
         while obj := self.find(path):
             if is_ready(obj):

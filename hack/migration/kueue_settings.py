@@ -110,7 +110,7 @@ def judge(settings: Settings, report: Report, *, dispatches: bool) -> None:
     _judge_multikueue(settings, report, dispatches)
     exempt = {"key": "kubernetes.io/metadata.name", "operator": "NotIn"}
     own_namespace = settings.take("namespace", "kueue-system")
-    same = {**AS_IN_COHORTD, "managedJobsNamespaceSelector": {
+    same: Object = {**AS_IN_COHORTD, "managedJobsNamespaceSelector": {
         "matchExpressions": [{**exempt, "values": ["kube-system", own_namespace]}]}}
     for path, consequence in WITHOUT_COUNTERPART.items():
         value = settings.take(path)

@@ -1,4 +1,5 @@
 /* Random trees under random traffic, with victims that linger and then come back. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "../support/scenario.h"
@@ -202,7 +203,7 @@ static bool still_holds(const char *told, const char *fresh)
 /* The scheduler tries only what an event could help. To try everything must make no difference. */
 static void check_against_full_pass(const struct world *world)
 {
-    char *told[WORKLOADS], **next = told;
+    char *told[WORKLOADS] = {0}, **next = told;
 
     TABLE_FOR_EACH (workload, world->store, KIND_WORKLOAD, struct workload_record)
         *next++ = describe(workload);
@@ -212,6 +213,7 @@ static void check_against_full_pass(const struct world *world)
     TABLE_FOR_EACH (workload, world->store, KIND_WORKLOAD, struct workload_record) {
         char *fresh = describe(workload);
 
+        assert(*next);
         /* A StrictFIFO head's guard on its quota shifts the blame, by who was tried first. */
         if (world->has_strict_queue)
             (*next)[strcspn(*next, ";")] = 0;

@@ -183,13 +183,14 @@ static void share_out_among_arrivals(int arrivals_per_pass)
     put_share(store, "c", "r", "1", "LowerPriority");
     put_share(store, "p", "r", "1", "LowerPriority");
     put_share(store, "l", "r", "2", "LowerPriority");
-    for (char round = '1'; round <= '6'; round++)
+    for (const char *round = "123456"; *round; round++)
         for (const char *queue = "xp"; *queue; queue++)
-            put_workload(store, (char[]){*queue, '-', round, 0}, (char[]){*queue, 0}, -1, CPU("1"));
+            put_workload(store, (char[]){*queue, '-', *round, 0}, (char[]){*queue, 0}, -1,
+                         CPU("1"));
     decide(store);
-    for (char round = '1'; round <= '6'; round++) {
+    for (const char *round = "123456"; *round; round++) {
         for (const char *queue = "cplx"; *queue; queue++) {
-            put_workload(store, (char[]){*queue, round, 0}, (char[]){*queue, 0}, 100, CPU("1"));
+            put_workload(store, (char[]){*queue, *round, 0}, (char[]){*queue, 0}, 100, CPU("1"));
             if (++arrivals % arrivals_per_pass == 0)
                 decide(store);
         }
