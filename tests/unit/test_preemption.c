@@ -46,7 +46,7 @@ static int settle(struct store *store)
 TEST(one_victim_of_many_preemptors_is_no_circle)
 {
     struct store *store = cluster_create();
-    char name[8];
+    char name[16];
 
     put_queue(store, "q", "preemption: {withinClusterQueue: LowerPriority}, " QUOTA("cpu", "1"));
     put_workload(store, "low", "q", 0, CPU("1"));
