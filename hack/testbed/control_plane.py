@@ -154,6 +154,14 @@ class ControlPlane:
             raise RuntimeError(f"etcd refused {path}: {answer}")
         return answer
 
+    def store(self, obj: Object) -> None:
+        """Writes an object into etcd, past the API server's checks and with the UID that it has."""
+        kind, metadata = kinds.KINDS[obj["kind"]], obj["metadata"]
+        group = kinds.KUEUE_GROUP if obj["kind"] in kinds.KUEUE_KINDS else None
+        key = "/".join(filter(None, ["/registry", group, kind.plural, metadata.get("namespace"), metadata["name"]]))
+        self.etcd("/v3/kv/put", {name: base64.b64encode(text.encode()).decode()
+                                 for name, text in {"key": key, "value": json.dumps(obj)}.items()})
+
     def pid(self, program: str) -> int:
         return self._processes[program].pid
 

@@ -50,8 +50,8 @@ def test_bad_input_waits_with_its_reason_and_disturbs_nothing(api, controller):
         (workload("product", pod_set({"cpu": "9P"}, count=2 ** 31 - 1)), "ExceedsMaxQuota", "overflows"),
         (workload("selective", pod_set({"cpu": 1}, nodeSelector={"pool": "other"})), "NoMatchingFlavor", "selector"),
         (workload("intolerant", pod_set({"memory": 1})), "NoMatchingFlavor", "taint spot"),
-        # The schema leaves pod templates alone, so these reach cohortd.
-        (workload("negative", cpu=-1), "Misconfigured", "cpu"),
+        # The schema checks little of a pod template, so these reach cohortd.
+        (workload("negative", pod_set({GPU: -1})), "Misconfigured", GPU),
         (workload("garbled", cpu="lots"), "Misconfigured", "cpu"),
         (workload("mistyped", pod_set({}, containers="none")), "Misconfigured", "containers"),
     ]

@@ -4,7 +4,6 @@ kueue_objects.jsonl was recorded on a Site of tests/peer, under Kueue's developm
 busy-* fills a quota of 5 CPUs, and the work named idle-* waits for 6 more.
 """
 
-import base64
 import json
 from pathlib import Path
 
@@ -20,15 +19,6 @@ def recorded(kind, prefix=""):
     return [obj for obj in RECORDED if obj["kind"] == kind and obj["metadata"]["name"].startswith(prefix)]
 
 
-def restore(plane):
-    """Past the API server, which would give each object a new UID. Names and owners depend on those."""
-    for obj in RECORDED:
-        group = f"{kinds.KUEUE_GROUP}/" if obj["kind"] == "Workload" else ""
-        key = f"/registry/{group}{obj['kind'].lower()}s/default/{obj['metadata']['name']}"
-        plane.etcd("/v3/kv/put", {name: base64.b64encode(text.encode()).decode()
-                                  for name, text in {"key": key, "value": json.dumps(obj)}.items()})
-
-
 def uids(found):
     return {obj["metadata"]["uid"] for obj in found}
 
@@ -36,7 +26,8 @@ def uids(found):
 def test_what_ran_runs_on_and_what_waited_starts(plane, api, start_controller):
     api.create_all(objects.resource_flavor("default", POOL), objects.cluster_queue("team", {"default": {"cpu": 5}}),
                    objects.local_queue("main", "team"), objects.node("node", {"cpu": 64}, labels=POOL))
-    restore(plane)
+    for obj in RECORDED:  # names and owners depend on their UIDs
+        plane.store(obj)
     controller = start_controller(*webhook.flags())
     try:
         webhook.wait_until_called(api)

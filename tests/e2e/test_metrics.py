@@ -115,9 +115,12 @@ def test_the_health_of_watches_writes_and_the_loop(api, monitor):
     assert monitor.value("cohortd_loop_lag_seconds_count") > 0
 
 
-def test_odd_label_text_arrives_intact_and_series_go_with_their_object(api, start_controller):
+def test_odd_label_text_arrives_intact_and_series_go_with_their_object(plane, api, start_controller):
     names = ['a"} 1\nforged{x="y', "back\\slash\\n", "tab\tété \U0001f600"]
-    api.create(objects.cohort("odd", {"default": {name: 1 for name in names}}))
+    # Only an object that predates the schema's rule can have such names.
+    created = api.create(objects.cohort("odd"))
+    del created["metadata"]["resourceVersion"]
+    plane.store({**created, "spec": objects.cohort("odd", {"default": {name: 1 for name in names}})["spec"]})
     monitor = monitoring.Monitor(start_controller(monitoring.FLAG))
 
     assert {sample.labels["resource"] for sample in monitor.samples()

@@ -41,7 +41,7 @@ def announce(api, cohortd, port):
         client.sendall(b"POST / HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n" % size)
         return client
 
-    [hook] = api.get(webhook.KIND, webhook.NAME)["webhooks"]
+    [hook, _] = api.get(webhook.KIND, webhook.NAME)["webhooks"]
     tls = ssl.create_default_context(cadata=base64.b64decode(hook["clientConfig"]["caBundle"]).decode())
     with contextlib.ExitStack() as stack:
         yield send
