@@ -22,17 +22,18 @@ LANGUAGE = -std=c11 -D_GNU_SOURCE -fno-strict-aliasing -Iinclude \
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -fstack-protector-strong $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 LIBS = $(shell pkg-config --libs $(PACKAGES)) -lm
+PURE_LIBS = $(shell pkg-config --libs libcjson yaml-0.1 libcrypto) -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-LIBRARY_SOURCES := $(wildcard api/*.c controller/*/*.c)
+LIBRARY_SOURCES := $(wildcard base/*.c api/*.c api/*/*.c engine/*/*.c kube/*.c kube/*/*.c controller/*/*.c)
 PLUGIN_OBJECTS = $(call objects,$(wildcard cli/*/*.c)) $(BUILD)/obj/crds.o
 TEST_SUPPORT := $(wildcard tests/support/*.c)
 UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c tests/quota/*.c))
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-C_FILES = $(shell find api controller hack include tests $(wildcard cli) -name '*.[ch]')
+C_FILES = $(shell find api base cli controller engine hack include kube tests -name '*.[ch]')
 SHELL_FILES = .ci/run hack/python $(shell find hack -name '*.sh')
 DIST_FILES = $(wildcard .ci .clang-format .clang-tidy .dockerignore .gitignore *.md Dockerfile LICENSE Makefile \
-	api charts cli controller crds deploy docs examples hack include setup.cfg tests)
+	api base charts cli controller crds deploy docs engine examples hack include kube setup.cfg tests)
 
 BINDIR = $(DESTDIR)$(PREFIX)/bin
 DATADIR = $(DESTDIR)$(PREFIX)/share/cohortd
@@ -46,13 +47,13 @@ MAKE_FUZZING = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=
 	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)'
 
 .PHONY: all help install uninstall dist demo demo-multicluster up down bench soak test test-unit test-fuzz test-e2e \
-	test-peer run-unit-tests fuzz run-fuzzers lint format generate clean
+	test-peer run-unit-tests fuzz run-fuzzers lint format generate clean simulate FORCE
 .SECONDARY:
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(COMPLETION_HOOK)) ## Build the programs into build/
 
 help: ## List the targets
-	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' Makefile
+	@awk -F':.*## ' '/^[a-z0-9._-]+:.*## / { printf "%-22s %s\n", $$1, $$2 }' Makefile
 
 # One sentence on what to install, instead of a page of compiler errors.
 $(BUILD)/libraries-found:
@@ -105,12 +106,16 @@ $(BUILD)/$(COMPLETION_HOOK): | $(BUILD)/kubectl-cohort
 $(BUILD)/microbench: $(call objects,$(wildcard hack/microbench/*.c)) $(BUILD)/libcohortd.a
 	$(LINK) $^ $(LIBS) -o $@
 
+$(BUILD)/job-rules: $(call objects,hack/job_rules.c) $(BUILD)/libcohortd.a
+	$(LINK) $^ $(PURE_LIBS) -o $@
+
+# With no libuv and no libcurl, as is the simulator.
 $(BUILD)/tests/unit/%: $(call objects,tests/unit/%.c $(TEST_SUPPORT)) $(BUILD)/libcohortd.a
 	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBS) -lcmocka -o $@
+	$(LINK) $^ $(PURE_LIBS) -lcmocka -o $@
 
-# Linked with all of controller/quota and with no libuv, libcurl or cJSON, which keeps it pure.
-$(BUILD)/tests/quota/%: $(call objects,tests/quota/%.c $(wildcard controller/quota/*.c)) $(BUILD)/libcohortd.a
+# Linked with all of engine/quota and with no libuv, libcurl or cJSON, which keeps it pure.
+$(BUILD)/tests/quota/%: $(call objects,tests/quota/%.c $(wildcard engine/quota/*.c)) $(BUILD)/libcohortd.a
 	@mkdir -p $(@D)
 	$(LINK) $^ -lm -lcmocka -o $@
 
@@ -196,7 +201,9 @@ test-peer: ## Run the tests beside a real Kueue, given as PEER and PEER_CRDS
 
 lint: ## Check format, static analysis and generated files
 	@hack/deps.sh build test lint cluster
-	@$(MAKE) --no-print-directory -s -j$(JOBS) BUILD=$(BUILD)/strict WERROR=-Werror all
+	@$(MAKE) --no-print-directory -s -j$(JOBS) BUILD=$(BUILD)/strict WERROR=-Werror all $(BUILD)/strict/job-rules
+	hack/python hack/check_layers.py $(BUILD)/strict
+	$(BUILD)/strict/job-rules | diff charts/cohortd/job-rules.yaml -
 	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics $(ANALYZER_BUDGET)
@@ -209,10 +216,17 @@ lint: ## Check format, static analysis and generated files
 format: ## Format the C code
 	@clang-format -i $(C_FILES)
 
-generate: ## Rewrite the generated files
+generate: $(BUILD)/job-rules ## Rewrite the generated files
 	@hack/deps.sh cluster
+	$(BUILD)/job-rules >charts/cohortd/job-rules.yaml
 	hack/python hack/gen_crds.py
 	hack/python hack/gen_deploy.py
+
+compile_commands.json: FORCE ## Tell an editor how each C file is compiled
+	@for file in $(filter %.c,$(C_FILES)); do \
+		printf '{"directory": "%s", "file": "%s", "command": "%s -c %s"},\n' \
+			'$(CURDIR)' $$file '$(CC) $(LANGUAGE) $(WARNINGS)' $$file; \
+	done | sed '1s/^/[/; $$s/,$$/]/' >$@
 
 clean: ## Remove build/
 	$(RM) -r $(BUILD)

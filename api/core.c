@@ -63,4 +63,5 @@ const struct kind secret_kind = {
     .namespaced = true,
     .size = sizeof(struct api_secret),
     .fields = secret_fields,
+    .role = ROLE_ON_DEMAND,
 };

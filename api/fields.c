@@ -8,19 +8,19 @@ const struct choice truth_choices[] = {
 };
 
 const struct field condition_fields[] = {
-    {FIELD("type", ATOM, struct condition, type)},
-    {FIELD("status", ENUM, struct condition, status), .choices = truth_choices},
-    {FIELD("reason", ATOM, struct condition, reason)},
-    {FIELD("message", ATOM, struct condition, message)},
-    {FIELD("lastTransitionTime", TIME, struct condition, since)},
-    {FIELD("observedGeneration", INT, struct condition, generation)},
+    {FIELD("type", ATOM, struct api_condition, type)},
+    {FIELD("status", ENUM, struct api_condition, status), .choices = truth_choices},
+    {FIELD("reason", ATOM, struct api_condition, reason)},
+    {FIELD("message", ATOM, struct api_condition, message)},
+    {FIELD("lastTransitionTime", TIME, struct api_condition, since)},
+    {FIELD("observedGeneration", INT, struct api_condition, generation)},
     {0},
 };
 
 const struct field brief_condition_fields[] = {
-    {FIELD("type", ATOM, struct condition, type)},
-    {FIELD("status", ENUM, struct condition, status), .choices = truth_choices},
-    {FIELD("reason", ATOM, struct condition, reason)},
+    {FIELD("type", ATOM, struct api_condition, type)},
+    {FIELD("status", ENUM, struct api_condition, status), .choices = truth_choices},
+    {FIELD("reason", ATOM, struct api_condition, reason)},
     {0},
 };
 

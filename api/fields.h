@@ -40,7 +40,6 @@ extern const struct kind namespace_kind, node_kind, pod_kind, secret_kind;
 extern const struct kind workload_kind, workload_priority_class_kind, admission_check_kind;
 extern const struct kind priority_class_kind, limit_range_kind, runtime_class_kind;
 
-extern const struct kind job_kind, job_set_kind, queued_pod_kind, stateful_set_kind,
-    deployment_kind;
+extern const struct kind job_kind, queued_pod_kind, stateful_set_kind, deployment_kind;
 
 #endif

@@ -48,7 +48,7 @@ static const struct field job_metadata_fields[] = {
 
 #define JOB_METADATA_FIELD "metadata", FIELD_OBJECT, .fields = job_metadata_fields
 
-static const struct field suspendable_fields[] = {
+const struct field suspendable_job_fields[] = {
     {JOB_METADATA_FIELD},
     {FIELD("spec", JSON, struct api_job, spec)},
     {FIELD("status", JSON, struct api_job, status)},
@@ -148,7 +148,7 @@ bool stateful_set_uses_group(const struct api_job *set, atom group)
     return is_older;
 }
 
-static void name_workload(const struct kind *kind, struct api_job *job)
+void job_name_workload(const struct kind *kind, struct api_job *job)
 {
     atom given = kind == &queued_pod_kind && !job->prebuilt ? job->group : job->prebuilt;
     char *name = given ? xstrdup(given)
@@ -157,18 +157,6 @@ static void name_workload(const struct kind *kind, struct api_job *job)
 
     job->workload = atom_intern(name);
     free(name);
-}
-
-static char *finish_job(struct object *object)
-{
-    name_workload(&job_kind, (struct api_job *)object);
-    return NULL;
-}
-
-static char *finish_job_set(struct object *object)
-{
-    name_workload(&job_set_kind, (struct api_job *)object);
-    return NULL;
 }
 
 static void measure_pod(struct api_job *pod)
@@ -215,7 +203,7 @@ static char *finish_queued_pod(struct object *object)
     /* Kueue calls a StatefulSet's Workload prebuilt, but it is the controller that builds it. */
     if (string_equal(pod->parent, STATEFUL_SET_PARENT))
         atom_assign(&pod->prebuilt, NULL);
-    name_workload(&queued_pod_kind, pod);
+    job_name_workload(&queued_pod_kind, pod);
     cJSON_Delete(spec);
     return NULL;
 }
@@ -235,30 +223,13 @@ static char *finish_stateful_set(struct object *object)
 }
 
 /* These are derived, so no table of fields frees them. */
-static void destroy_job(struct object *object)
+void job_destroy(struct object *object)
 {
     struct api_job *job = (struct api_job *)object;
 
     atom_assign(&job->workload, NULL);
     resources_free(&job->requests);
 }
-
-#define JOB_KIND(kind, many, version, label)                                         \
-    .name = (kind), .plural = (many), .api_version = (version), .selector = (label), \
-    .namespaced = true, .size = sizeof(struct api_job), .destroy = destroy_job
-
-const struct kind job_kind = {
-    JOB_KIND("Job", "jobs", "batch/v1", QUEUE_LABEL),
-    .fields = suspendable_fields,
-    .finish = finish_job,
-};
-
-const struct kind job_set_kind = {
-    JOB_KIND("JobSet", "jobsets", "jobset.x-k8s.io/v1alpha2", QUEUE_LABEL),
-    .optional = true,
-    .fields = suspendable_fields,
-    .finish = finish_job_set,
-};
 
 const struct kind queued_pod_kind = {
     JOB_KIND("Pod", "pods", "v1", MANAGED_LABEL "=true"),

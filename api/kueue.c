@@ -113,6 +113,7 @@ const struct kind multikueue_cluster_kind = {
     .size = sizeof(struct api_multikueue_cluster),
     .fields = multikueue_cluster_fields,
     .finish = finish_multikueue_cluster,
+    .role = ROLE_WORKERS,
 };
 
 static const struct field multikueue_config_fields[] = {
@@ -130,4 +131,5 @@ const struct kind multikueue_config_kind = {
     .api_version = KUEUE_API_VERSION,
     .size = sizeof(struct api_multikueue_config),
     .fields = multikueue_config_fields,
+    .role = ROLE_WORKERS,
 };

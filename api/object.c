@@ -1,32 +1,5 @@
+#include "cohortd/job.h"
 #include "fields.h"
-
-const struct kind *kind_of(enum kind_id id)
-{
-    static const struct kind *const kinds[KIND_COUNT] = {
-        [KIND_COHORT] = &cohort_kind,
-        [KIND_CLUSTER_QUEUE] = &cluster_queue_kind,
-        [KIND_LOCAL_QUEUE] = &local_queue_kind,
-        [KIND_RESOURCE_FLAVOR] = &resource_flavor_kind,
-        [KIND_MULTIKUEUE_CLUSTER] = &multikueue_cluster_kind,
-        [KIND_MULTIKUEUE_CONFIG] = &multikueue_config_kind,
-        [KIND_ADMISSION_CHECK] = &admission_check_kind,
-        [KIND_WORKLOAD_PRIORITY_CLASS] = &workload_priority_class_kind,
-        [KIND_PRIORITY_CLASS] = &priority_class_kind,
-        [KIND_LIMIT_RANGE] = &limit_range_kind,
-        [KIND_RUNTIME_CLASS] = &runtime_class_kind,
-        [KIND_WORKLOAD] = &workload_kind,
-        [KIND_NAMESPACE] = &namespace_kind,
-        [KIND_NODE] = &node_kind,
-        [KIND_POD] = &pod_kind,
-        [KIND_SECRET] = &secret_kind,
-        [KIND_JOB] = &job_kind,
-        [KIND_JOB_SET] = &job_set_kind,
-        [KIND_QUEUED_POD] = &queued_pod_kind,
-        [KIND_STATEFUL_SET] = &stateful_set_kind,
-        [KIND_DEPLOYMENT] = &deployment_kind,
-    };
-    return kinds[id];
-}
 
 char *kind_path(const struct kind *kind, struct key key, const char *subresource)
 {
@@ -52,6 +25,8 @@ struct object *object_decode(const struct kind *kind, struct span json)
     struct object *object = xcalloc(1, kind->size);
     char *malformed = schema_decode_text(kind->fields, json, object);
 
+    if (kind->adapter)
+        job_name_workload(kind, (struct api_job *)object);
     object->error = kind->finish ? kind->finish(object) : NULL;
     if (malformed)
         string_replace(&object->error, malformed);
@@ -71,7 +46,7 @@ void object_free(const struct kind *kind, struct object *object)
     }
 }
 
-const struct condition *conditions_find(const condition_vec *conditions, const char *type)
+const struct api_condition *conditions_find(const condition_vec *conditions, const char *type)
 {
     VEC_FOR_EACH (condition, conditions)
         if (string_equal(condition->type, type))
@@ -81,7 +56,7 @@ const struct condition *conditions_find(const condition_vec *conditions, const c
 
 bool conditions_hold(const condition_vec *conditions, const char *type)
 {
-    const struct condition *condition = conditions_find(conditions, type);
+    const struct api_condition *condition = conditions_find(conditions, type);
     return condition && condition->status == TRUTH_TRUE;
 }
 
@@ -107,12 +82,11 @@ const struct owner *owners_controller(const owner_vec *owners)
 
 enum kind_id owner_kind(const struct owner *owner)
 {
-    enum kind_id id = KIND_JOB;
-
-    while (id < KIND_COUNT && !(string_equal(owner->kind, kind_of(id)->name) &&
-                                string_equal(owner->api_version, kind_of(id)->api_version)))
-        id++;
-    return id;
+    KIND_FOR_EACH (id)
+        if (kind_is_job(id) && string_equal(owner->kind, kind_of(id)->name) &&
+            string_equal(owner->api_version, kind_of(id)->api_version))
+            return id;
+    return KIND_NONE;
 }
 
 char *key_format(struct key key)

@@ -109,7 +109,7 @@ static void find_workload(struct api_pod *pod)
 static char *finish_pod(struct object *object)
 {
     struct api_pod *pod = (struct api_pod *)object;
-    const struct condition *resize = conditions_find(&object->conditions, "PodResizePending");
+    const struct api_condition *resize = conditions_find(&object->conditions, "PodResizePending");
     bool infeasible = resize && string_equal(resize->reason, "Infeasible");
 
     VEC_FOR_EACH (container, &pod->resources.containers)

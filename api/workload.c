@@ -234,7 +234,7 @@ bool workload_is_finished(const struct api_workload *workload)
 
 bool workload_has_reservation(const struct api_workload *workload)
 {
-    const struct condition *reserved =
+    const struct api_condition *reserved =
         conditions_find(&workload->object.conditions, "QuotaReserved");
     return workload->has_admission && (!reserved || reserved->status != TRUTH_FALSE);
 }
@@ -251,7 +251,7 @@ const struct check_state *workload_find_check(const struct api_workload *workloa
 /* One that failed by its own fault goes to the back. One that was preempted keeps its place. */
 int64_t workload_queued_at(const struct api_workload *workload)
 {
-    const struct condition *evicted = conditions_find(&workload->object.conditions, "Evicted");
+    const struct api_condition *evicted = conditions_find(&workload->object.conditions, "Evicted");
 
     if (evicted && evicted->status == TRUTH_TRUE &&
         (string_equal(evicted->reason, "PodsReadyTimeout") ||
@@ -263,7 +263,8 @@ int64_t workload_queued_at(const struct api_workload *workload)
 
 int64_t workload_execution_deadline(const struct api_workload *workload)
 {
-    const struct condition *admitted = conditions_find(&workload->object.conditions, "Admitted");
+    const struct api_condition *admitted =
+        conditions_find(&workload->object.conditions, "Admitted");
 
     if (!workload->annex->max_execution_seconds || !admitted || admitted->status != TRUTH_TRUE)
         return INT64_MAX;
@@ -274,8 +275,9 @@ int64_t workload_execution_deadline(const struct api_workload *workload)
 
 int64_t workload_start_deadline(const struct api_workload *workload, int64_t timeout)
 {
-    const struct condition *admitted = conditions_find(&workload->object.conditions, "Admitted");
-    const struct condition *ready = conditions_find(&workload->object.conditions, "PodsReady");
+    const struct api_condition *admitted =
+        conditions_find(&workload->object.conditions, "Admitted");
+    const struct api_condition *ready = conditions_find(&workload->object.conditions, "PodsReady");
 
     if (!timeout || !admitted || admitted->status != TRUTH_TRUE ||
         (ready && (ready->status == TRUTH_TRUE || string_equal(ready->reason, "WaitForRecovery"))))

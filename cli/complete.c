@@ -130,7 +130,7 @@ static const char *complete_operand(struct request *request)
         enum kind_id kind = kind_from_word(request->lead);
 
         request->lead.size++;
-        if (kind != KIND_COUNT)
+        if (kind != KIND_NONE)
             offer_names(request, kind);
         return NO_FILES;
     }

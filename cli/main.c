@@ -94,7 +94,7 @@ int main(int argc, char **argv)
     struct options options;
     int status = EXIT_SUCCESS;
 
-    kube_init();
+    net_init();
     if (ends_with(argv[0], COMPLETION_HOOK)) {
         complete(argc - 1, argv + 1);
         return status;

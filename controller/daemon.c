@@ -2,101 +2,30 @@
 
 #include <inttypes.h>
 
-#include "cohortd/clock.h"
-#include "cohortd/lease.h"
-#include "cohortd/log.h"
 #include "cohortd/monitor.h"
-#include "cohortd/rival.h"
-#include "cohortd/timer.h"
 #include "cohortd/version.h"
 
-#define LEASE_NAME "cohortd"
-#define DRAIN_POLL 10
-#define LONGEST_DRAIN (WRITE_TIMEOUT + 2 * SECOND)
-
 struct daemon {
-    const struct daemon_options *options;
-    uv_loop_t loop;
+    struct loop loop;
     uv_signal_t signals[2];
     struct kube_client *client;
-    struct reconciler *reconciler;
-    struct rival_check *rival_check;
-    struct lease *lease;
+    struct manager *manager;
     struct monitor *monitor;
     struct webhook *webhook;
-    struct timer *timer;
-    bool clear_of_rival, stopping;
-    int64_t drain_until;
-    int exit_status;
+    bool failed;
 };
 
-static void quit(void *daemon)
-{
-    uv_stop(&((struct daemon *)daemon)->loop);
-}
-
-static void lead(struct daemon *daemon, bool leading)
-{
-    reconciler_lead(daemon->reconciler, leading);
-    webhook_refresh(daemon->webhook);
-}
-
-static void on_lease_changed(void *daemon_, bool held)
+static void on_stopped(void *daemon_, bool failed)
 {
     struct daemon *daemon = daemon_;
 
-    LOG_INFO(held ? "leading" : "lost the Lease; standing by", "identity",
-             daemon->options->reconciler.identity);
-    lead(daemon, held);
+    daemon->failed = failed;
+    uv_stop(&daemon->loop.uv);
 }
 
-/* The next leader must not start while a write of ours can still land. */
-static void drain(struct daemon *daemon)
+static void on_leadership_changed(void *daemon)
 {
-    const struct writer *writer = daemon->reconciler->writer;
-    bool quiet = daemon->lease ? writer_is_quiet(writer) : !writer_stats(writer)->in_flight;
-
-    if (!quiet && (int64_t)uv_now(&daemon->loop) < daemon->drain_until)
-        timer_start(daemon->timer, DRAIN_POLL);
-    else if (quiet && daemon->lease)
-        lease_release(daemon->lease, quit);
-    else
-        quit(daemon);
-}
-
-/* Only a replica that could start work at once stands for election. */
-static void stand(struct daemon *daemon)
-{
-    const struct reconciler_options *options = &daemon->options->reconciler;
-    struct lease_options lease = {options->namespace, LEASE_NAME, options->identity,
-                                  on_lease_changed, daemon};
-
-    if (!daemon->clear_of_rival || !daemon->reconciler->started || daemon->lease)
-        return;
-    if (options->leader_elect)
-        daemon->lease = lease_start(daemon->client, &lease);
-    lead(daemon, !options->leader_elect);
-}
-
-static void on_timer(void *daemon_)
-{
-    struct daemon *daemon = daemon_;
-
-    if (daemon->stopping)
-        drain(daemon);
-    else
-        stand(daemon);
-}
-
-static void stop(struct daemon *daemon, int exit_status)
-{
-    if (daemon->stopping)
-        return;
-    daemon->stopping = true;
-    daemon->exit_status = exit_status;
-    daemon->drain_until = (int64_t)uv_now(&daemon->loop) + LONGEST_DRAIN;
-    reconciler_stop(daemon->reconciler);
-    timer_start(daemon->timer, 0);
+    webhook_refresh(((struct daemon *)daemon)->webhook);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -104,32 +33,9 @@ static void on_signal(uv_signal_t *handle, int number)
     struct daemon *daemon = handle->data;
 
     LOG_INFO("stopping", "signal", number == SIGINT ? "SIGINT" : "SIGTERM");
-    if (daemon->stopping)
-        quit(daemon);
-    stop(daemon, EXIT_SUCCESS);
-}
-
-static void on_failed(void *daemon_, const char *advice)
-{
-    struct daemon *daemon = daemon_;
-
-    if (!daemon->stopping)
-        LOG_ERROR(daemon->reconciler->leading ? "cannot go on" : "cannot start", "error", advice);
-    stop(daemon, EXIT_FAILURE);
-}
-
-static void on_synced(void *daemon_)
-{
-    struct daemon *daemon = daemon_;
-
-    if (!daemon->stopping)
-        timer_start(daemon->timer, 0);
-}
-
-static void on_clear_of_rival(void *daemon)
-{
-    ((struct daemon *)daemon)->clear_of_rival = true;
-    on_synced(daemon);
+    if (manager_is_stopping(daemon->manager))
+        uv_stop(&daemon->loop.uv);
+    manager_stop(daemon->manager);
 }
 
 static char *make_identity(void)
@@ -138,79 +44,66 @@ static char *make_identity(void)
     size_t size = sizeof host;
 
     uv_os_gethostname(host, &size);
-    return xasprintf("%.64s_%016" PRIx64, host, random_number());
+    return xasprintf("%.64s_%016" PRIx64, host, system_random());
 }
 
-static char *start(struct daemon *daemon, struct kube_config *config)
+static char *start(struct daemon *daemon, const struct config *config,
+                   struct kube_config *kubeconfig)
 {
-    const struct daemon_options *options = daemon->options;
-    struct rival_options rival = {options->reconciler.watch_timeout,
-                                  options->kueue_namespace,
-                                  options->reconciler.namespace,
-                                  on_clear_of_rival,
-                                  on_failed,
-                                  daemon};
+    struct manager_options options = {
+        {http_client_connect, &daemon->loop}, on_leadership_changed, on_stopped, daemon};
+    char *error = NULL;
 
-    uv_loop_init(&daemon->loop);
+    loop_init(&daemon->loop);
     for (size_t i = 0; i < ARRAY_SIZE(daemon->signals); i++) {
-        uv_signal_init(&daemon->loop, &daemon->signals[i]);
+        uv_signal_init(&daemon->loop.uv, &daemon->signals[i]);
         daemon->signals[i].data = daemon;
         uv_signal_start(&daemon->signals[i], on_signal, i ? SIGTERM : SIGINT);
     }
-    daemon->timer = timer_new(&daemon->loop, on_timer, daemon);
-    daemon->client = kube_client_create(&daemon->loop, config);
-    daemon->reconciler = reconciler_create(daemon->client, &options->reconciler);
-    if (options->reconciler.mode != MODE_SHADOW)
-        daemon->rival_check = rival_check_start(daemon->client, &rival);
-    char *error = options->webhook.address ? webhook_start(daemon->client, daemon->reconciler,
-                                                           &options->webhook, &daemon->webhook)
-                                           : NULL;
-    if (error || !options->http)
+    daemon->client = http_client_create(&daemon->loop, kubeconfig);
+    daemon->manager = manager_start(config, daemon->client, &options);
+    if (config->webhook.address)
+        error = webhook_start(&daemon->loop, daemon->client, daemon->manager, &daemon->webhook);
+    if (error || !config->http)
         return error;
-    return error_wrap(monitor_start(daemon->reconciler, options->http, &daemon->monitor),
-                      "--http %s", options->http);
+    return error_wrap(
+        monitor_start(&daemon->loop, daemon->manager, daemon->webhook, &daemon->monitor),
+        "--http %s", config->http);
 }
 
 static void tear_down(struct daemon *daemon)
 {
     monitor_free(daemon->monitor);
     webhook_free(daemon->webhook);
-    lease_free(daemon->lease);
-    rival_check_free(daemon->rival_check);
-    reconciler_free(daemon->reconciler);
+    manager_free(daemon->manager);
     kube_client_free(daemon->client);
-    timer_free(daemon->timer);
     for (size_t i = 0; i < ARRAY_SIZE(daemon->signals); i++)
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);
-    uv_run(&daemon->loop, UV_RUN_DEFAULT);
-    uv_loop_close(&daemon->loop);
+    loop_destroy(&daemon->loop);
 }
 
-int daemon_run(struct daemon_options *options, struct kube_config *config)
+int daemon_run(struct config *config, struct kube_config *kubeconfig)
 {
-    struct reconciler_options *reconciler = &options->reconciler;
-    struct daemon daemon = {.options = options};
+    struct daemon daemon = {0};
     char *identity = make_identity();
 
-    if (!reconciler->namespace)
-        reconciler->namespace =
-            config->in_cluster && config->namespace ? config->namespace : "cohortd-system";
-    reconciler->identity = identity;
-    reconciler->synced = on_synced;
-    reconciler->failed = on_failed;
-    reconciler->context = &daemon;
-    options->webhook.failed = on_failed;
-    options->webhook.context = &daemon;
-    LOG_INFO("starting", "version", COHORTD_VERSION, "mode", mode_names[reconciler->mode], "server",
-             config->server);
+    if (!config->namespace && kubeconfig->in_cluster)
+        config->namespace = kubeconfig->namespace;
+    if (!config->namespace)
+        config->namespace = "cohortd-system";
+    config->identity = identity;
+    LOG_INFO("starting", "version", COHORTD_VERSION, "mode", mode_names[config->mode], "server",
+             kubeconfig->server);
 
-    char *error = start(&daemon, config);
+    char *error = start(&daemon, config, kubeconfig);
     if (error)
-        on_failed(&daemon, error);
+        manager_fail(daemon.manager, error);
     else
-        uv_run(&daemon.loop, UV_RUN_DEFAULT);
+        uv_run(&daemon.loop.uv, UV_RUN_DEFAULT);
     tear_down(&daemon);
+
+    int status = error || daemon.failed ? EXIT_FAILURE : EXIT_SUCCESS;
     free(error);
     free(identity);
-    return daemon.exit_status;
+    return status;
 }

@@ -2,16 +2,10 @@
 #ifndef COHORTD_DAEMON_H
 #define COHORTD_DAEMON_H
 
-#include "cohortd/webhook.h"
+#include "cohortd/config.h"
+#include "cohortd/kubeconfig.h"
 
-struct daemon_options {
-    struct reconciler_options reconciler;
-    struct webhook_options webhook; /* Off if it has no address. */
-    const char *http;
-    const char *kueue_namespace;
-};
-
-/* Takes over `config`. Returns the exit status. */
-int daemon_run(struct daemon_options *options, struct kube_config *config);
+/* Takes over `kubeconfig`. Returns the exit status. */
+int daemon_run(struct config *config, struct kube_config *kubeconfig);
 
 #endif

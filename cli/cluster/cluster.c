@@ -38,8 +38,9 @@ char *cluster_open(const struct options *options, struct cluster **result)
     cluster->namespace = xstrdup(options->namespace ? options->namespace : config->namespace);
     if (!cluster->namespace)
         cluster->namespace = xstrdup("default");
-    uv_loop_init(&cluster->loop);
-    cluster->client = kube_client_create(&cluster->loop, config);
+    cluster->kinds = xcalloc(kind_count(), sizeof *cluster->kinds);
+    loop_init(&cluster->loop);
+    cluster->client = http_client_create(&cluster->loop, config);
     cluster->store = store_create(
         &(struct store_options){or_empty(options->namespace_label), .fair_sharing = false});
     store_settle(cluster->store, clock_now());
@@ -60,8 +61,8 @@ void cluster_close(struct cluster *cluster)
         return;
     cluster_warn_if_partial(cluster);
     kube_client_free(cluster->client);
-    uv_run(&cluster->loop, UV_RUN_DEFAULT);
-    uv_loop_close(&cluster->loop);
+    loop_destroy(&cluster->loop);
+    free(cluster->kinds);
     forget_member_texts(cluster);
     store_free(cluster->store);
     atoms_free(&cluster->namespaces);
@@ -182,9 +183,16 @@ static void withhold(struct cluster *cluster, const char *plural)
     free(word);
 }
 
+bool cluster_knows(const struct cluster *cluster, const enum kind_id *kinds)
+{
+    while (*kinds != KIND_NONE && !cluster->kinds[*kinds].denied)
+        kinds++;
+    return *kinds == KIND_NONE;
+}
+
 void cluster_note_denial(struct cluster *cluster, enum kind_id kind)
 {
-    cluster->denied |= KIND_BIT(kind);
+    cluster->kinds[kind].denied = true;
     withhold(cluster, kind_of(kind)->plural);
 }
 
@@ -216,7 +224,7 @@ char *cluster_list(struct cluster *cluster, struct listing *listing)
     if (listing->optional || (outcome.status == 404 && !listing->required))
         string_replace(&outcome.error, NULL);
     return error_wrap(outcome.error, "cannot list %s at %s", listing->kind->plural,
-                      kube_client_server(cluster->client));
+                      cluster->client->server);
 }
 
 /* ---- The store ---- */
@@ -253,7 +261,7 @@ cJSON *cluster_member_object(const struct cluster *cluster, const struct member 
 
 bool cluster_may_say_inactive(const struct cluster *cluster, const char *reason)
 {
-    return cluster_knows(cluster, ACTIVITY_KINDS) || string_equal(reason, "Stopped") ||
+    return cluster_knows(cluster, KINDS(ACTIVITY_KINDS)) || string_equal(reason, "Stopped") ||
            string_equal(reason, "InvalidSpec") || string_equal(reason, "CycleDetected") ||
            string_equal(reason, "Terminating");
 }
@@ -263,14 +271,15 @@ static void put_object(void *loading_, struct span json)
     const struct loading *loading = loading_;
 
     store_put(loading->cluster->store, loading->kind, json);
-    if (KIND_BIT(loading->kind) & MEMBER_KINDS)
+    if (kinds_contain(KINDS(MEMBER_KINDS), loading->kind))
         keep_member_text(loading->cluster, loading->kind, json);
 }
 
-char *cluster_load(struct cluster *cluster, uint32_t kinds, const char *namespace)
+char *cluster_load(struct cluster *cluster, const enum kind_id *kinds, const char *namespace)
 {
-    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++) {
-        if (!(kinds & KIND_BIT(kind)))
+    KIND_FOR_EACH(kind)
+    {
+        if (!kinds_contain(kinds, kind))
             continue;
 
         struct listing listing = {kind_of(kind),
@@ -285,8 +294,8 @@ char *cluster_load(struct cluster *cluster, uint32_t kinds, const char *namespac
             return error;
         store_end_list(cluster->store, kind);
         store_settle(cluster->store, clock_now());
-        cluster->served |= listing.found ? KIND_BIT(kind) : 0;
-        cluster->denied |= listing.partial ? KIND_BIT(kind) : 0;
+        cluster->kinds[kind].served |= listing.found;
+        cluster->kinds[kind].denied |= listing.partial;
     }
     return NULL;
 }
@@ -307,21 +316,25 @@ char *cluster_load_quotas(struct cluster *cluster)
     enum toggle fair = cluster->options->fair_sharing;
 
     /* Rights and namespaces can change while --watch runs. */
-    cluster->denied = 0;
+    KIND_FOR_EACH(kind)
+    cluster->kinds[kind].denied = false;
     buf_free(&cluster->withheld);
     atoms_free(&cluster->namespaces);
     forget_member_texts(cluster);
 
-    char *error = cluster_load(cluster, MEMBER_KINDS, NULL);
+    char *error = cluster_load(cluster, KINDS(MEMBER_KINDS), NULL);
     if (error)
         return error;
-    if (!((cluster->served | cluster->denied) & MEMBER_KINDS))
+    if (!cluster_found_members(cluster) && cluster_knows(cluster, KINDS(MEMBER_KINDS)))
         return xstrdup("the cluster does not serve " KUEUE_GROUP
                        ": install cohortd's CRDs, or Kueue");
-    store->scheduler.fair_sharing = store->options.fair_sharing =
-        fair ? fair == TOGGLE_ON
-             : reports_shares(store, KIND_COHORT) || reports_shares(store, KIND_CLUSTER_QUEUE);
-    return cluster_load(cluster, SCHEDULING_KINDS & ~MEMBER_KINDS, NULL);
+    store_set_fair_sharing(store, fair ? fair == TOGGLE_ON
+                                       : reports_shares(store, KIND_COHORT) ||
+                                             reports_shares(store, KIND_CLUSTER_QUEUE));
+    KIND_FOR_EACH(kind)
+    if (!error && kind_of(kind)->role == ROLE_QUOTA && !kinds_contain(KINDS(MEMBER_KINDS), kind))
+        error = cluster_load(cluster, KINDS(kind), NULL);
+    return error;
 }
 
 static bool word_is(struct span word, const char *name)
@@ -331,15 +344,15 @@ static bool word_is(struct span word, const char *name)
 
 enum kind_id kind_from_word(struct span word)
 {
-    static const char *const short_names[KIND_COUNT] = {[KIND_WORKLOAD] = "wl",
-                                                        [KIND_POD] = "po",
-                                                        [KIND_STATEFUL_SET] = "sts",
-                                                        [KIND_DEPLOYMENT] = "deploy"};
+    static const char *const short_names[KIND_NONE] = {[KIND_WORKLOAD] = "wl",
+                                                       [KIND_POD] = "po",
+                                                       [KIND_STATEFUL_SET] = "sts",
+                                                       [KIND_DEPLOYMENT] = "deploy"};
     const char *dot = memchr(word.data, '.', word.size);
     enum kind_id kind = 0;
 
     word.size = dot ? (size_t)(dot - word.data) : word.size;
-    while (kind < KIND_COUNT && !word_is(word, kind_of(kind)->name) &&
+    while (kind < KIND_NONE && !word_is(word, kind_of(kind)->name) &&
            !word_is(word, kind_of(kind)->plural) &&
            !(short_names[kind] && word_is(word, short_names[kind])))
         kind++;

@@ -7,20 +7,22 @@
 #define COHORTD_CLI_CLUSTER_H
 
 #include "../options.h"
-#include "cohortd/client.h"
+#include "cohortd/net.h"
 #include "cohortd/store.h"
 
 struct cluster {
     const struct options *options;
-    uv_loop_t loop;
+    struct loop loop;
     struct kube_client *client;
     struct store *store;
     char *namespace; /* From -n, else the context's, else "default". */
     bool quiet;
 
     struct buf withheld; /* The plurals that could not be read in full. */
-    uint32_t denied;     /* The KIND_BITs that the store does not have in full. */
-    uint32_t served;     /* The KIND_BITs that cluster_load() found. */
+    struct {
+        bool denied; /* The store does not have all of it. */
+        bool served; /* cluster_load() found it. */
+    } * kinds;
     bool has_old_api;    /* Some Kueue kind is not served in v1beta2. */
     atom_vec namespaces; /* Where to look when a list across all of them is denied. */
     bool has_all_namespaces;
@@ -42,19 +44,13 @@ struct listing {
 #define UNFINISHED_PODS "status.phase!=Succeeded,status.phase!=Failed"
 
 /* What each kind of answer depends on: the forest and its quotas; whether a member is active; which
- * member is charged for a pod; in which flavor; how much is used; and what the scheduler does. */
-#define MEMBER_KINDS (KIND_BIT(KIND_COHORT) | KIND_BIT(KIND_CLUSTER_QUEUE))
-#define ACTIVITY_KINDS \
-    (MEMBER_KINDS | KIND_BIT(KIND_RESOURCE_FLAVOR) | KIND_BIT(KIND_ADMISSION_CHECK))
-#define ROUTING_KINDS                                                                       \
-    (KIND_BIT(KIND_CLUSTER_QUEUE) | KIND_BIT(KIND_LOCAL_QUEUE) | KIND_BIT(KIND_NAMESPACE) | \
-     KIND_BIT(KIND_WORKLOAD))
-#define CHARGING_KINDS \
-    (ROUTING_KINDS | MEMBER_KINDS | KIND_BIT(KIND_RESOURCE_FLAVOR) | KIND_BIT(KIND_NODE))
-#define USAGE_KINDS (CHARGING_KINDS | KIND_BIT(KIND_POD))
-#define SCHEDULING_KINDS                                             \
-    (KIND_BIT(KIND_SECRET) - 1 - KIND_BIT(KIND_MULTIKUEUE_CLUSTER) - \
-     KIND_BIT(KIND_MULTIKUEUE_CONFIG))
+ * member is charged for a pod; in which flavor; and how much is used. They go inside KINDS(). */
+#define MEMBER_KINDS KIND_COHORT, KIND_CLUSTER_QUEUE
+#define ACTIVITY_KINDS MEMBER_KINDS, KIND_RESOURCE_FLAVOR, KIND_ADMISSION_CHECK
+#define PAYER_KINDS KIND_CLUSTER_QUEUE, KIND_LOCAL_QUEUE, KIND_NAMESPACE
+#define ROUTING_KINDS PAYER_KINDS, KIND_WORKLOAD
+#define CHARGING_KINDS ROUTING_KINDS, KIND_COHORT, KIND_RESOURCE_FLAVOR, KIND_NODE
+#define USAGE_KINDS CHARGING_KINDS, KIND_POD
 
 char *cluster_open(const struct options *options, struct cluster **cluster) MUST_USE;
 void cluster_close(struct cluster *cluster);
@@ -65,8 +61,9 @@ char *cluster_list(struct cluster *cluster, struct listing *listing) MUST_USE;
 char *cluster_get(struct cluster *cluster, const struct kind *kind, struct key key, cJSON **object,
                   bool *forbidden) MUST_USE;
 
-/* Lists a set of KIND_BITs into the store, in place of what it had of them, and settles it. */
-char *cluster_load(struct cluster *cluster, uint32_t kinds, const char *namespace) MUST_USE;
+/* Lists some kinds into the store, in place of what it had of them, and settles it. */
+char *cluster_load(struct cluster *cluster, const enum kind_id *kinds,
+                   const char *namespace) MUST_USE;
 
 /* Loads as much as it may of what the scheduler reads. Fails if the cluster has no quota API. */
 char *cluster_load_quotas(struct cluster *cluster) MUST_USE;
@@ -78,10 +75,12 @@ const char *cluster_scope(const struct cluster *cluster, bool has_wide_filter);
 /* The object of a member as cluster_load() read it, or NULL. The caller deletes it. */
 cJSON *cluster_member_object(const struct cluster *cluster, const struct member *member);
 
-/* Whether the store has every object of these KIND_BITs, in the namespace that was loaded. */
-static inline bool cluster_knows(const struct cluster *cluster, uint32_t kinds)
+/* Whether the store has every object of these kinds, in the namespace that was loaded. */
+bool cluster_knows(const struct cluster *cluster, const enum kind_id *kinds);
+
+static inline bool cluster_found_members(const struct cluster *cluster)
 {
-    return !(cluster->denied & kinds);
+    return cluster->kinds[KIND_COHORT].served || cluster->kinds[KIND_CLUSTER_QUEUE].served;
 }
 
 /* False for a reason of member_inactivity() that may only mean that something could not be read. */
@@ -98,7 +97,7 @@ static inline bool cluster_is_partial(const struct cluster *cluster)
 /* Says so once, and from then on nothing more. */
 void cluster_warn_if_partial(struct cluster *cluster);
 
-/* The kind that "job", "Jobs" or "jobs.batch" stands for, or KIND_COUNT. */
+/* The kind that "job", "Jobs" or "jobs.batch" stands for, or KIND_NONE. */
 enum kind_id kind_from_word(struct span word);
 
 #endif

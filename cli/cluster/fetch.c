@@ -3,8 +3,8 @@
 #include "../output/terminal.h"
 #include "cohortd/clock.h"
 #include "cohortd/framer.h"
+#include "cohortd/random.h"
 #include "cohortd/scan.h"
-#include "cohortd/timer.h"
 
 #define PAGE_SIZE 500
 #define MAX_ATTEMPTS 4
@@ -65,7 +65,7 @@ static void on_done(void *exchange_, const struct kube_response *response)
     struct exchange *exchange = exchange_;
 
     exchange->done = true;
-    uv_stop(exchange->loop); /* Called from a timer, the loop would go on to wait for input. */
+    uv_stop(exchange->loop);
     exchange->retry_after = response->retry_after;
     exchange->outcome = (struct outcome){response->status, xstrdup(response->error)};
     if (response->error)
@@ -92,17 +92,19 @@ static void get(struct cluster *cluster, const char *path, struct exchange *exch
                              .done = on_done,
                              .context = exchange};
 
-    exchange->loop = &cluster->loop;
+    exchange->loop = &cluster->loop.uv;
     for (unsigned attempt = 1;; attempt++) {
         exchange->done = false;
-        uv_update_time(&cluster->loop);
+        uv_update_time(&cluster->loop.uv);
         kube_send(cluster->client, &call);
         while (!exchange->done)
-            uv_run(&cluster->loop, UV_RUN_DEFAULT);
+            uv_run(&cluster->loop.uv, UV_RUN_DEFAULT);
         if (!asks_for_retry(exchange) || attempt == MAX_ATTEMPTS)
             return;
         string_replace(&exchange->outcome.error, NULL);
-        uv_sleep((unsigned)MAX(exchange->retry_after, backoff_delay(attempt, 200, 2 * SECOND)));
+        uv_sleep(
+            (unsigned)MAX(exchange->retry_after,
+                          backoff_delay(attempt, 200, 2 * SECOND, env_random(&cluster->loop.env))));
     }
 }
 

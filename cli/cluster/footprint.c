@@ -101,7 +101,7 @@ struct sighted_pod pod_sight(struct store *store, struct span json)
     store_put(store, KIND_POD, json);
     pod.record = store_find(store, KIND_POD, pod.key);
 
-    /* The store's figure takes in a resize that is under way, and the pod's own slot. */
+    /* The store's figure takes in a resize that is under way, and the pod's own flavor resource. */
     if (pod.record && pod.record->requests)
         VEC_FOR_EACH (request, pod.record->requests)
             *resources_at(&pod.footprint.requests, request->resource) = request->amount;

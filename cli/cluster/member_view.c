@@ -2,22 +2,24 @@
 
 #include "../json_walk.h"
 
-static struct slot_view *slot_in(struct member_view *view, const char *flavor, const char *resource)
+static struct flavor_resource_view *flavor_resource_in(struct member_view *view, const char *flavor,
+                                                       const char *resource)
 {
-    VEC_FOR_EACH (entry, &view->slots)
-        if (strcmp(entry->slot.flavor, flavor) == 0 && strcmp(entry->slot.resource, resource) == 0)
+    VEC_FOR_EACH (entry, &view->frs)
+        if (strcmp(entry->fr.flavor, flavor) == 0 && strcmp(entry->fr.resource, resource) == 0)
             return entry;
 
-    struct slot_view *entry = VEC_ADD(&view->slots);
-    entry->slot = (struct slot){atom_intern(flavor), atom_intern(resource)};
+    struct flavor_resource_view *entry = VEC_ADD(&view->frs);
+    entry->fr = (struct flavor_resource){atom_intern(flavor), atom_intern(resource)};
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
         entry->figures[figure] = NOT_KNOWN;
     return entry;
 }
 
-static struct slot_view *slot_of(struct member_view *view, const struct cell *cell)
+static struct flavor_resource_view *flavor_resource_of(struct member_view *view,
+                                                       const struct cell *cell)
 {
-    return slot_in(view, cell->own.slot.flavor, cell->own.slot.resource);
+    return flavor_resource_in(view, cell->own.fr.flavor, cell->own.fr.resource);
 }
 
 /* The first trouble to be noted is the one that is shown. */
@@ -47,7 +49,7 @@ static void settle_state(struct member_view *view, bool is_active, const char *o
 static bool judge_activity(struct member_view *view, const struct cluster *cluster,
                            const struct member *member)
 {
-    struct finding inactivity = member_inactivity(cluster->store, member);
+    struct condition inactivity = member_inactivity(cluster->store, member);
 
     if (cluster_may_say_inactive(cluster, inactivity.reason))
         note_trouble(view, inactivity.reason, inactivity.message);
@@ -63,7 +65,7 @@ static void compute(struct member_view *view, const struct cluster *cluster,
 
     /* A queue's broken limit is also its cohort's, and need be told only once. */
     if (verdict.breach) {
-        struct finding breach = member_within_limits(member);
+        struct condition breach = member_within_limits(member);
 
         note_trouble(view, breach.reason, breach.message);
         free(breach.message);
@@ -71,7 +73,7 @@ static void compute(struct member_view *view, const struct cluster *cluster,
     settle_state(view, is_active, member_state_names[member_state(cluster->store, member)]);
     memcpy(view->tallies, member->tallies, sizeof view->tallies);
     VEC_FOR_EACH (cell, &member->cells) {
-        struct slot_view *entry = slot_of(view, *cell);
+        struct flavor_resource_view *entry = flavor_resource_of(view, *cell);
 
         entry->breaks_limit = verdict.cell == *cell;
         for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
@@ -94,8 +96,8 @@ static void read_figures(struct member_view *view, const cJSON *status)
     /* All that Kueue writes. cohortd's own figures, which count pods too, go on top. */
     JSON_FOR_EACH (flavor, status, "flavorsReservation") {
         JSON_FOR_EACH (resource, flavor, "resources") {
-            struct slot_view *entry =
-                slot_in(view, text_at(flavor, "name"), text_at(resource, "name"));
+            struct flavor_resource_view *entry =
+                flavor_resource_in(view, text_at(flavor, "name"), text_at(resource, "name"));
 
             entry->figures[FIGURE_USED] = amount_at(resource, "total");
             entry->figures[FIGURE_BORROWED] = amount_at(resource, "borrowed");
@@ -103,8 +105,8 @@ static void read_figures(struct member_view *view, const cJSON *status)
     }
     JSON_FOR_EACH (flavor, status, "flavors") {
         JSON_FOR_EACH (resource, flavor, "resources") {
-            struct slot_view *entry =
-                slot_in(view, text_at(flavor, "name"), text_at(resource, "name"));
+            struct flavor_resource_view *entry =
+                flavor_resource_in(view, text_at(flavor, "name"), text_at(resource, "name"));
 
             for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
                 entry->figures[figure] = amount_at(resource, figure_names[figure]);
@@ -121,7 +123,7 @@ static int64_t count_at(const cJSON *status, const char *path)
 /* Returns false if the condition is False. */
 static bool read_condition(struct member_view *view, const struct object *object, const char *type)
 {
-    const struct condition *condition = conditions_find(&object->conditions, type);
+    const struct api_condition *condition = conditions_find(&object->conditions, type);
 
     if (!condition)
         return true;
@@ -164,15 +166,16 @@ static void add_up_what_is_seen(struct member_view *view, const struct cluster *
     settle_state(view, judge_activity(view, cluster, member), "");
     VEC_FOR_EACH (cell, &member->cells)
         LIST_FOR_EACH (account, &(*cell)->accounts, struct account, link)
-            add_seen(&slot_of(view, *cell)->figures[FIGURE_USED], account->used);
+            add_seen(&flavor_resource_of(view, *cell)->figures[FIGURE_USED], account->used);
     for (enum tally tally = 0; member->is_queue && tally < TALLY_COUNT; tally++)
         add_seen(&view->tallies[tally], member->tallies[tally]);
 
     LIST_FOR_EACH (child, &member->children, struct member, sibling) {
         struct member_view below = member_view(cluster, child);
 
-        VEC_FOR_EACH (entry, &below.slots)
-            add_seen(&slot_in(view, entry->slot.flavor, entry->slot.resource)->figures[FIGURE_USED],
+        VEC_FOR_EACH (entry, &below.frs)
+            add_seen(&flavor_resource_in(view, entry->fr.flavor, entry->fr.resource)
+                          ->figures[FIGURE_USED],
                      entry->figures[FIGURE_USED]);
         for (enum tally tally = 0; tally < TALLY_COUNT; tally++)
             add_seen(&view->tallies[tally], below.tallies[tally]);
@@ -180,19 +183,20 @@ static void add_up_what_is_seen(struct member_view *view, const struct cluster *
     }
 }
 
-static int by_slot(const void *a_, const void *b_)
+static int by_flavor_resource(const void *a_, const void *b_)
 {
-    const struct slot_view *a = a_, *b = b_;
-    int order = strcmp(a->slot.flavor, b->slot.flavor);
+    const struct flavor_resource_view *a = a_, *b = b_;
+    int order = strcmp(a->fr.flavor, b->fr.flavor);
 
-    return order ? order : strcmp(a->slot.resource, b->slot.resource);
+    return order ? order : strcmp(a->fr.resource, b->fr.resource);
 }
 
 struct member_view member_view(const struct cluster *cluster, const struct member *member)
 {
     struct member_view view = {SOURCE_COMPUTED};
 
-    if (cluster_knows(cluster, USAGE_KINDS) && cluster_knows(cluster, ACTIVITY_KINDS)) {
+    if (cluster_knows(cluster, KINDS(USAGE_KINDS)) &&
+        cluster_knows(cluster, KINDS(ACTIVITY_KINDS))) {
         compute(&view, cluster, member);
         return view;
     }
@@ -201,9 +205,9 @@ struct member_view member_view(const struct cluster *cluster, const struct membe
     for (enum tally tally = 0; tally < TALLY_COUNT; tally++)
         view.tallies[tally] = NOT_KNOWN;
     VEC_FOR_EACH (cell, &member->cells) {
-        struct slot_view *entry = slot_of(&view, *cell);
+        struct flavor_resource_view *entry = flavor_resource_of(&view, *cell);
 
-        if ((member->is_queue && object) || cluster_knows(cluster, MEMBER_KINDS))
+        if ((member->is_queue && object) || cluster_knows(cluster, KINDS(MEMBER_KINDS)))
             entry->figures[FIGURE_NOMINAL] = amount_clamp((*cell)->nominal);
     }
     view.source = json_get(status, "flavors") || json_get(status, "flavorsReservation")
@@ -213,18 +217,18 @@ struct member_view member_view(const struct cluster *cluster, const struct membe
         read_status(&view, cluster, member, status);
     else
         add_up_what_is_seen(&view, cluster, member);
-    VEC_SORT(&view.slots, by_slot);
+    VEC_SORT(&view.frs, by_flavor_resource);
     cJSON_Delete(object);
     return view;
 }
 
 void member_view_destroy(struct member_view *view)
 {
-    VEC_FOR_EACH (entry, &view->slots) {
-        atom_unref(entry->slot.flavor);
-        atom_unref(entry->slot.resource);
+    VEC_FOR_EACH (entry, &view->frs) {
+        atom_unref(entry->fr.flavor);
+        atom_unref(entry->fr.resource);
     }
-    vec_free(&view->slots);
+    vec_free(&view->frs);
     atom_unref(view->state);
     atom_unref(view->reason);
     atom_unref(view->message);

@@ -3,7 +3,7 @@
 #define COHORTD_CLI_MEMBER_VIEW_H
 
 #include "cluster.h"
-#include "cohortd/findings.h"
+#include "cohortd/views.h"
 
 #define NOT_KNOWN INT64_C(-1)
 
@@ -13,8 +13,8 @@ enum view_source {
     SOURCE_PARTIAL,  /* Neither. Its use and its counts are only those that could be seen. */
 };
 
-struct slot_view {
-    struct slot slot;
+struct flavor_resource_view {
+    struct flavor_resource fr;
     int64_t figures[FIGURE_COUNT];
     bool breaks_limit;
 };
@@ -26,7 +26,7 @@ struct member_view {
     atom state;
     atom reason, message; /* The worst thing to be said of it, or NULL. */
     int64_t tallies[TALLY_COUNT];
-    VEC(struct slot_view) slots;
+    VEC(struct flavor_resource_view) frs;
 };
 
 struct member_view member_view(const struct cluster *cluster, const struct member *member);

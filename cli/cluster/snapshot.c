@@ -1,14 +1,14 @@
 #include "snapshot.h"
 
-#include "cohortd/findings.h"
+#include "cohortd/views.h"
 
 static const struct {
     const char *name;
-    uint32_t needs;
+    const enum kind_id *needs;
 } condition_types[] = {
-    {"Active", ACTIVITY_KINDS},
-    {"WithinLimits", USAGE_KINDS},
-    {"Backed", MEMBER_KINDS | KIND_BIT(KIND_RESOURCE_FLAVOR) | KIND_BIT(KIND_NODE)},
+    {"Active", KINDS(ACTIVITY_KINDS)},
+    {"WithinLimits", KINDS(USAGE_KINDS)},
+    {"Backed", KINDS(MEMBER_KINDS, KIND_RESOURCE_FLAVOR, KIND_NODE)},
 };
 #define CONDITION_COUNT ARRAY_SIZE(condition_types)
 
@@ -16,7 +16,7 @@ static const struct {
 static const enum figure compared[] = {FIGURE_NOMINAL, FIGURE_USED, FIGURE_BORROWED, FIGURE_LENT};
 
 struct reading {
-    struct slot slot;
+    struct flavor_resource fr;
     wide figures[ARRAY_SIZE(compared)];
 };
 
@@ -26,7 +26,7 @@ struct member_snapshot {
         const char *kind;
         atom name;
     } key;
-    struct finding conditions[CONDITION_COUNT];
+    struct condition conditions[CONDITION_COUNT];
     VEC(struct reading) readings;
 };
 
@@ -58,8 +58,8 @@ static struct member_snapshot *snapshot_member(const struct store *store,
     VEC_FOR_EACH (cell, &member->cells) {
         struct reading *reading = VEC_ADD(&taken->readings);
 
-        reading->slot =
-            (struct slot){atom_ref((*cell)->own.slot.flavor), atom_ref((*cell)->own.slot.resource)};
+        reading->fr = (struct flavor_resource){atom_ref((*cell)->own.fr.flavor),
+                                               atom_ref((*cell)->own.fr.resource)};
         for (size_t i = 0; i < ARRAY_SIZE(compared); i++)
             reading->figures[i] = cell_figure(store, *cell, compared[i]);
     }
@@ -83,8 +83,8 @@ static void snapshot_free(struct map *snapshot)
         for (size_t i = 0; i < CONDITION_COUNT; i++)
             free(taken->conditions[i].message);
         VEC_FOR_EACH (reading, &taken->readings) {
-            atom_unref(reading->slot.flavor);
-            atom_unref(reading->slot.resource);
+            atom_unref(reading->fr.flavor);
+            atom_unref(reading->fr.resource);
         }
         vec_free(&taken->readings);
         atom_unref(taken->key.name);
@@ -92,25 +92,27 @@ static void snapshot_free(struct map *snapshot)
     }
 }
 
-/* All zero, with no slot, if there is none. */
-static struct reading reading_in(const struct member_snapshot *taken, struct slot slot)
+/* All zero, with no flavor resource, if there is none. */
+static struct reading reading_in(const struct member_snapshot *taken, struct flavor_resource fr)
 {
     VEC_FOR_EACH (reading, &taken->readings)
-        if (slot_equal(reading->slot, slot))
+        if (flavor_resource_equal(reading->fr, fr))
             return *reading;
     return (struct reading){0};
 }
 
 static bool is_known(const struct cluster *cluster, enum figure figure)
 {
-    return cluster_knows(cluster, figure == FIGURE_NOMINAL ? MEMBER_KINDS : USAGE_KINDS);
+    return cluster_knows(cluster,
+                         figure == FIGURE_NOMINAL ? KINDS(MEMBER_KINDS) : KINDS(USAGE_KINDS));
 }
 
-static void compare_slot(const struct cluster *cluster, const struct member_snapshot *before,
-                         const struct member_snapshot *after, struct slot slot,
-                         struct report *report)
+static void compare_flavor_resource(const struct cluster *cluster,
+                                    const struct member_snapshot *before,
+                                    const struct member_snapshot *after, struct flavor_resource fr,
+                                    struct report *report)
 {
-    struct reading old = reading_in(before, slot), new = reading_in(after, slot);
+    struct reading old = reading_in(before, fr), new = reading_in(after, fr);
     struct buf text = {0};
 
     for (size_t i = 0; i < ARRAY_SIZE(compared); i++) {
@@ -118,16 +120,16 @@ static void compare_slot(const struct cluster *cluster, const struct member_snap
             continue;
         buf_separate(&text, ", ");
         buf_printf(&text, "%s %s -> %s", figure_names[compared[i]],
-                   amount_format(slot.resource, old.figures[i]).text,
-                   amount_format(slot.resource, new.figures[i]).text);
+                   amount_format(fr.resource, old.figures[i]).text,
+                   amount_format(fr.resource, new.figures[i]).text);
     }
     if (!text.size)
         return;
 
     cJSON *item = change_create("figures", after->key.kind, cluster_key(after->key.name),
-                                "%s in %s: %s", slot.resource, slot.flavor, text.data);
-    json_add_string(item, "flavor", slot.flavor);
-    json_add_string(item, "resource", slot.resource);
+                                "%s in %s: %s", fr.resource, fr.flavor, text.data);
+    json_add_string(item, "flavor", fr.flavor);
+    json_add_string(item, "resource", fr.resource);
     for (size_t i = 0; i < ARRAY_SIZE(compared); i++) {
         if (!is_known(cluster, compared[i]))
             continue;
@@ -140,10 +142,10 @@ static void compare_slot(const struct cluster *cluster, const struct member_snap
     buf_free(&text);
 }
 
-static void compare_condition(struct finding old, const struct member_snapshot *after, size_t index,
-                              struct report *report)
+static void compare_condition(struct condition old, const struct member_snapshot *after,
+                              size_t index, struct report *report)
 {
-    struct finding new = after->conditions[index];
+    struct condition new = after->conditions[index];
     bool holds = new.status == TRUTH_TRUE;
 
     if (old.reason ? string_equal(old.reason, new.reason) : holds)
@@ -161,10 +163,10 @@ static void compare_member(const struct cluster *cluster, const struct member_sn
                            const struct member_snapshot *after, struct report *report)
 {
     VEC_FOR_EACH (reading, &after->readings)
-        compare_slot(cluster, before, after, reading->slot, report);
+        compare_flavor_resource(cluster, before, after, reading->fr, report);
     VEC_FOR_EACH (reading, &before->readings)
-        if (!reading_in(after, reading->slot).slot.flavor)
-            compare_slot(cluster, before, after, reading->slot, report);
+        if (!reading_in(after, reading->fr).fr.flavor)
+            compare_flavor_resource(cluster, before, after, reading->fr, report);
     for (size_t i = 0; i < CONDITION_COUNT; i++)
         if (after->conditions[i].reason && cluster_knows(cluster, condition_types[i].needs))
             compare_condition(before->conditions[i], after, i, report);

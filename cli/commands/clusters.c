@@ -48,7 +48,7 @@ static void report_worker(void *survey_, struct span json)
 {
     struct survey *survey = survey_;
     struct object *worker = object_decode(kind_of(KIND_MULTIKUEUE_CLUSTER), json);
-    const struct condition *active = conditions_find(&worker->conditions, "Active");
+    const struct api_condition *active = conditions_find(&worker->conditions, "Active");
     cJSON *tree = json_parse(json), *status = json_get(tree, "status");
     cJSON *item = item_create(worker->key.name, NULL);
 
@@ -60,7 +60,7 @@ static void report_worker(void *survey_, struct span json)
         json_add_int(item, "nodes", json_get_int(status, "nodes", 0));
     add_figure(item, json_get(status, "resources"), "capacity");
     add_figure(item, json_get(status, "resources"), "idle");
-    if (cluster_knows(survey->cluster, KIND_BIT(KIND_MULTIKUEUE_CONFIG)))
+    if (cluster_knows(survey->cluster, KINDS(KIND_MULTIKUEUE_CONFIG)))
         add_configs(item, survey->cluster->store, or_empty(worker->key.name));
     else
         cJSON_AddNullToObject(item, "configs");
@@ -72,7 +72,7 @@ static void report_worker(void *survey_, struct span json)
 static char *run(const struct options *options, struct cluster *cluster)
 {
     struct survey survey = {cluster, {options, columns, .nothing = "No MultiKueueClusters found"}};
-    char *error = cluster_load(cluster, KIND_BIT(KIND_MULTIKUEUE_CONFIG), NULL);
+    char *error = cluster_load(cluster, KINDS(KIND_MULTIKUEUE_CONFIG), NULL);
 
     if (!error)
         error = cluster_list(cluster,

@@ -101,7 +101,7 @@ static void load_finish(struct load *load, bool lacks_pods, cJSON *item)
 {
     const resource_vec *usage = load->usage.count ? &load->usage : NULL;
     wide pods = amount_of(&load->pods.requests, "pods"),
-         slots = amount_of(&load->allocatable, "pods");
+         frs = amount_of(&load->allocatable, "pods");
 
     for (const struct gauge *gauge = gauges; gauge->prefix; gauge++) {
         if (gauge->is_measured) {
@@ -115,8 +115,8 @@ static void load_finish(struct load *load, bool lacks_pods, cJSON *item)
         gauge_add(item, gauge, "Capacity", &load->allocatable);
     }
     json_add_int(item, "allocatedPods", amount_clamp(pods));
-    json_add_int(item, "podCapacity", amount_clamp(slots));
-    item_add_fraction(item, "podFraction", pods, slots);
+    json_add_int(item, "podCapacity", amount_clamp(frs));
+    item_add_fraction(item, "podFraction", pods, frs);
     if (lacks_pods)
         cJSON_AddNullToObject(item, "idle");
     else
@@ -187,7 +187,7 @@ static void report_node(void *survey_, struct span json)
         load_add_node(&survey->total, survey, record);
         load_finish(&load, survey->report.lacks_pods, item);
         add_placement(item, survey->store, node);
-        if (!cluster_knows(survey->cluster, KIND_BIT(KIND_RESOURCE_FLAVOR)))
+        if (!cluster_knows(survey->cluster, KINDS(KIND_RESOURCE_FLAVOR)))
             json_set(item, "flavors", cJSON_CreateNull());
         add_info(item, node, json);
         report_add(&survey->report, item);
@@ -202,7 +202,7 @@ static char *run(const struct options *options, struct cluster *cluster)
     struct listing pods = {kind_of(KIND_POD),
                            .fields = UNFINISHED_PODS ",spec.nodeName!=", .visit = count_pod,
                            .context = &survey};
-    char *error = cluster_load(cluster, KIND_BIT(KIND_RESOURCE_FLAVOR), NULL);
+    char *error = cluster_load(cluster, KINDS(KIND_RESOURCE_FLAVOR), NULL);
 
     if (!error)
         error = cluster_list(cluster, &pods);

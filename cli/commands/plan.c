@@ -4,8 +4,8 @@
  * The scheduler is not run on a copy that lacks anything. */
 #include <inttypes.h>
 
+#include "../cluster/dry_run.h"
 #include "../cluster/member_view.h"
-#include "../cluster/rehearsal.h"
 #include "../cluster/snapshot.h"
 #include "../command.h"
 #include "../json_walk.h"
@@ -13,7 +13,6 @@
 #include "../manifest/queueing.h"
 #include "../output/terminal.h"
 
-#define WORK_KINDS (JOB_KINDS | KIND_BIT(KIND_WORKLOAD) | KIND_BIT(KIND_POD))
 #define MAX_REPLICAS 10000
 
 static const struct column columns[] = {
@@ -37,17 +36,17 @@ struct plan {
 /* The name of a planned job's Workload depends on a UID that it has yet to get, so it goes by the
  * name of the job. */
 static void report_outcome(struct plan *plan, const struct workload_record *workload,
-                           const char *change, struct finding finding)
+                           const char *change, struct condition condition)
 {
     const struct job_record *job = workload_first_job(workload);
     const struct record *subject = job ? &job->record : &workload->record;
     cJSON *item = change_create(change, kind_of(subject->kind)->name, subject->key, "%s: %s",
-                                finding.reason, finding.message);
+                                condition.reason, condition.message);
 
     if (workload->admission)
         cJSON_AddItemToObject(item, "admission", admission_to_json(workload->admission));
     report_add(&plan->report, item);
-    free(finding.message);
+    free(condition.message);
 }
 
 static bool is_draining(const struct workload_record *workload)
@@ -74,17 +73,20 @@ static bool see_off_leavers(struct plan *plan)
         char *held = holdings_format(&workload->core);
 
         if (workload->eviction)
-            report_outcome(plan, workload, "preempt",
-                           finding_make(TRUTH_TRUE, workload->eviction->reason, "loses %s", held));
+            report_outcome(
+                plan, workload, "preempt",
+                condition_make(TRUTH_TRUE, workload->eviction->reason, "loses %s", held));
         else if (workload->core.evicted)
-            report_outcome(plan, workload, "leave",
-                           finding_make(TRUTH_TRUE, "Evicted", "gives back %s in any case", held));
+            report_outcome(
+                plan, workload, "leave",
+                condition_make(TRUTH_TRUE, "Evicted", "gives back %s in any case", held));
         else
-            report_outcome(plan, workload, "evict",
-                           finding_make(TRUTH_TRUE,
-                                        workload_spec(workload)->active ? "Stopped" : "Deactivated",
-                                        "loses %s", held));
-        rehearse_departure(plan->store, workload);
+            report_outcome(
+                plan, workload, "evict",
+                condition_make(TRUTH_TRUE,
+                               workload_spec(workload)->active ? "Stopped" : "Deactivated",
+                               "loses %s", held));
+        dry_run_departure(plan->store, workload);
         free(held);
     }
 
@@ -98,7 +100,7 @@ static void decide(struct plan *plan)
     if (cluster_is_partial(plan->cluster))
         return;
     do
-        rehearse_decisions(plan->store);
+        dry_run_decisions(plan->store);
     while (see_off_leavers(plan));
 }
 
@@ -112,9 +114,9 @@ static void report_admissions(struct plan *plan)
         char *held = holdings_format(&workload->core);
         report_outcome(
             plan, workload, "admit",
-            finding_make(TRUTH_TRUE, queue->member->name, "gets %s%s", *held ? held : "in",
-                         queue->spec->checks.count ? ", and then waits for any admission checks"
-                                                   : ""));
+            condition_make(TRUTH_TRUE, queue->member->name, "gets %s%s", *held ? held : "in",
+                           queue->spec->checks.count ? ", and then waits for any admission checks"
+                                                     : ""));
         free(held);
     }
     VEC_FOR_EACH (key, &plan->submitted) {
@@ -144,13 +146,13 @@ static void put_queue_status(struct buf *text, const struct cluster *cluster,
         buf_printf(text, ". %s ClusterQueue %s is %s",
                    view.source == SOURCE_STATUS ? "By its status," : "For now",
                    local->cluster_queue->member.name, view.state);
-        VEC_FOR_EACH (entry, &view.slots) {
+        VEC_FOR_EACH (entry, &view.frs) {
             bool has_room = entry->figures[FIGURE_AVAILABLE] != NOT_KNOWN;
             int64_t amount = entry->figures[has_room ? FIGURE_AVAILABLE : FIGURE_USED];
 
             if (amount != NOT_KNOWN)
-                buf_printf(text, "; %s in %s: %s %s", entry->slot.resource, entry->slot.flavor,
-                           amount_format(entry->slot.resource, amount).text,
+                buf_printf(text, "; %s in %s: %s %s", entry->fr.resource, entry->fr.flavor,
+                           amount_format(entry->fr.resource, amount).text,
                            has_room ? "available" : "used");
         }
     }
@@ -166,6 +168,11 @@ static void report_unknown(struct plan *plan, const struct record *record)
     report_add(&plan->report,
                change_create("unknown", kind_of(record->kind)->name, record->key, "%s", text.data));
     buf_free(&text);
+}
+
+static bool is_work_kind(enum kind_id kind)
+{
+    return kind_is_job(kind) || kind == KIND_WORKLOAD || kind == KIND_POD;
 }
 
 static void submit(struct plan *plan, const struct record *record)
@@ -189,7 +196,7 @@ static void submit(struct plan *plan, const struct record *record)
 
     char *problem = job ? job_name_conflict(job) : NULL;
     if (!problem)
-        problem = rehearse_workload(plan->store, workload);
+        problem = dry_run_workload(plan->store, workload);
     if (problem)
         report_add(&plan->report, change_create("wait", kind, record->key, "%s", problem));
     else
@@ -205,7 +212,7 @@ static const struct record *put_gated_pod(struct store *store, cJSON *pod)
 
     json_append_object(gates, ADMISSION_GATE);
     json_set_at(pod, "spec.schedulingGates", gates);
-    return rehearse_put(store, KIND_QUEUED_POD, pod);
+    return dry_run_put(store, KIND_QUEUED_POD, pod);
 }
 
 static void set_entry(cJSON *object, const char *map, const char *key, const char *value)
@@ -298,8 +305,8 @@ static void put(struct plan *plan, enum kind_id kind, cJSON *object)
                   text_at(object, "metadata.name"));
 
     const struct record *record = kind == KIND_POD ? put_gated_pod(plan->store, object)
-                                                   : rehearse_put(plan->store, kind, object);
-    if (record && KIND_BIT(kind) & WORK_KINDS)
+                                                   : dry_run_put(plan->store, kind, object);
+    if (record && is_work_kind(kind))
         submit(plan, record);
 }
 
@@ -312,7 +319,7 @@ static const char *reason_to_skip(enum kind_id kind, const cJSON *object, bool e
         return idle_queue_label_warning(object);
     if (kind == KIND_SECRET)
         return "Quota does not depend on this kind";
-    if (kind == KIND_WORKLOAD || (kind != KIND_COUNT && !(KIND_BIT(kind) & WORK_KINDS)))
+    if (kind == KIND_WORKLOAD || (kind != KIND_NONE && !(is_work_kind(kind))))
         return NULL;
     if (has_queue_label(object) ||
         (is_replicated && has_queue_label(json_at(object, "spec.template"))))
@@ -320,7 +327,7 @@ static const char *reason_to_skip(enum kind_id kind, const cJSON *object, bool e
     if (has_queue_label_anywhere(object))
         return "Only a template in it has the queue label, and what is made from that is not "
                "planned";
-    if (kind == KIND_COUNT)
+    if (kind == KIND_NONE)
         return "This kind is not planned. Any pods that it makes would not wait for quota";
     return "It has no label " QUEUE_LABEL ", so it would not wait for quota";
 }
@@ -346,7 +353,7 @@ static char *apply(struct plan *plan, const struct manifest *manifest)
 {
     char *text = manifest_text(manifest, plan->cluster->namespace), *error = NULL;
     cJSON *object = json_parse(span_of(text)), *live = NULL, *result = object;
-    const struct kind *kind = manifest->kind == KIND_COUNT ? NULL : kind_of(manifest->kind);
+    const struct kind *kind = manifest->kind == KIND_NONE ? NULL : kind_of(manifest->kind);
     struct key key = {kind && kind->namespaced ? text_at(object, "metadata.namespace") : NULL,
                       text_at(object, "metadata.name")};
     bool forbidden = false;
@@ -372,7 +379,7 @@ static char *apply(struct plan *plan, const struct manifest *manifest)
 static char *apply_all(struct plan *plan, const struct manifest_set *set, bool work)
 {
     VEC_FOR_EACH (manifest, &set->manifests) {
-        bool is_work = KIND_BIT(manifest->kind) & WORK_KINDS;
+        bool is_work = is_work_kind(manifest->kind);
         char *error = is_work == work ? apply(plan, manifest) : NULL;
 
         if (error)

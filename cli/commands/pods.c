@@ -2,7 +2,7 @@
 #include "../cluster/footprint.h"
 #include "../command.h"
 #include "../output/report.h"
-#include "cohortd/findings.h"
+#include "cohortd/views.h"
 
 static const struct column columns[] = {
     {"NAMESPACE", "namespace", .presence = SHOWN_ACROSS_NAMESPACES},
@@ -52,7 +52,7 @@ static void add_flavors(cJSON *item, const struct pod_record *pod)
 
     VEC_FOR_EACH (request, pod->requests) {
         const struct account *account = pod_account(pod, request);
-        atom flavor = account ? account->key.cell->own.slot.flavor : NULL;
+        atom flavor = account ? account->key.cell->own.fr.flavor : NULL;
 
         json_add_string(flavors, request->resource, flavor);
         if (flavor && !atoms_contain(&distinct, flavor)) {
@@ -71,13 +71,13 @@ static void add_charge(cJSON *item, const struct cluster *cluster, const struct 
 {
     const struct member *payer = payer_of(pod);
 
-    if (!cluster_knows(cluster, ROUTING_KINDS)) {
+    if (!cluster_knows(cluster, KINDS(ROUTING_KINDS))) {
         cJSON_AddNullToObject(item, "member");
         return;
     }
     if (!payer)
         return;
-    if (cluster_knows(cluster, CHARGING_KINDS))
+    if (cluster_knows(cluster, KINDS(CHARGING_KINDS)))
         add_flavors(item, pod);
     else
         cJSON_AddNullToObject(item, "flavors");
@@ -121,7 +121,7 @@ static void report_pod(void *survey_, struct span json)
 
 static char *check_cohort(const struct cluster *cluster, atom name)
 {
-    if (!cluster_knows(cluster, ROUTING_KINDS | KIND_BIT(KIND_COHORT)))
+    if (!cluster_knows(cluster, KINDS(ROUTING_KINDS, KIND_COHORT)))
         return xasprintf("--cohort: who is charged for a pod cannot be told without listing all %s",
                          cluster->withheld.data);
     if (!store_find(cluster->store, KIND_COHORT, cluster_key(name)) &&
@@ -136,7 +136,7 @@ static char *run(const struct options *options, struct cluster *cluster)
     struct survey survey = {cluster,
                             .cohort = options->cohort ? atom_intern(options->cohort) : NULL,
                             .report = {options, columns, !namespace, .nothing = "No pods found"}};
-    char *error = cluster_load(cluster, CHARGING_KINDS, namespace);
+    char *error = cluster_load(cluster, KINDS(CHARGING_KINDS), namespace);
 
     if (!error && survey.cohort)
         error = check_cohort(cluster, survey.cohort);

@@ -132,7 +132,7 @@ static char *fill_workers(cJSON *spec, const struct options *options, const char
     return NULL;
 }
 
-static char *(*const fillers[KIND_COUNT + 1])(cJSON *, const struct options *, const char *) = {
+static char *(*const fillers[])(cJSON *, const struct options *, const char *) = {
     [KIND_COHORT] = fill_cohort,
     [KIND_MULTIKUEUE_CLUSTER] = fill_worker,
     [KIND_MULTIKUEUE_CONFIG] = fill_workers,
@@ -143,7 +143,7 @@ static char *check_flags(enum kind_id kind, const struct options *options)
     bool for_cohort = options->parent || options->weight || options->quotas.count ||
                       options->borrowing_limits.count || options->lending_limits.count;
 
-    if (!fillers[kind])
+    if ((size_t)kind >= ARRAY_SIZE(fillers) || !fillers[kind])
         return xasprintf("render makes a cohort, multikueuecluster or multikueueconfig, not \"%s\"",
                          options->operands[0]);
     if (for_cohort && kind != KIND_COHORT)

@@ -35,7 +35,7 @@ static const char *absence_of(const struct drawing *drawing, const struct member
 {
     const struct record *record = &member_record_of(member)->record;
 
-    if (record->exists || !cluster_knows(drawing->cluster, KIND_BIT(record->kind)))
+    if (record->exists || !cluster_knows(drawing->cluster, KINDS(record->kind)))
         return "";
     return member->is_queue ? "missing" : "implicit";
 }
@@ -69,11 +69,11 @@ static void add_item(struct drawing *drawing, const struct member *member,
     add_number(item, "pendingPods", view->tallies[TALLY_PODS_PENDING]);
 
     cJSON *resources = cJSON_AddArrayToObject(item, "resources");
-    VEC_FOR_EACH (entry, &view->slots) {
-        cJSON *resource = json_append_object(resources, entry->slot.resource);
+    VEC_FOR_EACH (entry, &view->frs) {
+        cJSON *resource = json_append_object(resources, entry->fr.resource);
         int64_t used = entry->figures[FIGURE_USED], nominal = entry->figures[FIGURE_NOMINAL];
 
-        json_add_string(resource, "flavor", entry->slot.flavor);
+        json_add_string(resource, "flavor", entry->fr.flavor);
         for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
             add_number(resource, figure_names[figure], entry->figures[figure]);
         if (view->source == SOURCE_PARTIAL || used == NOT_KNOWN || nominal == NOT_KNOWN)
@@ -93,7 +93,7 @@ static const char *at_least(const struct member_view *view, int64_t number)
     return view->source == SOURCE_PARTIAL && number != NOT_KNOWN ? "≥" : "";
 }
 
-static void add_bar(struct table *table, const struct slot_view *entry)
+static void add_bar(struct table *table, const struct flavor_resource_view *entry)
 {
     wide used = entry->figures[FIGURE_USED], nominal = entry->figures[FIGURE_NOMINAL];
     /* Rounded down so that only a full bar looks full, but any use at all shows. */
@@ -108,15 +108,15 @@ static void add_bar(struct table *table, const struct slot_view *entry)
     buf_free(&bar);
 }
 
-static void add_slot(struct table *table, const struct member_view *view,
-                     const struct slot_view *entry)
+static void add_flavor_resource(struct table *table, const struct member_view *view,
+                                const struct flavor_resource_view *entry)
 {
     static const enum figure figures[] = {FIGURE_BORROWED, FIGURE_LENT, FIGURE_AVAILABLE,
                                           FIGURE_CAPACITY};
-    atom resource = entry->slot.resource;
+    atom resource = entry->fr.resource;
     int64_t used = entry->figures[FIGURE_USED], nominal = entry->figures[FIGURE_NOMINAL];
 
-    table_add(table, COLOUR_NONE, "%s", entry->slot.flavor);
+    table_add(table, COLOUR_NONE, "%s", entry->fr.flavor);
     table_add(table, COLOUR_NONE, "%s", resource);
     table_add(table, entry->breaks_limit ? COLOUR_RED : COLOUR_NONE, "%s%s/%s%s",
               at_least(view, used), show(resource, used).text, show(resource, nominal).text,
@@ -156,14 +156,14 @@ static void add_rows(struct table *table, const struct member *member,
         table_add(table, COLOUR_NONE, "?");
     else
         table_add(table, COLOUR_NONE, "%s%" PRId64, at_least(view, waiting), waiting);
-    VEC_FOR_EACH (entry, &view->slots) {
-        if (entry != view->slots.items) {
+    VEC_FOR_EACH (entry, &view->frs) {
+        if (entry != view->frs.items) {
             table_add(table, COLOUR_NONE, "%s%s", trunk,
                       list_is_empty(&member->children) ? "" : "│");
             table_add(table, COLOUR_NONE, "%s", "");
             table_add(table, COLOUR_NONE, "%s", "");
         }
-        add_slot(table, view, entry);
+        add_flavor_resource(table, view, entry);
     }
     while (table->cells.count % table->width)
         table_add(table, COLOUR_NONE, "%s", "");
@@ -303,11 +303,11 @@ static char *run(const struct options *options, struct cluster *cluster)
     char *error = cluster_load_quotas(cluster);
     if (error)
         return error;
-    if (!(cluster->served & MEMBER_KINDS))
+    if (!cluster_found_members(cluster))
         return xstrdup("permission denied: this needs list on cohorts or clusterqueues");
 
     const char *among =
-        cluster_knows(cluster, MEMBER_KINDS) ? "" : " among those that you may list";
+        cluster_knows(cluster, KINDS(MEMBER_KINDS)) ? "" : " among those that you may list";
     struct buf out = {0};
     bool found = draw(cluster, &out);
     if (!found && options->operands[0])

@@ -7,7 +7,6 @@
 #include "cohortd/scan.h"
 
 #define PROJECT_KEY "field.cattle.io/projectId"
-#define PAYER_KINDS (ROUTING_KINDS & ~KIND_BIT(KIND_WORKLOAD))
 
 static const struct column columns[] = {
     {"NAMESPACE", "namespace", .presence = SHOWN_ACROSS_NAMESPACES},
@@ -193,7 +192,7 @@ static void add_payer(cJSON *item, const struct cluster *cluster, atom namespace
     json_add_string(item, "queue", queue);
     if (local && is_stopped(local))
         json_add_string(item, "queueState", "Stopped");
-    if (!cluster_knows(cluster, queue ? PAYER_KINDS : KIND_BIT(KIND_NAMESPACE))) {
+    if (!cluster_knows(cluster, queue ? KINDS(PAYER_KINDS) : KINDS(KIND_NAMESPACE))) {
         cJSON_AddNullToObject(item, "cohort");
     } else if (target && target->record.exists && home && queue_selects(target, home)) {
         json_add_string(item, "clusterQueue", target->member.name);
@@ -274,7 +273,7 @@ static char *take_survey(struct survey *survey, struct cluster *cluster, const c
     struct listing pods = {kind_of(KIND_POD), namespace, .fields = UNFINISHED_PODS, count_pod,
                            .context = survey};
     struct listing sets = {replica_sets, namespace, .visit = hand_up, .context = survey};
-    char *error = cluster_load(cluster, PAYER_KINDS, namespace);
+    char *error = cluster_load(cluster, KINDS(PAYER_KINDS), namespace);
 
     if (!error && survey->project)
         error = cluster_list(cluster, &(struct listing){kind_of(KIND_NAMESPACE), namespace,

@@ -9,7 +9,7 @@
 struct manifest {
     atom file;
     cJSON *json;       /* Once checked, with the CRD's defaults filled in. */
-    enum kind_id kind; /* Once checked. KIND_COUNT for one that cohortd does not know. */
+    enum kind_id kind; /* Once checked. KIND_NONE for one that cohortd does not know. */
     bool rejected;     /* The API server would not take it. */
     bool has_schema;   /* Otherwise little but its metadata was checked. */
 };

@@ -23,17 +23,17 @@ bool has_queue_label_anywhere(const cJSON *object)
     return has_queue_label(object) || has_labelled_template(object);
 }
 
-/* The kind that the webhook reviews it as, or KIND_COUNT. */
+/* The kind that the webhook reviews it as, or KIND_NONE. */
 static enum kind_id reviewed_kind(enum kind_id kind)
 {
     if (kind == KIND_POD)
         return KIND_QUEUED_POD;
-    return KIND_BIT(kind) & JOB_KINDS ? kind : KIND_COUNT;
+    return kind_is_job(kind) ? kind : KIND_NONE;
 }
 
 bool has_idle_queue_label(enum kind_id kind, const cJSON *object)
 {
-    return kind == KIND_COUNT && has_queue_label(object);
+    return kind == KIND_NONE && has_queue_label(object);
 }
 
 const char *idle_queue_label_warning(const cJSON *object)
@@ -76,7 +76,7 @@ void manifests_check_queueing(struct manifest_set *set)
         if (has_idle_queue_label(manifest->kind, manifest->json))
             manifest_complain(set, manifest, SEVERITY_WARNING, LABEL_FIELD, "%s",
                               idle_queue_label_warning(manifest->json));
-        else if (reviewed_kind(manifest->kind) != KIND_COUNT)
+        else if (reviewed_kind(manifest->kind) != KIND_NONE)
             review(set, store, manifest);
     }
     store_free(store);

@@ -13,7 +13,7 @@ bool has_queue_label(const cJSON *object);
 /* On the object, or on any template in it. */
 bool has_queue_label_anywhere(const cJSON *object);
 
-/* Whether it has the label though nothing acts on that for its kind, which may be KIND_COUNT. */
+/* Whether it has the label though nothing acts on that for its kind, which may be KIND_NONE. */
 bool has_idle_queue_label(enum kind_id kind, const cJSON *object);
 const char *idle_queue_label_warning(const cJSON *object);
 

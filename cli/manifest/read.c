@@ -39,7 +39,7 @@ void manifests_add(struct manifest_set *set, const char *file, cJSON *json)
 
     if (!ends_with(text_at(json, "kind"), "List") || !*text_at(json, "apiVersion") ||
         !(cJSON_IsArray(items) || cJSON_IsNull(items))) {
-        VEC_PUSH(&set->manifests, (struct manifest){atom_intern(file), json, .kind = KIND_COUNT});
+        VEC_PUSH(&set->manifests, (struct manifest){atom_intern(file), json, .kind = KIND_NONE});
         return;
     }
     while (items->child) {

@@ -105,7 +105,7 @@ static const char *name_fault(struct validator *validator, const char *name)
 
     if (!*name)
         return "is required";
-    if (kind == KIND_COUNT)
+    if (kind == KIND_NONE)
         return strpbrk(name, "/%") || strcmp(name, ".") == 0 || strcmp(name, "..") == 0
                    ? "may not hold '/' or '%', or be '.' or '..'"
                    : NULL;
@@ -135,7 +135,7 @@ static void check_names(struct validator *validator, const cJSON *metadata)
     enum kind_id kind = validator->manifest->kind;
     const char *fault = name_fault(validator, text_at(metadata, "name"));
     const char *namespace = text_at(metadata, "namespace");
-    bool namespaced = kind != KIND_COUNT && kind_of(kind)->namespaced;
+    bool namespaced = kind != KIND_NONE && kind_of(kind)->namespaced;
 
     if (fault)
         REJECT(validator, "metadata.name", "%s", fault);
@@ -212,16 +212,6 @@ static const cJSON *find_schema(struct validator *validator, const cJSON *crd,
     return NULL;
 }
 
-/* The first kind with that name in any case, or KIND_COUNT. */
-static enum kind_id find_kind(const char *name)
-{
-    enum kind_id kind = 0;
-
-    while (kind < KIND_COUNT && strcasecmp(kind_of(kind)->name, name) != 0)
-        kind++;
-    return kind;
-}
-
 /* The group of a custom resource must have a dot. */
 static bool is_built_in(const char *api_version)
 {
@@ -271,7 +261,7 @@ static void check_custom(struct validator *validator, struct manifest *manifest,
 {
     const cJSON *schema = find_schema(validator, crd, text_at(manifest->json, "apiVersion"));
 
-    manifest->kind = find_kind(text_at(manifest->json, "kind"));
+    manifest->kind = kind_named(text_at(manifest->json, "kind"));
     manifest->has_schema = true;
     if (!schema)
         return;
@@ -286,12 +276,12 @@ static void check_foreign(struct validator *validator, struct manifest *manifest
 {
     const char *name = text_at(manifest->json, "kind");
     const char *api_version = text_at(manifest->json, "apiVersion");
-    enum kind_id kind = find_kind(name);
-    const struct kind *known = kind == KIND_COUNT ? NULL : kind_of(kind);
+    enum kind_id kind = kind_named(name);
+    const struct kind *known = kind == KIND_NONE ? NULL : kind_of(kind);
 
     if (known && strcmp(name, known->name) == 0 && strcmp(api_version, known->api_version) == 0)
         manifest->kind = kind;
-    else if (known && kind != KIND_JOB_SET && kind != KIND_WORKLOAD &&
+    else if (known && !known->optional && kind != KIND_WORKLOAD &&
              (is_built_in(api_version) || in_same_group(api_version, known->api_version)))
         REJECT(validator, strcmp(name, known->name) == 0 ? "apiVersion" : "kind",
                "no cluster serves this; did you mean %s in %s?", known->name, known->api_version);

@@ -1,6 +1,6 @@
 /* What the controller makes of a set of manifests, found by putting them in a store of its own. */
 #include "../json_walk.h"
-#include "cohortd/findings.h"
+#include "cohortd/views.h"
 #include "cohortd/yaml.h"
 #include "manifest.h"
 
@@ -83,8 +83,8 @@ static const char *parent_field(const struct manifest *manifest)
 static void check_limits(struct audit *audit, const char *field, const struct cell *cell)
 {
     const struct member *root = member_root(cell->member);
-    const struct cell *top = member_cell(root, cell->own.slot);
-    atom resource = cell->own.slot.resource;
+    const struct cell *top = member_cell(root, cell->own.fr);
+    atom resource = cell->own.fr.resource;
     wide others = top->nominal - cell->nominal;
 
     if (cell->own.lending_limit > 0 && cell->own.lending_limit >= cell->quota)
@@ -104,8 +104,8 @@ static void check_flavor(struct audit *audit, const struct member *member,
 
     expect_object(audit, field->data, KIND_RESOURCE_FLAVOR, flavor->name);
     for (size_t i = 0; i < flavor->resources.count && !member_root(member)->on_cycle; i++) {
-        const struct cell *cell =
-            member_cell(member, (struct slot){flavor->name, flavor->resources.items[i].name});
+        const struct cell *cell = member_cell(
+            member, (struct flavor_resource){flavor->name, flavor->resources.items[i].name});
 
         buf_printf(field, ".resources[%zu]", i);
         if (cell)
@@ -121,7 +121,7 @@ static void check_member(struct audit *audit, const struct record *record)
     struct buf field = {0};
 
     if (member_root(member)->on_cycle) {
-        struct finding active = member_active(audit->store, member);
+        struct condition active = member_active(audit->store, member);
 
         manifest_complain(audit->set, audit->manifest, SEVERITY_ERROR,
                           parent_field(audit->manifest), "%s", active.message);
@@ -191,15 +191,13 @@ static void check_job(struct audit *audit, const struct record *record)
                   ((const struct api_job *)record->object)->queue_name);
 }
 
-static void (*const checks[KIND_COUNT])(struct audit *, const struct record *) = {
+static void (*const checks[])(struct audit *, const struct record *) = {
     [KIND_COHORT] = check_member,
     [KIND_CLUSTER_QUEUE] = check_cluster_queue,
     [KIND_LOCAL_QUEUE] = check_local_queue,
     [KIND_MULTIKUEUE_CONFIG] = check_workers,
     [KIND_ADMISSION_CHECK] = check_admission_check,
     [KIND_WORKLOAD] = check_workload,
-    [KIND_JOB] = check_job,
-    [KIND_JOB_SET] = check_job,
 };
 
 static void declare(struct audit *audit)
@@ -231,7 +229,9 @@ static void check(struct audit *audit)
         return;
     if (record->object->error)
         report_invalid(audit, record->object->error);
-    else if (checks[manifest->kind])
+    else if (kind_adapter(manifest->kind))
+        check_job(audit, record);
+    else if ((size_t)manifest->kind < ARRAY_SIZE(checks) && checks[manifest->kind])
         checks[manifest->kind](audit, record);
 }
 
@@ -239,7 +239,7 @@ static void for_each_known(struct audit *audit, void (*visit)(struct audit *))
 {
     VEC_FOR_EACH (manifest, &audit->set->manifests) {
         audit->manifest = manifest;
-        if (manifest->kind != KIND_COUNT)
+        if (manifest->kind != KIND_NONE)
             visit(audit);
     }
 }

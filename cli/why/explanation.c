@@ -1,6 +1,6 @@
 #include "explanation.h"
 
-#include "../cluster/rehearsal.h"
+#include "../cluster/dry_run.h"
 #include "../output/report.h"
 #include "cohortd/clock.h"
 #include "history.h"
@@ -63,8 +63,8 @@ static void add_obstacle(cJSON *list, struct adviser *adviser, struct obstacle o
 
     json_add_string(entry, "limit", obstacle_name(&obstacle));
     json_add_string(entry, "podSet", obstacle.pod_set);
-    json_add_string(entry, "flavor", obstacle.slot.flavor);
-    json_add_string(entry, "resource", obstacle.slot.resource);
+    json_add_string(entry, "flavor", obstacle.fr.flavor);
+    json_add_string(entry, "resource", obstacle.fr.resource);
     json_add_string(entry, "member", obstacle.member);
     json_add_string(entry, "message", message);
     if (obstacle_is_shortage(&obstacle))
@@ -83,11 +83,11 @@ static void add_obstacle(cJSON *list, struct adviser *adviser, struct obstacle o
 
 /* ---- Flavors ---- */
 
-static const char *verdict_on(const struct wait *wait, struct slot slot, bool fits)
+static const char *verdict_on(const struct wait *wait, struct flavor_resource fr, bool fits)
 {
     VEC_FOR_EACH (obstacle, &wait->obstacles)
-        if (obstacle->slot.flavor == slot.flavor &&
-            (!obstacle->slot.resource || obstacle->slot.resource == slot.resource ||
+        if (obstacle->fr.flavor == fr.flavor &&
+            (!obstacle->fr.resource || obstacle->fr.resource == fr.resource ||
              !obstacle_is_shortage(obstacle)))
             return obstacle_name(obstacle);
     return fits ? "fits" : "short";
@@ -96,29 +96,29 @@ static const char *verdict_on(const struct wait *wait, struct slot slot, bool fi
 static void add_flavors(cJSON *item, const struct store *store, const struct workload *workload,
                         const struct wait *wait)
 {
-    struct finding inactivity = member_inactivity(store, workload->queue->member);
+    struct condition inactivity = member_inactivity(store, workload->queue->member);
     const char *closed = string_equal(inactivity.reason, "Stopped") ? "stopped" : "inactive";
     cJSON *list = cJSON_AddArrayToObject(item, "flavors");
 
     VEC_FOR_EACH (quota, &workload->queue->member->quotas) {
         wide requested = 0,
-             room = cell_room(member_cell(workload->queue->member, quota->slot), VIEW_NOW);
+             room = cell_room(member_cell(workload->queue->member, quota->fr), VIEW_NOW);
 
         VEC_FOR_EACH (pod_set, &workload->shape->pod_sets)
             requested +=
-                pod_set->count * (strcmp(quota->slot.resource, "pods") == 0
+                pod_set->count * (strcmp(quota->fr.resource, "pods") == 0
                                       ? 1
-                                      : resources_get(&pod_set->requests, quota->slot.resource));
+                                      : resources_get(&pod_set->requests, quota->fr.resource));
         if (!requested)
             continue;
 
-        cJSON *entry = json_append_object(list, quota->slot.flavor);
-        json_add_string(entry, "resource", quota->slot.resource);
+        cJSON *entry = json_append_object(list, quota->fr.flavor);
+        json_add_string(entry, "resource", quota->fr.resource);
         json_add_int(entry, "requested", amount_clamp(requested));
         json_add_int(entry, "available", amount_clamp(room));
         json_add_string(entry, "verdict",
                         inactivity.reason ? closed
-                                          : verdict_on(wait, quota->slot, requested <= room));
+                                          : verdict_on(wait, quota->fr, requested <= room));
     }
     free(inactivity.message);
 }
@@ -147,18 +147,18 @@ static void add_obstacles(cJSON *item, const struct cluster *cluster,
 
 /* ---- The whole ---- */
 
-static void add_state(cJSON *item, const char *state, struct finding finding)
+static void add_state(cJSON *item, const char *state, struct condition condition)
 {
     json_add_string(item, "state", state);
-    json_add_string(item, "reason", finding.reason);
-    json_add_string(item, "message", finding.message);
-    free(finding.message);
+    json_add_string(item, "reason", condition.reason);
+    json_add_string(item, "message", condition.message);
+    free(condition.message);
 }
 
 static void add_holding(cJSON *item, const struct workload_record *workload)
 {
     const struct api_workload *spec = workload_spec(workload);
-    const struct condition *evicted = conditions_find(&spec->object.conditions, "Evicted");
+    const struct api_condition *evicted = conditions_find(&spec->object.conditions, "Evicted");
     char *held = holdings_format(&workload->core);
     struct buf checks = {0};
 
@@ -168,20 +168,21 @@ static void add_holding(cJSON *item, const struct workload_record *workload)
                        check->message ? ": " : "", or_empty(check->message));
     if (workload->assumed)
         add_state(item, "Admissible",
-                  finding_make(TRUTH_TRUE, "Fits",
-                               "It can have %s now. If it goes on waiting, the controller is not "
-                               "admitting, or knows of an obstacle that is not seen here",
-                               held));
+                  condition_make(TRUTH_TRUE, "Fits",
+                                 "It can have %s now. If it goes on waiting, the controller is not "
+                                 "admitting, or knows of an obstacle that is not seen here",
+                                 held));
     else if (evicted && evicted->status == TRUTH_TRUE)
         add_state(item, "Evicted",
-                  finding_make(TRUTH_TRUE, evicted->reason, "%s", or_empty(evicted->message)));
+                  condition_make(TRUTH_TRUE, evicted->reason, "%s", or_empty(evicted->message)));
     else if (workload->core.admitted)
-        add_state(item, "Admitted",
-                  finding_make(TRUTH_TRUE, NULL, "It does not wait for quota: it holds %s", held));
+        add_state(
+            item, "Admitted",
+            condition_make(TRUTH_TRUE, NULL, "It does not wait for quota: it holds %s", held));
     else
         add_state(item, "QuotaReserved",
-                  finding_make(TRUTH_TRUE, "UnsatisfiedAdmissionChecks", "It holds %s%s", held,
-                               buf_text(&checks)));
+                  condition_make(TRUTH_TRUE, "UnsatisfiedAdmissionChecks", "It holds %s%s", held,
+                                 buf_text(&checks)));
     buf_free(&checks);
     free(held);
 }
@@ -202,9 +203,9 @@ static void add_leavers(cJSON *item, const struct store *store, const struct wor
 }
 
 /* The condition that tells why it has no quota, or NULL. */
-static const struct condition *written_reason(const struct workload_record *workload)
+static const struct api_condition *written_reason(const struct workload_record *workload)
 {
-    const struct condition *reserved =
+    const struct api_condition *reserved =
         conditions_find(&workload->record.object->conditions, "QuotaReserved");
     return reserved && reserved->status == TRUTH_FALSE ? reserved : NULL;
 }
@@ -212,7 +213,7 @@ static const struct condition *written_reason(const struct workload_record *work
 static void explain_from_status(cJSON *item, const struct store *store,
                                 const struct workload_record *workload)
 {
-    const struct condition *written = written_reason(workload);
+    const struct api_condition *written = written_reason(workload);
 
     if (workload->admission)
         add_holding(item, workload);
@@ -220,20 +221,20 @@ static void explain_from_status(cJSON *item, const struct store *store,
         add_state(item, "Inactive", workload_standing(store, workload));
     else if (written)
         add_state(item, "Waiting",
-                  finding_make(TRUTH_FALSE, written->reason, "%s", or_empty(written->message)));
+                  condition_make(TRUTH_FALSE, written->reason, "%s", or_empty(written->message)));
     else
         add_state(item, "Unknown",
-                  finding_make(TRUTH_UNKNOWN, NULL,
-                               "It holds no quota, and no controller has written why"));
+                  condition_make(TRUTH_UNKNOWN, NULL,
+                                 "It holds no quota, and no controller has written why"));
 }
 
 static void explain_from_scheduler(cJSON *item, const struct cluster *cluster,
                                    const struct workload_record *workload)
 {
-    const struct condition *written = written_reason(workload);
+    const struct api_condition *written = written_reason(workload);
     struct store *store = cluster->store;
 
-    rehearse_decisions(store);
+    dry_run_decisions(store);
     if (workload->admission)
         add_holding(item, workload);
     else

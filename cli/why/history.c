@@ -1,8 +1,8 @@
 #include "history.h"
 
-static const struct condition *true_condition(const struct api_workload *spec, const char *type)
+static const struct api_condition *true_condition(const struct api_workload *spec, const char *type)
 {
-    const struct condition *condition = conditions_find(&spec->object.conditions, type);
+    const struct api_condition *condition = conditions_find(&spec->object.conditions, type);
     return condition && condition->status == TRUTH_TRUE ? condition : NULL;
 }
 
@@ -36,7 +36,7 @@ static void add_eviction(cJSON *item, const struct store *store,
                          const struct workload_record *workload)
 {
     const struct api_workload *spec = workload_spec(workload);
-    const struct condition *evicted = true_condition(spec, "DeactivationTarget");
+    const struct api_condition *evicted = true_condition(spec, "DeactivationTarget");
 
     evicted = evicted ? evicted : true_condition(spec, "Evicted");
     if (!evicted)
@@ -49,7 +49,7 @@ static void add_eviction(cJSON *item, const struct store *store,
     if (!string_equal(evicted->reason, "Preempted"))
         return;
 
-    const struct condition *preempted = true_condition(spec, "Preempted");
+    const struct api_condition *preempted = true_condition(spec, "Preempted");
     const struct workload_record *preemptor =
         find_preemptor(store, workload, or_empty(evicted->message));
     if (preempted)

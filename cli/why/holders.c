@@ -119,7 +119,7 @@ static bool would_borrow(const struct workload *workload, const struct cell *cel
     wide usage = cell->usage[VIEW_SOON];
 
     VEC_FOR_EACH (pod_set, &workload->shape->pod_sets)
-        usage += pod_set->count * resources_get(&pod_set->requests, cell->own.slot.resource);
+        usage += pod_set->count * resources_get(&pod_set->requests, cell->own.fr.resource);
     return usage > cell->quota;
 }
 
@@ -128,7 +128,7 @@ static enum shield shield_of(const struct store *store, const struct workload *w
 {
     const struct queue_policy *policy = &workload->queue->spec->policy;
     const struct cell *theirs = holder->account->key.cell;
-    const struct cell *ours = member_cell(workload->queue->member, theirs->own.slot);
+    const struct cell *ours = member_cell(workload->queue->member, theirs->own.fr);
     const struct workload *other = holder->workload;
 
     if (!other)
@@ -229,6 +229,6 @@ void holders_add(cJSON *entry, const struct store *store, const struct workload 
     collect_holders(cell, &holders);
     add_largest(entry, &holders);
     if (is_stuck)
-        add_shields(entry, store, workload, &holders, cell->own.slot.resource);
+        add_shields(entry, store, workload, &holders, cell->own.fr.resource);
     vec_free(&holders);
 }

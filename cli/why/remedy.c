@@ -6,7 +6,7 @@
 
 #include "../output/report.h"
 #include "cohortd/clock.h"
-#include "cohortd/findings.h"
+#include "cohortd/views.h"
 #include "trial.h"
 
 #define MAX_ROUNDS 14
@@ -28,7 +28,7 @@ const char *obstacle_name(const struct obstacle *obstacle)
 
 const struct cell *contested_cell(const struct workload *workload, const struct obstacle *obstacle)
 {
-    const struct cell *cell = member_cell(workload->queue->member, obstacle->slot);
+    const struct cell *cell = member_cell(workload->queue->member, obstacle->fr);
 
     while (cell && cell->parent &&
            (obstacle->type != OBSTACLE_BORROWING_LIMIT || cell->member->name != obstacle->member ||
@@ -73,21 +73,21 @@ static bool by_freeing(const struct adviser *adviser, const struct obstacle *obs
         return false;
     *change =
         (struct change){CHANGE_FREE, contested_cell(&adviser->workload->core, obstacle)->member,
-                        obstacle->slot, .amount = obstacle->shortfall};
+                        obstacle->fr, .amount = obstacle->shortfall};
     return true;
 }
 
 /* Kueue has every flavor of a group list every resource, with 0 for those that it lacks. */
-static bool flavor_lacks(const struct adviser *adviser, struct slot slot)
+static bool flavor_lacks(const struct adviser *adviser, struct flavor_resource fr)
 {
     const struct member *root = member_root(queue_of(adviser));
-    const struct supply *nodes = nodes_of(adviser, slot.flavor);
+    const struct supply *nodes = nodes_of(adviser, fr.flavor);
 
-    if (nodes && !resources_get(&nodes->capacity, slot.resource))
+    if (nodes && !resources_get(&nodes->capacity, fr.resource))
         return true;
-    if (!member_cell(root, slot)->nominal)
+    if (!member_cell(root, fr)->nominal)
         VEC_FOR_EACH (quota, &queue_of(adviser)->quotas)
-            if (quota->slot.resource == slot.resource && member_cell(root, quota->slot)->nominal)
+            if (quota->fr.resource == fr.resource && member_cell(root, quota->fr)->nominal)
                 return true;
     return false;
 }
@@ -95,19 +95,19 @@ static bool flavor_lacks(const struct adviser *adviser, struct slot slot)
 static bool by_raising(const struct adviser *adviser, const struct obstacle *obstacle,
                        struct change *change)
 {
-    if (!obstacle_is_shortage(obstacle) || flavor_lacks(adviser, obstacle->slot))
+    if (!obstacle_is_shortage(obstacle) || flavor_lacks(adviser, obstacle->fr))
         return false;
 
     const struct member_record *limited = store_find(
         adviser->cluster->store, obstacle->member_is_queue ? KIND_CLUSTER_QUEUE : KIND_COHORT,
         cluster_key(obstacle->member));
-    *change = (struct change){CHANGE_RAISE, &limited->member, obstacle->slot,
+    *change = (struct change){CHANGE_RAISE, &limited->member, obstacle->fr,
                               .field = obstacle_name(obstacle), .amount = obstacle->shortfall};
     if (obstacle->type == OBSTACLE_NOMINAL_QUOTA)
         change->member = queue_of(adviser);
     if (obstacle->type == OBSTACLE_LENDING_LIMIT)
         change->amount =
-            (int64_t)MIN(change->amount, cell_kept(member_cell(change->member, change->slot)));
+            (int64_t)MIN(change->amount, cell_kept(member_cell(change->member, change->fr)));
     return change->amount > 0;
 }
 
@@ -123,7 +123,7 @@ static bool by_asking_less(const struct adviser *adviser, const struct obstacle 
 
     if (!obstacle_is_shortage(obstacle) || !pod_set)
         return false;
-    *change = (struct change){CHANGE_ASK_LESS, .slot = obstacle->slot, .pod_set = pod_set->name,
+    *change = (struct change){CHANGE_ASK_LESS, .fr = obstacle->fr, .pod_set = pod_set->name,
                               .amount = divide_up(obstacle->shortfall, least_pods(pod_set))};
     return true;
 }
@@ -136,9 +136,9 @@ static bool by_fewer_pods(const struct adviser *adviser, const struct obstacle *
     if (!obstacle_is_shortage(obstacle) || !pod_set || pod_set->min_count)
         return false;
 
-    wide each = MAX(1, resources_get(&pod_set->requests, obstacle->slot.resource));
+    wide each = MAX(1, resources_get(&pod_set->requests, obstacle->fr.resource));
     *change =
-        (struct change){CHANGE_FEWER_PODS, .slot.flavor = obstacle->slot.flavor,
+        (struct change){CHANGE_FEWER_PODS, .fr.flavor = obstacle->fr.flavor,
                         .pod_set = pod_set->name, .amount = divide_up(obstacle->shortfall, each)};
     return change->amount < pod_set->count;
 }
@@ -147,7 +147,7 @@ static bool by_placement(const struct adviser *adviser UNUSED, const struct obst
                          struct change *change)
 {
     *change = (struct change){obstacle->type == OBSTACLE_TAINT ? CHANGE_TOLERATE : CHANGE_SELECT,
-                              .slot.flavor = obstacle->slot.flavor, .pod_set = obstacle->pod_set,
+                              .fr.flavor = obstacle->fr.flavor, .pod_set = obstacle->pod_set,
                               .value = obstacle->detail};
     return obstacle->type == OBSTACLE_TAINT || obstacle->type == OBSTACLE_AFFINITY;
 }
@@ -156,24 +156,24 @@ static bool by_placement(const struct adviser *adviser UNUSED, const struct obst
 
 static void put_raise(const struct adviser *adviser, const struct change *change, struct buf *text)
 {
-    struct slot slot = change->slot;
-    const struct supply *nodes = nodes_of(adviser, slot.flavor);
+    struct flavor_resource fr = change->fr;
+    const struct supply *nodes = nodes_of(adviser, fr.flavor);
     wide wanted = 0;
 
     buf_printf(text, "raise the %s of %s %s by %s for %s in %s", change->field,
                member_kind_name(change->member), change->member->name,
-               amount_format(slot.resource, change->amount).text, slot.resource, slot.flavor);
+               amount_format(fr.resource, change->amount).text, fr.resource, fr.flavor);
     VEC_FOR_EACH (pod_set, &adviser->workload->core.shape->pod_sets)
-        wanted += least_pods(pod_set) * resources_get(&pod_set->requests, slot.resource);
-    if (nodes && resources_get(&nodes->idle, slot.resource) < wanted)
+        wanted += least_pods(pod_set) * resources_get(&pod_set->requests, fr.resource);
+    if (nodes && resources_get(&nodes->idle, fr.resource) < wanted)
         buf_printf(text, " (its pods will need more nodes: %s is idle)",
-                   amount_format(slot.resource, resources_get(&nodes->idle, slot.resource)).text);
+                   amount_format(fr.resource, resources_get(&nodes->idle, fr.resource)).text);
 }
 
 static void put_change(const struct adviser *adviser, const struct change *change, struct buf *text)
 {
     const struct pod_set *pod_set = pod_set_of(adviser, change->pod_set);
-    const char *resource = or_empty(change->slot.resource);
+    const char *resource = or_empty(change->fr.resource);
     struct amount_text amount = amount_format(resource, change->amount);
 
     switch (change->type) {
@@ -202,7 +202,7 @@ static void put_change(const struct adviser *adviser, const struct change *chang
         break;
     case CHANGE_SELECT:
         buf_printf(text, "let its node selector and affinity allow the nodeLabels of flavor %s",
-                   change->slot.flavor);
+                   change->fr.flavor);
         break;
     case CHANGE_PRIORITY:
         buf_printf(text, "give it a priority above %" PRId64, change->amount);
@@ -238,7 +238,7 @@ static void merge(change_vec *changes, struct change change, bool doubles)
 {
     VEC_FOR_EACH (old, changes) {
         if (old->type == change.type && old->member == change.member &&
-            slot_equal(old->slot, change.slot) && old->pod_set == change.pod_set &&
+            flavor_resource_equal(old->fr, change.fr) && old->pod_set == change.pod_set &&
             old->field == change.field && old->value == change.value) {
             old->amount =
                 amount_clamp((wide)old->amount + MAX(change.amount, doubles ? old->amount : 0));
@@ -254,7 +254,7 @@ static const struct obstacle *next_obstacle(const struct adviser *adviser, appro
 {
     VEC_FOR_EACH (obstacle, trial)
         VEC_FOR_EACH (change, changes)
-            if (obstacle->slot.flavor == change->slot.flavor)
+            if (obstacle->fr.flavor == change->fr.flavor)
                 return obstacle;
     VEC_FOR_EACH (obstacle, trial)
         if (propose(adviser, obstacle, &(struct change){0}))

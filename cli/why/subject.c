@@ -2,33 +2,34 @@
 
 #include <strings.h>
 
-#include "../cluster/rehearsal.h"
+#include "../cluster/dry_run.h"
 #include "../json_walk.h"
 #include "../manifest/queueing.h"
 
 /* Pod, Job, JobSet is the longest real chain. Owners can be made to form a loop. */
 #define MAX_OWNERS 4
 
-static struct workload_record *find_named(const struct cluster *cluster, const char *name)
+static const struct workload_record *find_named(const struct cluster *cluster, const char *name)
 {
-    struct workload_record *workload =
+    const struct workload_record *workload =
         store_find(cluster->store, KIND_WORKLOAD,
                    (struct key){atom_find(cluster->namespace), atom_find(name)});
     return workload && workload->record.exists ? workload : NULL;
 }
 
 /* Someone who may not list Workloads may still be able to get one. */
-static char *get_named(struct cluster *cluster, const char *name, struct workload_record **workload)
+static char *get_named(struct cluster *cluster, const char *name,
+                       const struct workload_record **workload)
 {
     cJSON *object = NULL;
     bool forbidden;
     char *error = NULL;
 
-    if (name && !find_named(cluster, name) && !cluster_knows(cluster, KIND_BIT(KIND_WORKLOAD)))
+    if (name && !find_named(cluster, name) && !cluster_knows(cluster, KINDS(KIND_WORKLOAD)))
         error = cluster_get(cluster, kind_of(KIND_WORKLOAD), (struct key){cluster->namespace, name},
                             &object, &forbidden);
     if (object)
-        rehearse_put(cluster->store, KIND_WORKLOAD, object);
+        dry_run_put(cluster->store, KIND_WORKLOAD, object);
     cJSON_Delete(object);
     *workload = find_named(cluster, name);
     return error;
@@ -36,9 +37,8 @@ static char *get_named(struct cluster *cluster, const char *name, struct workloa
 
 static const char *as_far_as_known(const struct cluster *cluster)
 {
-    return cluster_knows(cluster, KIND_BIT(KIND_WORKLOAD) | KIND_BIT(KIND_QUEUED_POD))
-               ? ""
-               : " that you may read";
+    return cluster_knows(cluster, KINDS(KIND_WORKLOAD, KIND_QUEUED_POD)) ? ""
+                                                                         : " that you may read";
 }
 
 /* In the singular or the plural, and in any case. */
@@ -51,10 +51,10 @@ static bool names_kind(struct span word, const char *kind)
 }
 
 /* This serves for any kind that Kueue queues, known here or not. */
-static struct workload_record *find_owned(const struct cluster *cluster, struct span kind,
-                                          const char *name)
+static const struct workload_record *find_owned(const struct cluster *cluster, struct span kind,
+                                                const char *name)
 {
-    struct workload_record *newest = NULL;
+    const struct workload_record *newest = NULL;
 
     TABLE_FOR_EACH (workload, cluster->store, KIND_WORKLOAD, struct workload_record) {
         if (!workload->record.exists ||
@@ -100,18 +100,18 @@ static char *find_for_object(struct cluster *cluster, enum kind_id kind, cJSON *
     const char *named =
         json_get_string(json_at(object, "metadata.annotations"), WORKLOAD_ANNOTATION);
     bool is_queued = json_get(labels, kind == KIND_QUEUED_POD ? MANAGED_LABEL : QUEUE_LABEL);
-    const struct job_record *job = (struct job_record *)rehearse_put(cluster->store, kind, object);
+    const struct job_record *job = (struct job_record *)dry_run_put(cluster->store, kind, object);
     char *error = get_named(cluster, named, &subject->workload);
 
     if (error || subject->workload || !job)
         return error;
 
     const struct owner *owner = owners_controller(&job_spec(job)->owners);
-    enum kind_id above = owner && owner->name ? owner_kind(owner) : KIND_COUNT;
+    enum kind_id above = owner && owner->name ? owner_kind(owner) : KIND_NONE;
     const struct job_record *queued = queued_job(job);
     if (queued && queued->workload->record.exists)
         return take_job(queued, subject);
-    if ((above == KIND_JOB || above == KIND_JOB_SET) && depth < MAX_OWNERS)
+    if (kind_adapter(above) && depth < MAX_OWNERS)
         return find_through(cluster, above, owner->name, depth + 1, subject);
     if (owner)
         subject->workload = find_owned(cluster, span_of(or_empty(owner->kind)), owner->name);
@@ -120,7 +120,7 @@ static char *find_for_object(struct cluster *cluster, enum kind_id kind, cJSON *
     if (cluster_is_partial(cluster))
         error = get_named(cluster, queued->workload->record.key.name, &subject->workload);
     else
-        error = error_wrap(rehearse_workload(cluster->store, queued->workload),
+        error = error_wrap(dry_run_workload(cluster->store, queued->workload),
                            "%s %s has no Workload", kind_of(kind)->name, job->record.key.name);
     return error || !queued->workload->record.exists ? error : take_job(queued, subject);
 }
@@ -173,10 +173,10 @@ static char *find(struct cluster *cluster, struct span word, const char *name,
     enum kind_id kind = kind_from_word(word);
 
     kind = kind == KIND_POD ? KIND_QUEUED_POD : kind;
-    if (KIND_BIT(kind) & JOB_KINDS) {
-        bool has_pods = kind != KIND_JOB && kind != KIND_JOB_SET;
+    if (kind_is_job(kind)) {
+        bool has_pods = !kind_adapter(kind);
         char *error =
-            cluster_load(cluster, has_pods ? KIND_BIT(KIND_QUEUED_POD) : 0, cluster->namespace);
+            has_pods ? cluster_load(cluster, KINDS(KIND_QUEUED_POD), cluster->namespace) : NULL;
 
         return error ? error : find_through(cluster, kind, name, 0, subject);
     }

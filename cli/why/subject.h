@@ -5,7 +5,7 @@
 #include "../cluster/cluster.h"
 
 struct subject {
-    struct workload_record *workload;
+    const struct workload_record *workload;
     atom job_uid; /* Of the job or pod that the Workload was found through, or is for; or NULL. */
 };
 

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../cluster/rehearsal.h"
+#include "../cluster/dry_run.h"
 #include "../json_walk.h"
 #include "cohortd/clock.h"
 
@@ -25,22 +25,22 @@ static void free_accounts(struct ledger *ledger, const struct cell *cell, wide *
 /* The nearest holders go first, since what they free is surest to reach the queue. */
 static bool free_quota(struct store *store, const struct member *queue, const struct change *change)
 {
-    const struct cell *top = member_cell(change->member, change->slot);
+    const struct cell *top = member_cell(change->member, change->fr);
     wide amount = change->amount;
 
-    for (const struct cell *cell = member_cell(queue, change->slot); cell != top->parent;
+    for (const struct cell *cell = member_cell(queue, change->fr); cell != top->parent;
          cell = cell->parent)
         free_accounts(&store->ledger, cell, &amount);
     return amount == 0;
 }
 
-static cJSON *find_quota(const cJSON *object, struct slot slot)
+static cJSON *find_quota(const cJSON *object, struct flavor_resource fr)
 {
     JSON_FOR_EACH (group, object, "spec.resourceGroups") {
-        cJSON *flavor = json_find_named(json_get(group, "flavors"), slot.flavor);
+        cJSON *flavor = json_find_named(json_get(group, "flavors"), fr.flavor);
 
         if (flavor)
-            return json_find_named(json_get(flavor, "resources"), slot.resource);
+            return json_find_named(json_get(flavor, "resources"), fr.resource);
     }
     return NULL;
 }
@@ -58,8 +58,8 @@ static bool add_to_quantity(cJSON *object, const char *name, const char *resourc
 static bool edit_member(cJSON *object, const struct change *change)
 {
     if (change->type == CHANGE_RAISE)
-        return add_to_quantity(find_quota(object, change->slot), change->field,
-                               change->slot.resource, change->amount);
+        return add_to_quantity(find_quota(object, change->fr), change->field, change->fr.resource,
+                               change->amount);
     json_set_at(json_ensure_object(object, "spec"), change->field,
                 change->value ? cJSON_CreateString(change->value) : cJSON_CreateNull());
     return true;
@@ -77,7 +77,7 @@ static bool change_member(const struct cluster *cluster, const struct member *me
         if (sound && change->member == member && change->type != CHANGE_FREE)
             sound = edit_member(object, change);
     if (sound)
-        rehearse_update(cluster->store, record->kind, object);
+        dry_run_update(cluster->store, record->kind, object);
     cJSON_Delete(object);
     return sound && !record->malformed;
 }
@@ -156,7 +156,7 @@ static bool edit_workload(const struct store *store, cJSON *object, const struct
     int64_t count = json_get_int(pod_set, "count", 1) - change->amount;
     switch (change->type) {
     case CHANGE_ASK_LESS:
-        return ask_less(pod, change->slot.resource, change->amount);
+        return ask_less(pod, change->fr.resource, change->amount);
     case CHANGE_FEWER_PODS:
         json_set(pod_set, "count", cJSON_CreateNumber((double)count));
         return count > 0;
@@ -164,7 +164,7 @@ static bool edit_workload(const struct store *store, cJSON *object, const struct
         tolerate(pod, change->value);
         return true;
     default:
-        return select_flavor(store, pod, change->slot.flavor);
+        return select_flavor(store, pod, change->fr.flavor);
     }
 }
 
@@ -187,13 +187,13 @@ static bool apply(const struct cluster *cluster, const struct workload_record *w
         }
     }
     if (object)
-        rehearse_put(cluster->store, KIND_WORKLOAD, object);
+        dry_run_put(cluster->store, KIND_WORKLOAD, object);
     cJSON_Delete(object);
     return sound;
 }
 
-/* Names of members, slots, pod sets and taints were interned before the fork, so they mean the
- * same to the parent. The text of OBSTACLE_OTHER may not. */
+/* Names of members, flavor resources, pod sets and taints were interned before the fork, so they
+ * mean the same to the parent. The text of OBSTACLE_OTHER may not. */
 static struct trial run_here(const struct cluster *cluster, const struct workload_record *workload,
                              const change_vec *changes)
 {
@@ -201,7 +201,7 @@ static struct trial run_here(const struct cluster *cluster, const struct workloa
 
     if (!apply(cluster, workload, changes))
         return trial;
-    rehearse_decisions(cluster->store);
+    dry_run_decisions(cluster->store);
 
     const struct wait *wait = scheduler_wait(&workload->core);
     trial.works = workload->admission || workload_awaits_victims(workload);

@@ -7,8 +7,8 @@
 #define TRIAL_MAX_OBSTACLES 48
 
 enum change_type {
-    CHANGE_FREE,       /* `amount` in `slot`, at or below `member`. */
-    CHANGE_RAISE,      /* The limit `field` of `member` in `slot`, by `amount`. */
+    CHANGE_FREE,       /* `amount` in `flavor resource`, at or below `member`. */
+    CHANGE_RAISE,      /* The limit `field` of `member` in `flavor resource`, by `amount`. */
     CHANGE_SET,        /* `field` in the spec of `member`, to `value`; with NULL it is removed. */
     CHANGE_ASK_LESS,   /* `amount` less of the resource, for each pod of `pod_set`. */
     CHANGE_FEWER_PODS, /* `amount` of them, in `pod_set`. */
@@ -21,7 +21,7 @@ enum change_type {
 struct change {
     enum change_type type;
     const struct member *member;
-    struct slot slot;
+    struct flavor_resource fr;
     atom pod_set;
     const char *field, *value;
     int64_t amount;

@@ -46,7 +46,7 @@ static cJSON *copy_of(const struct dispatch *dispatch, cJSON *original)
     move_member(copy, original, "spec");
     for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
         move_member(metadata, json_get(original, "metadata"), kept[i]);
-    set_entry(copy, "labels", ORIGIN_LABEL, dispatch->dispatcher->options.origin);
+    set_entry(copy, "labels", ORIGIN_LABEL, dispatch->dispatcher->options.config->origin);
     set_entry(copy, "annotations", ATTEMPT_ANNOTATION, dispatch->attempt);
     return copy;
 }
@@ -145,7 +145,7 @@ static void on_fetched(void *dispatch_, const struct kube_response *response)
 
     dispatch->fetch = NULL;
     if (response->error) {
-        dispatch->fetch_at = clock_now() + SECOND;
+        dispatch->fetch_at = env_wall(dispatch->dispatcher->env) + SECOND;
     } else if (!dispatch->workload_copy.json) {
         manifest_fill(&dispatch->workload_copy, dispatch, response->body);
         adapt_workload(dispatch->workload_copy.json);

@@ -1,26 +1,23 @@
 /* Keeps a dispatch for each Workload that has dealings with a worker, and steps those that are
  * marked. */
 #include "cohortd/clock.h"
-#include "cohortd/timer.h"
 #include "internal.h"
 
-const char *const dispatch_policy_names[] = {"capacity", "all-at-once", NULL};
-
-static void forget_wish(struct dispatch *dispatch)
+static void forget_desired_status(struct dispatch *dispatch)
 {
-    atom_unref(dispatch->wish.check);
-    atom_unref(dispatch->wish.cluster);
-    atoms_free(&dispatch->wish.nominated);
-    free(dispatch->wish.message);
-    dispatch->wish = (struct wish){0};
+    atom_unref(dispatch->desired.check);
+    atom_unref(dispatch->desired.cluster);
+    atoms_free(&dispatch->desired.nominated);
+    free(dispatch->desired.message);
+    dispatch->desired = (struct desired_status){0};
 }
 
 static void free_dispatch(struct dispatch *dispatch)
 {
-    LIST_FOR_EACH (errand, &dispatch->errands, struct errand, link)
-        errand_free(errand);
+    LIST_FOR_EACH (remote, &dispatch->remotes, struct remote_workload, link)
+        remote_workload_free(remote);
     copies_forget(dispatch);
-    forget_wish(dispatch);
+    forget_desired_status(dispatch);
     map_remove(&dispatch->dispatcher->dispatches, &dispatch->entry);
     heap_remove(&dispatch->dispatcher->deadlines, &dispatch->deadline.node);
     list_remove(&dispatch->marked_link);
@@ -28,7 +25,7 @@ static void free_dispatch(struct dispatch *dispatch)
     atom_unref(dispatch->job_name);
     key_unref(dispatch->key);
     free(dispatch->attempt);
-    free(dispatch->wish_version);
+    free(dispatch->desired_for_version);
     free(dispatch);
 }
 
@@ -60,10 +57,10 @@ static bool is_of_interest(const struct dispatcher *dispatcher, struct key key)
                 return true;
     }
     TABLE_FOR_EACH (cluster, dispatcher->store, KIND_MULTIKUEUE_CLUSTER, struct record) {
-        struct remote remote =
+        struct objects objects =
             look_at(&(struct dispatch){.key = key, .dispatcher = (struct dispatcher *)dispatcher},
                     cluster->key.name);
-        if (remote.copy || remote.job)
+        if (objects.copy || objects.job)
             return true;
     }
     return false;
@@ -78,7 +75,7 @@ void dispatcher_mark(struct dispatcher *dispatcher, struct key key)
         dispatch->key = key_ref(key);
         dispatch->dispatcher = dispatcher;
         dispatch->job_kind = KIND_JOB;
-        list_init(&dispatch->errands);
+        list_init(&dispatch->remotes);
         map_insert(&dispatcher->dispatches, &dispatch->entry, &dispatch->key, sizeof dispatch->key);
     }
     if (dispatch)
@@ -97,18 +94,18 @@ void dispatcher_mark_all(struct dispatcher *dispatcher)
         dispatch_wake(dispatch);
     mark_store(dispatcher, dispatcher->store);
     TABLE_FOR_EACH (cluster, dispatcher->store, KIND_MULTIKUEUE_CLUSTER, struct record) {
-        const struct replica *replica = workers_replica(dispatcher->workers, cluster->key.name);
-        if (replica)
-            mark_store(dispatcher, replica->store);
+        const struct worker_cache *cache = workers_cache(dispatcher->workers, cluster->key.name);
+        if (cache)
+            mark_store(dispatcher, cache->store);
     }
 }
 
 void dispatcher_drop_worker(struct dispatcher *dispatcher, atom worker)
 {
     MAP_FOR_EACH (dispatch, &dispatcher->dispatches, struct dispatch) {
-        LIST_FOR_EACH (errand, &dispatch->errands, struct errand, link)
-            if (errand->worker == worker)
-                errand_free(errand);
+        LIST_FOR_EACH (remote, &dispatch->remotes, struct remote_workload, link)
+            if (remote->worker == worker)
+                remote_workload_free(remote);
         dispatch_wake(dispatch);
     }
 }
@@ -120,11 +117,11 @@ static void step(struct dispatch *dispatch)
 
     list_remove(&dispatch->marked_link);
     heap_remove(&dispatcher->deadlines, &dispatch->deadline.node);
-    forget_wish(dispatch);
-    string_replace(&dispatch->wish_version, workload ? xstrdup(workload->version) : NULL);
+    forget_desired_status(dispatch);
+    string_replace(&dispatch->desired_for_version, workload ? xstrdup(workload->version) : NULL);
 
     bool goes_on = dispatch_step(dispatch);
-    dispatcher->options.wished(dispatcher->options.context, dispatch->key);
+    dispatcher->options.status_changed(dispatcher->options.context, dispatch->key);
     if (!goes_on)
         free_dispatch(dispatch);
 }
@@ -140,13 +137,13 @@ void dispatcher_run(struct dispatcher *dispatcher, int64_t now)
         timer_start(dispatcher->timer, deadlines_next(&dispatcher->deadlines) - now + 1);
 }
 
-const struct wish *dispatcher_wish(const struct dispatcher *dispatcher,
-                                   const struct api_workload *workload)
+const struct desired_status *dispatcher_desired_status(const struct dispatcher *dispatcher,
+                                                       const struct api_workload *workload)
 {
     const struct dispatch *dispatch =
         map_find(&dispatcher->dispatches, &workload->object.key, sizeof workload->object.key);
-    return dispatch && string_equal(dispatch->wish_version, workload->object.version)
-               ? &dispatch->wish
+    return dispatch && string_equal(dispatch->desired_for_version, workload->object.version)
+               ? &dispatch->desired
                : NULL;
 }
 
@@ -162,8 +159,8 @@ struct dispatcher *dispatcher_create(struct kube_client *manager, const struct s
 {
     struct dispatcher *dispatcher = xmalloc(sizeof *dispatcher);
 
-    *dispatcher = (struct dispatcher){manager, store, workers, .options = *options};
-    dispatcher->timer = timer_new(kube_client_loop(manager), options->wake, options->context);
+    *dispatcher = (struct dispatcher){manager->env, manager, store, workers, .options = *options};
+    dispatcher->timer = timer_new(manager->env, options->wake, options->context);
     list_init(&dispatcher->marked);
     deadlines_init(&dispatcher->deadlines);
     return dispatcher;

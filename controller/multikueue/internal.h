@@ -5,7 +5,7 @@
 #include "cohortd/dispatch.h"
 
 /* One Workload's dealings with one worker. It has one request in flight at most. */
-struct errand {
+struct remote_workload {
     struct list link;
     struct dispatch *dispatch;
     atom worker;
@@ -30,7 +30,7 @@ struct dispatch {
     struct map_entry entry;
     struct key key;
     struct dispatcher *dispatcher;
-    struct list marked_link, errands;
+    struct list marked_link, remotes;
     struct deadline deadline;
 
     /* Tells this reservation's copies from an earlier one's. NULL if there is none. */
@@ -44,11 +44,12 @@ struct dispatch {
     atom_vec offered;      /* The workers that get a copy. */
     int64_t missing_since; /* When its worker's MultiKueueCluster was found to be gone. */
 
-    struct wish wish;
-    char *wish_version;
+    struct desired_status desired;
+    char *desired_for_version;
 };
 
 struct dispatcher {
+    struct env *env;
     struct kube_client *manager;
     const struct store *store;
     struct workers *workers;
@@ -69,15 +70,15 @@ void dispatch_wake_at(struct dispatch *dispatch, int64_t time);
 bool dispatch_step(struct dispatch *dispatch);
 
 /* What a worker has under the Workload's name. */
-struct remote {
-    struct replica *replica; /* NULL if the worker cannot be seen now. */
+struct objects {
+    struct worker_cache *cache; /* NULL if the worker cannot be seen now. */
     const struct api_workload *copy;
     const struct job_record *job;
     bool is_foreign; /* `copy` would be someone else's. */
     bool is_stale;   /* The copy or the job is of another attempt. */
 };
 
-struct remote look_at(const struct dispatch *dispatch, atom worker);
+struct objects look_at(const struct dispatch *dispatch, atom worker);
 
 /* offer.c */
 void offer_to_workers(struct dispatch *dispatch, const struct api_workload *workload,
@@ -85,18 +86,19 @@ void offer_to_workers(struct dispatch *dispatch, const struct api_workload *work
 #define OLD_PRIORITY "keeps its old priority"
 void put_refusals(const struct dispatch *dispatch, struct buf *text);
 
-/* errand.c */
-struct errand *errand_for(struct dispatch *dispatch, atom worker);
-void errand_free(struct errand *errand);
+/* remote workload.c */
+struct remote_workload *remote_workload_for(struct dispatch *dispatch, atom worker);
+void remote_workload_free(struct remote_workload *remote);
 /* Takes over `why`. */
-void errand_refuse(struct errand *errand, char *why);
-/* These do nothing while the errand is busy or backing off. */
-void errand_create_copy(struct errand *errand);
-void errand_create_job(struct errand *errand);
-void errand_sync_priority(struct errand *errand, const struct api_workload *workload,
-                          const struct api_workload *copy);
+void remote_workload_refuse(struct remote_workload *remote, char *why);
+/* These do nothing while the remote workload is busy or backing off. */
+void remote_workload_create_copy(struct remote_workload *remote);
+void remote_workload_create_job(struct remote_workload *remote);
+void remote_workload_sync_priority(struct remote_workload *remote,
+                                   const struct api_workload *workload,
+                                   const struct api_workload *copy);
 /* Returns whether nothing of ours is left there. */
-bool errand_clean_up(struct errand *errand, const struct remote *remote);
+bool remote_workload_clean_up(struct remote_workload *remote, const struct objects *objects);
 
 /* copy.c */
 /* Whether the manifests for the workers are at hand. If not, they are being fetched. */
@@ -107,6 +109,6 @@ bool is_managed_by_multikueue(const struct job_record *job);
 
 /* job_status.c */
 /* Whether the job has ended on the worker, and does not show that here yet. */
-bool has_unreported_end(const struct job_record *job, const struct remote *remote);
+bool has_unreported_end(const struct job_record *job, const struct objects *objects);
 
 #endif

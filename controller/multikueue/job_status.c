@@ -1,4 +1,5 @@
 /* The status of a job whose pods are on a worker. */
+#include "cohortd/job_adapter.h"
 #include "cohortd/scan.h"
 #include "internal.h"
 
@@ -25,8 +26,7 @@ static bool has_condition(const cJSON *status, const char *type)
 static bool has_ended(const struct job_record *job)
 {
     cJSON *status = status_of(job);
-    bool ended = has_condition(status, job->record.kind == KIND_JOB ? "Complete" : "Completed") ||
-                 has_condition(status, "Failed");
+    bool ended = adapter_ending(kind_adapter(job->record.kind), status) != NULL;
 
     cJSON_Delete(status);
     return ended;
@@ -39,9 +39,9 @@ static void keep_larger(cJSON *wanted, const cJSON *local, const char *name)
 }
 
 /* After a move to another worker, the API server lets none of these go back. */
-static cJSON *mirrored(const cJSON *local, const struct job_record *remote)
+static cJSON *mirrored(const cJSON *local, const struct job_record *objects)
 {
-    cJSON *wanted = status_of(remote);
+    cJSON *wanted = status_of(objects);
 
     keep_larger(wanted, local, "succeeded");
     keep_larger(wanted, local, "failed");
@@ -93,11 +93,11 @@ static void mark_suspended(cJSON *status, int64_t now)
     json_add_time(condition, "lastTransitionTime", now);
 }
 
-bool has_unreported_end(const struct job_record *job, const struct remote *remote)
+bool has_unreported_end(const struct job_record *job, const struct objects *objects)
 {
-    return remote->job && remote->job->record.kind == job->record.kind &&
-           remote->job->record.key.name == job->record.key.name && !job->record.object->deleted &&
-           is_managed_by_multikueue(job) && has_ended(remote->job) && !has_ended(job);
+    return objects->job && objects->job->record.kind == job->record.kind &&
+           objects->job->record.key.name == job->record.key.name && !job->record.object->deleted &&
+           is_managed_by_multikueue(job) && has_ended(objects->job) && !has_ended(job);
 }
 
 static cJSON *wanted_status(const struct dispatcher *dispatcher, const struct job_record *job,
@@ -108,12 +108,12 @@ static cJSON *wanted_status(const struct dispatcher *dispatcher, const struct jo
     const struct dispatch *dispatch =
         worker ? map_find(&dispatcher->dispatches, &workload->object.key, sizeof(struct key))
                : NULL;
-    struct remote remote = dispatch ? look_at(dispatch, worker) : (struct remote){0};
+    struct objects objects = dispatch ? look_at(dispatch, worker) : (struct objects){0};
     bool is_suspended = span_is(scan_member(span_of(job_spec(job)->spec), "suspend"), "true");
 
     /* A suspended job gets only its end: a start time would make its template immutable. */
-    if (has_unreported_end(job, &remote) || (remote.job && !remote.is_stale && !is_suspended))
-        return mirrored(local, remote.job);
+    if (has_unreported_end(job, &objects) || (objects.job && !objects.is_stale && !is_suspended))
+        return mirrored(local, objects.job);
 
     cJSON *wanted = worker ? cJSON_Duplicate(local, true) : at_rest(local);
     bool template_may_change = (workload && workload->has_admission) || job_spec(job)->stopping;
@@ -122,7 +122,7 @@ static cJSON *wanted_status(const struct dispatcher *dispatcher, const struct jo
     return wanted;
 }
 
-cJSON *dispatcher_mirror(const struct dispatcher *dispatcher, const struct job_record *job)
+cJSON *dispatcher_job_status(const struct dispatcher *dispatcher, const struct job_record *job)
 {
     if (!job->workload || !is_managed_by_multikueue(job))
         return NULL;

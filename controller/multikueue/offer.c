@@ -7,16 +7,16 @@
 
 static bool is_refused(struct dispatch *dispatch, atom worker)
 {
-    const struct errand *errand = errand_for(dispatch, worker);
+    const struct remote_workload *remote = remote_workload_for(dispatch, worker);
 
-    if (errand->refused_until > dispatch->dispatcher->now)
-        dispatch_wake_at(dispatch, errand->refused_until);
-    return errand->refused_until > dispatch->dispatcher->now;
+    if (remote->refused_until > dispatch->dispatcher->now)
+        dispatch_wake_at(dispatch, remote->refused_until);
+    return remote->refused_until > dispatch->dispatcher->now;
 }
 
-static const struct condition *why_it_waits(const struct api_workload *copy)
+static const struct api_condition *why_it_waits(const struct api_workload *copy)
 {
-    const struct condition *reserved =
+    const struct api_condition *reserved =
         copy ? conditions_find(&copy->object.conditions, "QuotaReserved") : NULL;
     return reserved && reserved->status == TRUTH_FALSE ? reserved : NULL;
 }
@@ -24,10 +24,10 @@ static const struct condition *why_it_waits(const struct api_workload *copy)
 /* Whether waiting would not help: only a change to the worker's set-up would. */
 static bool is_hopeless(struct dispatch *dispatch, atom worker)
 {
-    const struct condition *why = why_it_waits(look_at(dispatch, worker).copy);
+    const struct api_condition *why = why_it_waits(look_at(dispatch, worker).copy);
     const char *reason = why ? or_empty(why->reason) : "";
 
-    return errand_for(dispatch, worker)->refusal || strcmp(reason, "Misconfigured") == 0 ||
+    return remote_workload_for(dispatch, worker)->refusal || strcmp(reason, "Misconfigured") == 0 ||
            strcmp(reason, "ExceedsMaxQuota") == 0 || strcmp(reason, "NoMatchingFlavor") == 0 ||
            strcmp(reason, "Inadmissible") == 0;
 }
@@ -43,7 +43,7 @@ static void add_offer(struct dispatch *dispatch, atom worker)
 static bool has_live_offer(struct dispatch *dispatch)
 {
     VEC_FOR_EACH (worker, &dispatch->offered)
-        if (look_at(dispatch, *worker).replica && !is_hopeless(dispatch, *worker))
+        if (look_at(dispatch, *worker).cache && !is_hopeless(dispatch, *worker))
             return true;
     return false;
 }
@@ -66,19 +66,19 @@ static bool offer_by_capacity(struct dispatch *dispatch, const struct api_worklo
     bool loading = false;
 
     VEC_FOR_EACH (worker, clusters) {
-        struct remote remote = look_at(dispatch, *worker);
-        struct finding capacity =
-            remote.replica ? replica_capacity(remote.replica) : (struct finding){0};
+        struct objects objects = look_at(dispatch, *worker);
+        struct condition capacity =
+            objects.cache ? worker_cache_capacity(objects.cache) : (struct condition){0};
 
         free(capacity.message);
         loading |= is_loading(dispatch, *worker, capacity.status);
-        if (capacity.status != TRUTH_TRUE || remote.copy || remote.is_foreign ||
+        if (capacity.status != TRUTH_TRUE || objects.copy || objects.is_foreign ||
             is_refused(dispatch, *worker))
             continue;
 
-        struct finding fit = replica_try(remote.replica, workload);
+        struct condition fit = worker_cache_try(objects.cache, workload);
         if (fit.status == TRUTH_FALSE)
-            errand_refuse(errand_for(dispatch, *worker), fit.message);
+            remote_workload_refuse(remote_workload_for(dispatch, *worker), fit.message);
         if (fit.status == TRUTH_TRUE) {
             add_offer(dispatch, *worker);
             return true;
@@ -96,8 +96,8 @@ static void choose_offers(struct dispatch *dispatch, const struct api_workload *
         add_offer(dispatch, *worker);
 
     int64_t widen_at = (dispatch->offered_at ? dispatch->offered_at : dispatcher->now) +
-                       dispatcher->options.widen_after;
-    if (dispatcher->options.policy == DISPATCH_CAPACITY && dispatcher->now < widen_at) {
+                       dispatcher->options.config->widen_after;
+    if (dispatcher->options.config->policy == DISPATCH_CAPACITY && dispatcher->now < widen_at) {
         dispatch_wake_at(dispatch, widen_at);
         if (has_live_offer(dispatch) || offer_by_capacity(dispatch, workload, clusters))
             return;
@@ -107,34 +107,35 @@ static void choose_offers(struct dispatch *dispatch, const struct api_workload *
 }
 
 static void send_copy(struct dispatch *dispatch, const struct api_workload *workload, atom worker,
-                      const struct remote *remote)
+                      const struct objects *objects)
 {
-    struct errand *errand = errand_for(dispatch, worker);
+    struct remote_workload *remote = remote_workload_for(dispatch, worker);
 
-    if (remote->is_foreign)
-        errand_refuse(errand,
-                      xasprintf("it has a Workload named %s that is not ours", dispatch->key.name));
+    if (objects->is_foreign)
+        remote_workload_refuse(
+            remote, xasprintf("it has a Workload named %s that is not ours", dispatch->key.name));
     /* Such a copy is never admitted. A refusal has it removed, and a new one sent later. */
-    if (remote->copy && !errand->refusal &&
-        (!remote->copy->active || workload_is_finished(remote->copy)))
-        errand_refuse(errand, xasprintf("it has %s the Workload",
-                                        remote->copy->active ? "finished" : "deactivated"));
+    if (objects->copy && !remote->refusal &&
+        (!objects->copy->active || workload_is_finished(objects->copy)))
+        remote_workload_refuse(remote,
+                               xasprintf("it has %s the Workload",
+                                         objects->copy->active ? "finished" : "deactivated"));
     if (is_refused(dispatch, worker))
-        replica_withdraw(remote->replica, dispatch->key);
-    else if (!remote->copy)
-        errand_create_copy(errand);
-    else if (!errand->refusal)
-        errand_sync_priority(errand, workload, remote->copy);
+        worker_cache_withdraw(objects->cache, dispatch->key);
+    else if (!objects->copy)
+        remote_workload_create_copy(remote);
+    else if (!remote->refusal)
+        remote_workload_sync_priority(remote, workload, objects->copy);
 }
 
 void put_refusals(const struct dispatch *dispatch, struct buf *text)
 {
-    LIST_FOR_EACH (errand, &dispatch->errands, struct errand, link) {
-        if (errand->refusal)
-            buf_printf(text, "; %s is skipped, as %s", errand->worker, errand->refusal);
-        else if (errand->priority_error)
-            buf_printf(text, "; %s " OLD_PRIORITY ": %.500s", errand->worker,
-                       errand->priority_error);
+    LIST_FOR_EACH (remote, &dispatch->remotes, struct remote_workload, link) {
+        if (remote->refusal)
+            buf_printf(text, "; %s is skipped, as %s", remote->worker, remote->refusal);
+        else if (remote->priority_error)
+            buf_printf(text, "; %s " OLD_PRIORITY ": %.500s", remote->worker,
+                       remote->priority_error);
     }
 }
 
@@ -148,18 +149,18 @@ static void describe_wait(struct dispatch *dispatch, const atom_vec *clusters)
     buf_puts(&text, hopeless ? "No worker can ever admit it as they are set up now"
                              : "Waiting for a worker to admit it");
     VEC_FOR_EACH (worker, clusters) {
-        struct remote remote = look_at(dispatch, *worker);
-        const struct condition *why = why_it_waits(remote.copy);
+        struct objects objects = look_at(dispatch, *worker);
+        const struct api_condition *why = why_it_waits(objects.copy);
 
-        if (!remote.replica)
+        if (!objects.cache)
             buf_printf(&text, "; %s cannot be watched", *worker);
         else if (why)
             buf_printf(&text, "; on %s (%s): %.500s", *worker, or_empty(why->reason),
                        or_empty(why->message));
     }
     put_refusals(dispatch, &text);
-    dispatch->wish.is_warning = hopeless;
-    dispatch->wish.message = buf_take(&text);
+    dispatch->desired.is_warning = hopeless;
+    dispatch->desired.message = buf_take(&text);
 }
 
 static bool has_admitted(const struct api_workload *copy)
@@ -182,19 +183,19 @@ void offer_to_workers(struct dispatch *dispatch, const struct api_workload *work
 
     choose_offers(dispatch, workload, clusters);
     VEC_FOR_EACH (worker, clusters) {
-        struct remote remote = look_at(dispatch, *worker);
+        struct objects objects = look_at(dispatch, *worker);
 
         if (atoms_contain(&dispatch->offered, *worker) &&
-            !atoms_contain(&dispatch->wish.nominated, *worker))
-            VEC_PUSH(&dispatch->wish.nominated, atom_ref(*worker));
-        runs_somewhere |= remote.job != NULL;
-        if (!remote.replica || remote.is_stale || remote.job ||
+            !atoms_contain(&dispatch->desired.nominated, *worker))
+            VEC_PUSH(&dispatch->desired.nominated, atom_ref(*worker));
+        runs_somewhere |= objects.job != NULL;
+        if (!objects.cache || objects.is_stale || objects.job ||
             !atoms_contain(&dispatch->offered, *worker))
             continue;
-        send_copy(dispatch, workload, *worker, &remote);
-        if (has_admitted(remote.copy) && !errand_for(dispatch, *worker)->refusal &&
-            (!first || admitted_at(remote.copy) < admitted_at(first))) {
-            first = remote.copy;
+        send_copy(dispatch, workload, *worker, &objects);
+        if (has_admitted(objects.copy) && !remote_workload_for(dispatch, *worker)->refusal &&
+            (!first || admitted_at(objects.copy) < admitted_at(first))) {
+            first = objects.copy;
             winner = *worker;
         }
     }
@@ -202,7 +203,7 @@ void offer_to_workers(struct dispatch *dispatch, const struct api_workload *work
         describe_wait(dispatch, clusters);
         return;
     }
-    atoms_free(&dispatch->wish.nominated);
-    dispatch->wish.cluster = atom_ref(winner);
-    dispatch->wish.message = xasprintf("Admitted on worker %s", winner);
+    atoms_free(&dispatch->desired.nominated);
+    dispatch->desired.cluster = atom_ref(winner);
+    dispatch->desired.message = xasprintf("Admitted on worker %s", winner);
 }

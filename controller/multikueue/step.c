@@ -53,7 +53,7 @@ static struct subject find_subject(struct dispatch *dispatch)
     if (!subject.workload)
         return subject;
     LIST_FOR_EACH (job, &subject.record->jobs, struct job_record, workload_link)
-        if (job->record.kind == KIND_JOB || job->record.kind == KIND_JOB_SET)
+        if (kind_can_be_dispatched(job->record.kind))
             subject.job = job;
     if (!wants_to_run(subject.workload))
         return subject;
@@ -94,8 +94,8 @@ static void track_attempt(const struct subject *subject)
         return;
     }
     /* A creation in flight is left to finish: its result has to be seen, to be removed. */
-    LIST_FOR_EACH (errand, &dispatch->errands, struct errand, link)
-        errand->vetted = false;
+    LIST_FOR_EACH (remote, &dispatch->remotes, struct remote_workload, link)
+        remote->vetted = false;
     string_replace(&dispatch->attempt, attempt);
     copies_forget(dispatch);
     atoms_free(&dispatch->offered);
@@ -116,7 +116,7 @@ static const struct job_record *find_remote_job(const struct dispatch *dispatch,
     const struct job_record *leftover = NULL;
 
     LIST_FOR_EACH (job, &record->jobs, struct job_record, workload_link) {
-        if (!string_equal(job_spec(job)->origin, dispatch->dispatcher->options.origin))
+        if (!string_equal(job_spec(job)->origin, dispatch->dispatcher->options.config->origin))
             continue;
         if (job->record.kind == dispatch->job_kind && job->record.key.name == dispatch->job_name)
             return job;
@@ -126,35 +126,35 @@ static const struct job_record *find_remote_job(const struct dispatch *dispatch,
     return leftover;
 }
 
-struct remote look_at(const struct dispatch *dispatch, atom worker)
+struct objects look_at(const struct dispatch *dispatch, atom worker)
 {
-    const char *origin = dispatch->dispatcher->options.origin;
-    struct remote remote = {.replica = workers_replica(dispatch->dispatcher->workers, worker)};
+    const char *origin = dispatch->dispatcher->options.config->origin;
+    struct objects objects = {.cache = workers_cache(dispatch->dispatcher->workers, worker)};
 
     const struct worker_report *report = workers_report(dispatch->dispatcher->workers, worker);
 
     /* A worker with no CRD for the job can still be asked, and will say so. */
-    if (!replica_is_current(remote.replica, KIND_JOB) || report->active.status != TRUTH_TRUE)
-        return (struct remote){0};
+    if (!worker_cache_is_current(objects.cache, KIND_JOB) || report->active.status != TRUTH_TRUE)
+        return (struct objects){0};
 
     const struct workload_record *record =
-        store_find(remote.replica->store, KIND_WORKLOAD, dispatch->key);
-    remote.copy = replica_workload(remote.replica, dispatch->key);
-    remote.is_foreign = remote.copy && !string_equal(remote.copy->annex->origin, origin);
-    remote.copy = remote.is_foreign ? NULL : remote.copy;
-    remote.job = record ? find_remote_job(dispatch, record) : NULL;
-    remote.is_stale = (remote.copy && is_stale(dispatch, remote.copy->annex->attempt)) ||
-                      (remote.job && is_stale(dispatch, job_spec(remote.job)->attempt));
-    return remote;
+        store_find(objects.cache->store, KIND_WORKLOAD, dispatch->key);
+    objects.copy = worker_cache_workload(objects.cache, dispatch->key);
+    objects.is_foreign = objects.copy && !string_equal(objects.copy->annex->origin, origin);
+    objects.copy = objects.is_foreign ? NULL : objects.copy;
+    objects.job = record ? find_remote_job(dispatch, record) : NULL;
+    objects.is_stale = (objects.copy && is_stale(dispatch, objects.copy->annex->attempt)) ||
+                       (objects.job && is_stale(dispatch, job_spec(objects.job)->attempt));
+    return objects;
 }
 
-static void wish_check(const struct subject *subject, enum check_status state, char *message)
+static void set_check_state(const struct subject *subject, enum check_status state, char *message)
 {
-    struct wish *wish = &subject->dispatch->wish;
+    struct desired_status *desired = &subject->dispatch->desired;
 
-    wish->state = state;
-    wish->is_warning = state == CHECK_RETRY || state == CHECK_REJECTED;
-    string_replace(&wish->message, message);
+    desired->state = state;
+    desired->is_warning = state == CHECK_RETRY || state == CHECK_REJECTED;
+    string_replace(&desired->message, message);
 }
 
 /* When a worker that cannot be seen counts as lost. The time is in its condition, so a restart of
@@ -164,7 +164,7 @@ static int64_t lost_at(struct dispatch *dispatch, atom worker)
     const struct dispatcher *dispatcher = dispatch->dispatcher;
     const struct object *cluster =
         store_object(dispatcher->store, KIND_MULTIKUEUE_CLUSTER, cluster_key(worker));
-    const struct condition *active =
+    const struct api_condition *active =
         cluster ? conditions_find(&cluster->conditions, "Active") : NULL;
     const struct worker_report *report = workers_report(dispatcher->workers, worker);
 
@@ -173,10 +173,10 @@ static int64_t lost_at(struct dispatch *dispatch, atom worker)
     else if (!dispatch->missing_since)
         dispatch->missing_since = dispatcher->now;
     if (!cluster)
-        return dispatch->missing_since + dispatcher->options.worker_lost_timeout;
+        return dispatch->missing_since + dispatcher->options.config->worker_lost_timeout;
     if (!active || active->status != TRUTH_FALSE || !report || report->active.status != TRUTH_FALSE)
         return NEVER;
-    return active->since + SECOND + dispatcher->options.worker_lost_timeout;
+    return active->since + SECOND + dispatcher->options.config->worker_lost_timeout;
 }
 
 static void follow_unseen_worker(const struct subject *subject, atom worker)
@@ -188,27 +188,27 @@ static void follow_unseen_worker(const struct subject *subject, atom worker)
         dispatch_wake_at(dispatch, deadline);
         return;
     }
-    atom_assign(&dispatch->wish.cluster, NULL);
+    atom_assign(&dispatch->desired.cluster, NULL);
     if (subject->check)
-        wish_check(subject, CHECK_RETRY,
-                   xasprintf("Worker %s was lost for longer than the timeout", worker));
+        set_check_state(subject, CHECK_RETRY,
+                        xasprintf("Worker %s was lost for longer than the timeout", worker));
 }
 
 /* Why a copy can no longer carry the job, or NULL. */
-static char *find_failure(const struct subject *subject, const struct remote *remote, atom worker)
+static char *find_failure(const struct subject *subject, const struct objects *objects, atom worker)
 {
-    const struct condition *evicted =
-        remote->copy ? conditions_find(&remote->copy->object.conditions, "Evicted") : NULL;
+    const struct api_condition *evicted =
+        objects->copy ? conditions_find(&objects->copy->object.conditions, "Evicted") : NULL;
 
-    if (!remote->copy || remote->is_stale || remote->copy->object.deleted)
+    if (!objects->copy || objects->is_stale || objects->copy->object.deleted)
         return xasprintf("Its Workload on worker %s was deleted", worker);
     if (subject->check->state == CHECK_READY &&
-        (!remote->job || remote->job->record.object->deleted))
+        (!objects->job || objects->job->record.object->deleted))
         return xasprintf("Its job on worker %s was deleted", worker);
-    if (workload_is_finished(remote->copy))
+    if (workload_is_finished(objects->copy))
         return NULL;
     /* A copy is new for each attempt, so the condition shows an eviction even once it is over. */
-    if (!conditions_hold(&remote->copy->object.conditions, "Admitted") ||
+    if (!conditions_hold(&objects->copy->object.conditions, "Admitted") ||
         (evicted && (evicted->status == TRUTH_TRUE || evicted->since > subject->check->since)))
         return xasprintf("It was evicted on worker %s: %.500s", worker,
                          evicted ? or_empty(evicted->message) : "");
@@ -216,91 +216,90 @@ static char *find_failure(const struct subject *subject, const struct remote *re
 }
 
 /* For a copy that has finished for a reason other than the end of its job. */
-static void follow_given_up(const struct subject *subject, const struct condition *finished,
+static void follow_given_up(const struct subject *subject, const struct api_condition *finished,
                             atom worker)
 {
     /* The job was edited there, so a fresh copy may do. The pause is for a webhook's edits. */
     bool may_retry = string_equal(finished->reason, "OutOfSync");
 
-    wish_check(subject, may_retry ? CHECK_RETRY : CHECK_REJECTED,
-               xasprintf("Worker %s gave it up (%s): %.500s", worker, or_empty(finished->reason),
-                         or_empty(finished->message)));
-    subject->dispatch->wish.requeue_after = may_retry ? OUT_OF_SYNC_PAUSE_SECONDS : 0;
+    set_check_state(subject, may_retry ? CHECK_RETRY : CHECK_REJECTED,
+                    xasprintf("Worker %s gave it up (%s): %.500s", worker,
+                              or_empty(finished->reason), or_empty(finished->message)));
+    subject->dispatch->desired.requeue_after = may_retry ? OUT_OF_SYNC_PAUSE_SECONDS : 0;
 }
 
-static void report_running(const struct subject *subject, const struct errand *errand)
+static void report_running(const struct subject *subject, const struct remote_workload *remote)
 {
     struct buf text = {0};
 
-    if (subject->check->state == CHECK_READY && !errand->priority_error &&
+    if (subject->check->state == CHECK_READY && !remote->priority_error &&
         !strstr(or_empty(subject->check->message), OLD_PRIORITY))
         return;
-    buf_printf(&text, "The job is on worker %s", errand->worker);
+    buf_printf(&text, "The job is on worker %s", remote->worker);
     put_refusals(subject->dispatch, &text);
-    wish_check(subject, CHECK_READY, buf_take(&text));
-    subject->dispatch->wish.is_warning = errand->priority_error != NULL;
+    set_check_state(subject, CHECK_READY, buf_take(&text));
+    subject->dispatch->desired.is_warning = remote->priority_error != NULL;
 }
 
-static void keep_running(const struct subject *subject, const struct remote *remote, atom worker)
+static void keep_running(const struct subject *subject, const struct objects *objects, atom worker)
 {
-    const struct condition *finished =
-        conditions_find(&remote->copy->object.conditions, "Finished");
-    struct errand *errand = errand_for(subject->dispatch, worker);
+    const struct api_condition *finished =
+        conditions_find(&objects->copy->object.conditions, "Finished");
+    struct remote_workload *remote = remote_workload_for(subject->dispatch, worker);
 
-    if (workload_is_finished(remote->copy) && !string_equal(finished->reason, "Succeeded") &&
+    if (workload_is_finished(objects->copy) && !string_equal(finished->reason, "Succeeded") &&
         !string_equal(finished->reason, "Failed")) {
         follow_given_up(subject, finished, worker);
-    } else if (remote->job) {
-        errand_sync_priority(errand, subject->workload, remote->copy);
-        report_running(subject, errand);
+    } else if (objects->job) {
+        remote_workload_sync_priority(remote, subject->workload, objects->copy);
+        report_running(subject, remote);
     } else if (subject->job &&
                copies_are_ready(subject->dispatch, subject->workload, subject->job)) {
-        errand_create_job(errand);
+        remote_workload_create_job(remote);
     }
 }
 
 static void follow_chosen_worker(const struct subject *subject, atom worker)
 {
     struct dispatch *dispatch = subject->dispatch;
-    struct remote remote = look_at(dispatch, worker);
-    struct errand *errand = errand_for(dispatch, worker);
+    struct objects objects = look_at(dispatch, worker);
+    struct remote_workload *remote = remote_workload_for(dispatch, worker);
 
-    if (!remote.replica || !replica_is_current(remote.replica, dispatch->job_kind)) {
+    if (!objects.cache || !worker_cache_is_current(objects.cache, dispatch->job_kind)) {
         follow_unseen_worker(subject, worker);
         return;
     }
 
     /* Whatever else has happened, a job that has ended must not run again. */
-    if (subject->job && has_unreported_end(subject->job, &remote))
+    if (subject->job && has_unreported_end(subject->job, &objects))
         return;
 
-    char *failure = subject->check ? find_failure(subject, &remote, worker) : NULL;
+    char *failure = subject->check ? find_failure(subject, &objects, worker) : NULL;
     bool has_started = subject->check &&
-                       (subject->check->state == CHECK_READY || (remote.job && !remote.is_stale));
+                       (subject->check->state == CHECK_READY || (objects.job && !objects.is_stale));
     if (failure && has_started) {
-        wish_check(subject, CHECK_RETRY, failure);
+        set_check_state(subject, CHECK_RETRY, failure);
         return;
     }
-    if (subject->check && !failure && (has_started || !errand->refusal))
-        keep_running(subject, &remote, worker);
-    else if (errand_clean_up(errand, &remote) && !workload_is_finished(subject->workload))
-        atom_assign(&dispatch->wish.cluster, NULL);
+    if (subject->check && !failure && (has_started || !remote->refusal))
+        keep_running(subject, &objects, worker);
+    else if (remote_workload_clean_up(remote, &objects) && !workload_is_finished(subject->workload))
+        atom_assign(&dispatch->desired.cluster, NULL);
     free(failure);
 }
 
 static void find_a_worker(const struct subject *subject)
 {
     const struct owner *owner = owners_controller(&subject->workload->owners);
-    bool expects_job =
-        owner && (owner_kind(owner) == KIND_JOB || owner_kind(owner) == KIND_JOB_SET);
+    bool expects_job = owner && kind_can_be_dispatched(owner_kind(owner));
 
     if (subject->check->state == CHECK_READY)
-        wish_check(subject, CHECK_RETRY, xstrdup("No worker is named as running it"));
+        set_check_state(subject, CHECK_RETRY, xstrdup("No worker is named as running it"));
     else if (!subject->job && !expects_job)
-        wish_check(subject, CHECK_REJECTED,
-                   xstrdup("Only Jobs and JobSets can be sent to a worker"));
+        set_check_state(subject, CHECK_REJECTED,
+                        xstrdup("Only Jobs and JobSets can be sent to a worker"));
     else if (subject->job && !is_managed_by_multikueue(subject->job))
-        wish_check(
+        set_check_state(
             subject, CHECK_REJECTED,
             xstrdup("The job must be created with spec.managedBy set to " MULTIKUEUE_CONTROLLER
                     ", as the webhook does"));
@@ -309,11 +308,11 @@ static void find_a_worker(const struct subject *subject)
         offer_to_workers(subject->dispatch, subject->workload, &subject->config->clusters);
 }
 
-static bool belongs_on(const struct subject *subject, atom worker, const struct remote *remote)
+static bool belongs_on(const struct subject *subject, atom worker, const struct objects *objects)
 {
-    return subject->check && !subject->workload->annex->cluster_name && !remote->is_stale &&
-           !remote->job && subject->config && atoms_contain(&subject->config->clusters, worker) &&
-           !(remote->copy && errand_for(subject->dispatch, worker)->refusal);
+    return subject->check && !subject->workload->annex->cluster_name && !objects->is_stale &&
+           !objects->job && subject->config && atoms_contain(&subject->config->clusters, worker) &&
+           !(objects->copy && remote_workload_for(subject->dispatch, worker)->refusal);
 }
 
 /* Returns whether all workers that can be seen are clean, but for what belongs there. */
@@ -324,17 +323,17 @@ static bool clean_other_workers(const struct subject *subject)
 
     TABLE_FOR_EACH (cluster, dispatch->dispatcher->store, KIND_MULTIKUEUE_CLUSTER, struct record) {
         atom worker = cluster->key.name;
-        struct remote remote = look_at(dispatch, worker);
+        struct objects objects = look_at(dispatch, worker);
 
-        if (!remote.replica || belongs_on(subject, worker, &remote))
+        if (!objects.cache || belongs_on(subject, worker, &objects))
             continue;
-        replica_withdraw(remote.replica, dispatch->key);
-        if ((remote.copy || remote.job) &&
+        worker_cache_withdraw(objects.cache, dispatch->key);
+        if ((objects.copy || objects.job) &&
             !(subject->workload && subject->workload->annex->cluster_name == worker))
-            clean &= errand_clean_up(errand_for(dispatch, worker), &remote);
+            clean &= remote_workload_clean_up(remote_workload_for(dispatch, worker), &objects);
     }
-    LIST_FOR_EACH (errand, &dispatch->errands, struct errand, link)
-        clean &= !errand->request;
+    LIST_FOR_EACH (remote, &dispatch->remotes, struct remote_workload, link)
+        clean &= !remote->request;
     return clean;
 }
 
@@ -345,16 +344,16 @@ bool dispatch_step(struct dispatch *dispatch)
 
     track_attempt(&subject);
     if (subject.check) {
-        dispatch->wish.check = atom_ref(subject.check->name);
-        dispatch->wish.state = subject.check->state;
+        dispatch->desired.check = atom_ref(subject.check->name);
+        dispatch->desired.state = subject.check->state;
     }
     if (subject.held_check) {
-        dispatch->wish.check = atom_ref(subject.held_check->name);
-        wish_check(&subject, CHECK_PENDING,
-                   xasprintf("No worker is asked until the check %s is Ready",
-                             subject.awaited_check->name));
+        dispatch->desired.check = atom_ref(subject.held_check->name);
+        set_check_state(&subject, CHECK_PENDING,
+                        xasprintf("No worker is asked until the check %s is Ready",
+                                  subject.awaited_check->name));
     }
-    dispatch->wish.cluster = atom_ref(chosen);
+    dispatch->desired.cluster = atom_ref(chosen);
     if (chosen)
         follow_chosen_worker(&subject, chosen);
     else if (subject.check)

@@ -2,7 +2,7 @@
 
 #include "cohortd/clock.h"
 #include "cohortd/file.h"
-#include "cohortd/timer.h"
+#include "cohortd/kubeconfig.h"
 
 /* Together these make a silent worker inactive within 15 s. */
 #define PROBE_INTERVAL (4 * SECOND)
@@ -21,19 +21,19 @@ struct worker {
     bool has_source;
     uint64_t source_digest;
     struct kube_client *client;
-    struct replica *replica;
+    struct worker_cache *cache;
 };
 
 struct workers {
-    uv_loop_t *loop;
+    struct env *env;
     const struct store *store;
-    struct mirror *mirror;
+    struct informers *informers;
     struct workers_options options;
     struct map by_name;
 };
 
-/* Takes over the finding and the version. */
-static void report(struct worker *worker, struct finding active, char *version)
+/* Takes over the condition and the version. */
+static void report(struct worker *worker, struct condition active, char *version)
 {
     struct worker_report *old = &worker->report;
     bool same = old->active.status == active.status &&
@@ -69,8 +69,8 @@ static void report_failure(struct worker *worker, const struct kube_response *re
         response->error ? response->error : "the answer is not that of a Kubernetes API server";
 
     report(worker,
-           finding_make(TRUTH_FALSE, failure_reason(response), "%s: %s",
-                        kube_client_server(worker->client), error),
+           condition_make(TRUTH_FALSE, failure_reason(response), "%s: %s", worker->client->server,
+                          error),
            NULL);
     timer_start(worker->probe_timer, PROBE_INTERVAL / 2);
 }
@@ -89,10 +89,10 @@ static void on_version(void *worker_, const struct kube_response *response)
     cJSON *answer = response->error ? NULL : json_parse(response->body);
     const char *version = json_get_string(answer, "gitVersion");
 
-    if (version && !worker->replica && worker->workers->options.replica)
-        worker->replica = replica_create(worker->client, worker->workers->options.replica);
+    if (version && !worker->cache && worker->workers->options.cache)
+        worker->cache = worker_cache_create(worker->client, worker->workers->options.cache);
     if (version) {
-        report(worker, finding_make(TRUTH_TRUE, "Active", "Connected"), utf8_clip(version, 100));
+        report(worker, condition_make(TRUTH_TRUE, "Active", "Connected"), utf8_clip(version, 100));
         timer_start(worker->probe_timer, PROBE_INTERVAL);
     } else {
         report_failure(worker, response);
@@ -116,10 +116,10 @@ static void probe(void *worker)
 
 static void disconnect(struct worker *worker)
 {
-    if (worker->replica)
+    if (worker->cache)
         worker->workers->options.disconnecting(worker->workers->options.context, worker->name);
-    replica_free(worker->replica);
-    worker->replica = NULL;
+    worker_cache_free(worker->cache);
+    worker->cache = NULL;
     kube_client_free(worker->client);
     worker->client = NULL;
     worker->has_source = false;
@@ -132,82 +132,76 @@ static void connect_with(struct worker *worker, struct span text)
     if (worker->has_source && worker->source_digest == digest)
         return;
 
-    struct kube_config *config;
-    bool refused;
-    char *error = kube_config_parse_untrusted(text, &config, &refused);
+    const struct kube_connector *connector = &worker->workers->options.connector;
+    char *error = NULL;
+    bool is_insecure = false;
 
     disconnect(worker);
     worker->has_source = true;
     worker->source_digest = digest;
-    if (error) {
-        report(worker,
-               finding_make(TRUTH_FALSE, refused ? "InsecureKubeConfig" : "BadKubeConfig",
-                            "In a worker's kubeconfig, %s", error),
-               NULL);
-    } else if (!config->token.text && !config->key.text) {
-        report(worker,
-               finding_make(TRUTH_FALSE, "BadKubeConfig",
-                            "The kubeconfig has no token and no client certificate"),
-               NULL);
-        kube_config_free(config);
-    } else {
-        report(worker, (struct finding){0}, NULL);
-        worker->report.connecting_since = clock_now();
-        worker->client = kube_client_create(worker->workers->loop, config);
+    worker->client = connector->connect(connector->context, text, &error, &is_insecure);
+    if (worker->client) {
+        report(worker, (struct condition){0}, NULL);
+        worker->report.connecting_since = env_wall(worker->workers->env);
         probe(worker);
+    } else {
+        report(worker,
+               condition_make(TRUTH_FALSE, is_insecure ? "InsecureKubeConfig" : "BadKubeConfig",
+                              "%s", error),
+               NULL);
     }
     free(error);
 }
 
 /* Each reader gives TRUTH_TRUE with the text, TRUTH_FALSE with the cause, or TRUTH_UNKNOWN. */
 
-static struct finding read_secret(const struct workers *workers, atom name, struct buf *text)
+static struct condition read_secret(const struct workers *workers, atom name, struct buf *text)
 {
     const char *namespace = workers->options.namespace;
 
-    mirror_follow(workers->mirror, KIND_SECRET, namespace);
-    if (!mirror_state(workers->mirror, KIND_SECRET)->listed) {
-        const char *trouble = mirror_trouble(workers->mirror, KIND_SECRET);
-        return trouble ? finding_make(TRUTH_FALSE, "SecretUnreadable", "%s", trouble)
-                       : (struct finding){0};
+    informers_follow(workers->informers, KIND_SECRET, namespace);
+    if (!informers_state(workers->informers, KIND_SECRET)->listed) {
+        const char *trouble = informers_trouble(workers->informers, KIND_SECRET);
+        return trouble ? condition_make(TRUTH_FALSE, "SecretUnreadable", "%s", trouble)
+                       : (struct condition){0};
     }
 
     const struct api_secret *secret =
         store_object(workers->store, KIND_SECRET, (struct key){atom_find(namespace), name});
     if (!secret)
-        return finding_make(TRUTH_FALSE, "KubeConfigNotFound", "Secret %s/%s does not exist",
-                            namespace, name);
+        return condition_make(TRUTH_FALSE, "KubeConfigNotFound", "Secret %s/%s does not exist",
+                              namespace, name);
 
     size_t size;
     char *decoded = secret->kubeconfig ? base64_decode(secret->kubeconfig, &size) : NULL;
     if (!decoded)
-        return finding_make(TRUTH_FALSE, "BadKubeConfig", "Secret %s/%s has no key \"kubeconfig\"",
-                            namespace, name);
+        return condition_make(TRUTH_FALSE, "BadKubeConfig",
+                              "Secret %s/%s has no key \"kubeconfig\"", namespace, name);
     buf_append(text, decoded, size);
     free(decoded);
-    return (struct finding){.status = TRUTH_TRUE};
+    return (struct condition){.status = TRUTH_TRUE};
 }
 
-static struct finding read_path(const struct workers *workers, const char *path, struct buf *text)
+static struct condition read_path(const struct workers *workers, const char *path, struct buf *text)
 {
     bool refused;
     char *error = file_read_inside(workers->options.kubeconfig_dir, path,
                                    WORKER_KUBECONFIG_MAX_BYTES, text, &refused);
 
     if (!error)
-        return (struct finding){.status = TRUTH_TRUE};
-    return (struct finding){TRUTH_FALSE, refused ? "InsecureKubeConfigPath" : "KubeConfigNotFound",
-                            error};
+        return (struct condition){.status = TRUTH_TRUE};
+    return (struct condition){TRUTH_FALSE,
+                              refused ? "InsecureKubeConfigPath" : "KubeConfigNotFound", error};
 }
 
-static struct finding read_source(const struct workers *workers,
-                                  const struct api_multikueue_cluster *spec, struct buf *text)
+static struct condition read_source(const struct workers *workers,
+                                    const struct api_multikueue_cluster *spec, struct buf *text)
 {
     if (spec->object.error)
-        return finding_make(TRUTH_FALSE, "InvalidSpec", "%s", spec->object.error);
+        return condition_make(TRUTH_FALSE, "InvalidSpec", "%s", spec->object.error);
     if (spec->profile)
-        return finding_make(TRUTH_FALSE, "BadClusterProfile",
-                            "clusterProfileRef is not supported: use kubeConfig");
+        return condition_make(TRUTH_FALSE, "BadClusterProfile",
+                              "clusterProfileRef is not supported: use kubeConfig");
     if (string_equal(spec->location_type, "Path"))
         return read_path(workers, spec->location, text);
     return read_secret(workers, spec->location, text);
@@ -224,7 +218,7 @@ static void follow_source(void *worker_)
         return;
 
     struct buf text = {0};
-    struct finding source = read_source(worker->workers, spec, &text);
+    struct condition source = read_source(worker->workers, spec, &text);
     timer_start(worker->source_timer,
                 source.status == TRUTH_UNKNOWN ? SOURCE_STARTUP_INTERVAL : SOURCE_INTERVAL);
     if (source.status == TRUTH_TRUE) {
@@ -261,9 +255,9 @@ void workers_update(struct workers *workers, atom name)
         worker = xcalloc(1, sizeof *worker);
         worker->name = atom_ref(name);
         worker->workers = workers;
-        worker->report.connecting_since = clock_now();
-        worker->source_timer = timer_new(workers->loop, follow_source, worker);
-        worker->probe_timer = timer_new(workers->loop, probe, worker);
+        worker->report.connecting_since = env_wall(worker->workers->env);
+        worker->source_timer = timer_new(workers->env, follow_source, worker);
+        worker->probe_timer = timer_new(workers->env, probe, worker);
         map_insert(&workers->by_name, &worker->entry, &worker->name, sizeof worker->name);
     }
     follow_source(worker);
@@ -275,10 +269,10 @@ const struct worker_report *workers_report(const struct workers *workers, atom n
     return worker ? &worker->report : NULL;
 }
 
-struct replica *workers_replica(const struct workers *workers, atom name)
+struct worker_cache *workers_cache(const struct workers *workers, atom name)
 {
     const struct worker *worker = map_find(&workers->by_name, &name, sizeof name);
-    return worker ? worker->replica : NULL;
+    return worker ? worker->cache : NULL;
 }
 
 struct kube_client *workers_client(const struct workers *workers, atom name)
@@ -287,13 +281,13 @@ struct kube_client *workers_client(const struct workers *workers, atom name)
     return worker ? worker->client : NULL;
 }
 
-struct workers *workers_create(uv_loop_t *loop, const struct store *store, struct mirror *mirror,
-                               const struct workers_options *options)
+struct workers *workers_create(struct env *env, const struct store *store,
+                               struct informers *informers, const struct workers_options *options)
 {
     struct workers *workers = xmalloc(sizeof *workers);
 
     *workers =
-        (struct workers){.loop = loop, .store = store, .mirror = mirror, .options = *options};
+        (struct workers){.env = env, .store = store, .informers = informers, .options = *options};
     return workers;
 }
 

@@ -124,30 +124,29 @@ static void expose_local_counts(struct exposition *out, const struct store *stor
     }
 }
 
-static void expose_local_bookings(struct exposition *out, const struct store *store, bool admitted,
-                                  const char *name, const char *help)
+static void expose_local_local_usages(struct exposition *out, const struct store *store,
+                                      bool admitted, const char *name, const char *help)
 {
     expose_family(out, name, "gauge", help);
     TABLE_FOR_EACH (queue, store, KIND_LOCAL_QUEUE, struct local_queue_record) {
         if (!queue->cluster_queue)
             continue;
         VEC_FOR_EACH (cell, &queue->cluster_queue->member.cells) {
-            struct slot slot = (*cell)->own.slot;
-            struct booking booking = local_queue_booking(queue, slot);
+            struct flavor_resource fr = (*cell)->own.fr;
+            struct local_usage local = local_queue_usage(queue, fr);
 
-            expose(out,
-                   LABELS(LOCAL_QUEUE(queue), "flavor", slot.flavor, "resource", slot.resource),
-                   amount_in_units(slot.resource, admitted ? booking.admitted : booking.reserved));
+            expose(out, LABELS(LOCAL_QUEUE(queue), "flavor", fr.flavor, "resource", fr.resource),
+                   amount_in_units(fr.resource, admitted ? local.admitted : local.reserved));
         }
     }
 }
 
-void expose_admission(struct exposition *out, const struct reconciler *reconciler)
+void expose_admission(struct exposition *out, const struct engine *engine)
 {
-    const struct store *store = reconciler->store;
+    const struct store *store = engine_store(engine);
 
     for (size_t i = 0; i < ARRAY_SIZE(activity_families); i++)
-        expose_activities(out, &reconciler->activities, &activity_families[i]);
+        expose_activities(out, engine_activities(engine), &activity_families[i]);
     expose_pending(out, store);
     expose_tally(out, store, KIND_CLUSTER_QUEUE, TALLY_WORKLOADS_RESERVING,
                  "kueue_reserving_active_workloads", "Workloads that hold quota.");
@@ -158,11 +157,11 @@ void expose_admission(struct exposition *out, const struct reconciler *reconcile
                  "Workloads that are admitted, here and below.");
     expose_local_pending(out, store);
     expose_local_counts(out, store);
-    expose_local_bookings(out, store, false, "kueue_local_queue_resource_reservation",
-                          "Quota that the queue's Workloads hold.");
-    expose_local_bookings(out, store, true, "kueue_local_queue_resource_usage",
-                          "Quota that its admitted Workloads hold.");
-    if (reconciler->options.fair_sharing) {
+    expose_local_local_usages(out, store, false, "kueue_local_queue_resource_reservation",
+                              "Quota that the queue's Workloads hold.");
+    expose_local_local_usages(out, store, true, "kueue_local_queue_resource_usage",
+                              "Quota that its admitted Workloads hold.");
+    if (engine_config(engine)->fair_sharing) {
         expose_shares(out, store, KIND_CLUSTER_QUEUE, "kueue_cluster_queue_weighted_share");
         expose_shares(out, store, KIND_COHORT, "kueue_cohort_weighted_share");
     }

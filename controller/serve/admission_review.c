@@ -14,12 +14,12 @@ static const struct bulk creation_limit = {50000, 3 << 20}, update_limit = {1200
 
 static enum kind_id kind_under_review(const cJSON *request)
 {
-    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
-        if (KIND_BIT(kind) & JOB_KINDS &&
+    KIND_FOR_EACH (kind)
+        if (kind_is_job(kind) &&
             string_equal(json_get_string(json_get(request, "resource"), "resource"),
                          kind_of(kind)->plural))
             return kind;
-    return KIND_COUNT;
+    return KIND_NONE;
 }
 
 /* Takes over `message`. */
@@ -40,7 +40,7 @@ static void decide(const struct store *store, cJSON *request, cJSON *response)
     const char *namespace = or_empty(json_get_string(request, "namespace"));
     char *refusal = NULL;
 
-    if (review.kind != KIND_COUNT && cJSON_IsObject(object) && !store_exempts(store, namespace)) {
+    if (review.kind != KIND_NONE && cJSON_IsObject(object) && !store_exempts(store, namespace)) {
         json_set(json_ensure_object(object, "metadata"), "namespace",
                  cJSON_CreateString(namespace));
         refusal = job_review(store, &review);

@@ -6,7 +6,7 @@
 #include <openssl/x509v3.h>
 
 #include "cohortd/clock.h"
-#include "cohortd/timer.h"
+#include "cohortd/net.h"
 
 #define CLOCK_SLACK (3600 * SECOND)
 
@@ -29,7 +29,7 @@ static bool add_extension(X509 *certificate, int id, const char *value)
 
 static bool fill(X509 *certificate, EVP_PKEY *key, const char *host, int64_t now, int64_t lifetime)
 {
-    uint64_t serial = random_number() >> 1;
+    uint64_t serial = system_random() >> 1;
     char *alternative = xasprintf("%s:%s", is_address(host) ? "IP" : "DNS", host);
     char *common = xasprintf("cohortd %016llx", (unsigned long long)serial);
     X509_NAME *name = X509_get_subject_name(certificate);

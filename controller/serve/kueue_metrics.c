@@ -58,12 +58,12 @@ static void expose_cells(struct exposition *out, const struct member *member,
                          const struct cell_family *family)
 {
     VEC_FOR_EACH (cell, &member->cells) {
-        struct slot slot = (*cell)->own.slot;
+        struct flavor_resource fr = (*cell)->own.fr;
         wide value = family->value(*cell);
 
         if (value >= 0)
-            expose(out, LABELS(MEMBER(member), "flavor", slot.flavor, "resource", slot.resource),
-                   amount_in_units(slot.resource, value));
+            expose(out, LABELS(MEMBER(member), "flavor", fr.flavor, "resource", fr.resource),
+                   amount_in_units(fr.resource, value));
     }
 }
 
@@ -90,21 +90,21 @@ static void expose_queue_status(struct exposition *out, const struct store *stor
         if (!queue->record.exists)
             continue;
 
-        struct finding finding = member_active(store, &queue->member);
-        bool active = finding.status == TRUTH_TRUE, terminating = queue->record.object->deleted;
+        struct condition condition = member_active(store, &queue->member);
+        bool active = condition.status == TRUTH_TRUE, terminating = queue->record.object->deleted;
 
         expose(out, LABELS("cluster_queue", queue->member.name, "status", "active"), active);
         expose(out, LABELS("cluster_queue", queue->member.name, "status", "pending"),
                !active && !terminating);
         expose(out, LABELS("cluster_queue", queue->member.name, "status", "terminating"),
                terminating);
-        free(finding.message);
+        free(condition.message);
     }
 }
 
-void expose_kueue(struct exposition *out, const struct reconciler *reconciler)
+void expose_kueue(struct exposition *out, const struct engine *engine)
 {
-    const struct store *store = reconciler->store;
+    const struct store *store = engine_store(engine);
 
     for (size_t i = 0; i < ARRAY_SIZE(cell_families); i++) {
         expose_family(out, cell_families[i].name, "gauge", cell_families[i].help);

@@ -1,15 +1,17 @@
 #ifndef COHORTD_SERVE_METRICS_H
 #define COHORTD_SERVE_METRICS_H
 
+#include "cohortd/engine.h"
 #include "cohortd/exposition.h"
-#include "cohortd/reconciler.h"
+#include "cohortd/workers.h"
 
 /* Every figure and condition of the status, under our own names. */
-void expose_status(struct exposition *out, const struct reconciler *reconciler);
+void expose_status(struct exposition *out, const struct engine *engine,
+                   const struct workers *workers);
 
 /* What Kueue also exports, under its names and labels. */
-void expose_kueue(struct exposition *out, const struct reconciler *reconciler);
-void expose_admission(struct exposition *out, const struct reconciler *reconciler);
+void expose_kueue(struct exposition *out, const struct engine *engine);
+void expose_admission(struct exposition *out, const struct engine *engine);
 
 static inline const char *parent_name(const struct member *member)
 {

@@ -11,7 +11,8 @@
 static const double lag_bounds[] = {0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 0};
 
 struct monitor {
-    struct reconciler *reconciler;
+    struct manager *manager;
+    const struct webhook *webhook;
     struct server *server;
     uv_prepare_t turn;
     uint64_t busy; /* Nanoseconds on a clock that stands still while the loop waits. */
@@ -34,8 +35,9 @@ static void on_turn(uv_prepare_t *turn)
     monitor->busy = busy;
 }
 
-static void expose_watches(struct exposition *out, const struct reconciler *reconciler)
+static void expose_watches(struct exposition *out, const struct manager *manager)
 {
+    const struct store *store = engine_store(manager_engine(manager));
     static const char *const families[][3] = {
         {"cohortd_watch_current", "gauge", "1 while the kind is listed and being watched."},
         {"cohortd_watch_events_total", "counter", "Watch events received, bookmarks included."},
@@ -47,28 +49,30 @@ static void expose_watches(struct exposition *out, const struct reconciler *reco
 
     for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
         expose_family(out, families[i][0], families[i][1], families[i][2]);
-        for (enum kind_id kind = 0; kind < KIND_COUNT; kind++) {
-            const struct watch_state *state = mirror_state(reconciler->mirror, kind);
+        KIND_FOR_EACH (kind) {
+            bool is_derived = kind == KIND_QUEUED_POD && store->options.derives_queued_pods;
+            const struct watch_state *state =
+                informers_state(manager_informers(manager), is_derived ? KIND_POD : kind);
             if (!state || (kind_of(kind)->optional && !state->current))
                 continue;
 
             uint64_t values[] = {state->current, state->events, state->lists, state->errors,
-                                 map_count(&reconciler->store->tables[kind])};
+                                 map_count(&store->tables[kind].records)};
             expose(out, LABELS("kind", kind == KIND_QUEUED_POD ? "QueuedPod" : kind_of(kind)->name),
                    (double)values[i]);
         }
     }
 }
 
-static void expose_writes(struct exposition *out, const struct reconciler *reconciler)
+static void expose_writes(struct exposition *out, const struct engine *engine)
 {
-    struct writer_stats stats = *writer_stats(reconciler->writer);
+    struct write_queue_stats stats = *write_queue_stats(engine_write_queue(engine));
     static const char *const results[WRITE_RESULT_COUNT] = {"success", "conflict", "error"};
     static const char *const classes[URGENCY_COUNT] = {
         "decision",       "condition", "explanation", "cohort_news",
         "cohort_figures", "figures",   "ripple",      "event"};
 
-    stats.queued[URGENCY_EXPLANATION] += fair_queue_count(&reconciler->explanations);
+    stats.queued[URGENCY_EXPLANATION] += engine_count_unexplained(engine);
     expose_family(out, "cohortd_writes_total", "counter", "Writes to the API server.");
     for (int result = 0; result < WRITE_RESULT_COUNT; result++)
         expose(out, LABELS("result", results[result]), (double)stats.results[result]);
@@ -84,17 +88,17 @@ static void expose_writes(struct exposition *out, const struct reconciler *recon
 
 static void expose_process(struct exposition *out, const struct monitor *monitor)
 {
-    const struct reconciler *reconciler = monitor->reconciler;
+    const struct engine *engine = manager_engine(monitor->manager);
     uv_rusage_t usage = {0};
     size_t resident = 0;
 
     uv_getrusage(&usage);
     uv_resident_set_memory(&resident);
     expose_family(out, "cohortd_build_info", "gauge", "Always 1.");
-    expose(out, LABELS("version", COHORTD_VERSION, "mode", mode_names[reconciler->options.mode]),
+    expose(out, LABELS("version", COHORTD_VERSION, "mode", mode_names[engine_config(engine)->mode]),
            1);
     expose_family(out, "cohortd_leader", "gauge", "1 on the replica that writes.");
-    expose(out, NULL, reconciler->leading);
+    expose(out, NULL, engine_is_leading(engine));
     expose_family(out, "cohortd_loop_lag_seconds", "histogram",
                   "How long each turn of the event loop kept it busy.");
     expose_histogram(out, NULL, &monitor->lag, lag_bounds);
@@ -114,35 +118,41 @@ static void expose_unqueued(void *out, const char *kind, size_t count)
     expose(out, LABELS("kind", kind), (double)count);
 }
 
-static const char *role_of(const struct reconciler *reconciler)
+static const char *role_of(const struct engine *engine)
 {
-    if (reconciler->options.mode == MODE_SHADOW)
+    if (engine_config(engine)->mode == MODE_SHADOW)
         return "shadow";
-    return !reconciler->options.leader_elect ? "standalone"
-           : reconciler->leading             ? "leader"
-                                             : "follower";
+    if (!engine_config(engine)->leader_elect)
+        return "standalone";
+    return engine_is_leading(engine) ? "leader" : "follower";
+}
+
+static void scrape(const struct monitor *monitor, const struct manager *manager, struct buf *text)
+{
+    const struct engine *engine = manager_engine(manager);
+    struct exposition out = {text, .role = role_of(engine)};
+
+    expose_process(&out, monitor);
+    expose_watches(&out, manager);
+    expose_writes(&out, engine);
+    /* Figures from half of the first list would be wrong, and could set off alerts. */
+    if (!engine_has_started(engine))
+        return;
+    expose_status(&out, engine, manager_workers(manager));
+    expose_kueue(&out, engine);
+    expose_admission(&out, engine);
+    expose_family(&out, "cohortd_unqueued_jobs", "gauge",
+                  "Jobs with the queue label, of a kind that cohortd does not queue.");
+    unqueued_count(manager_unqueued(manager), expose_unqueued, &out);
 }
 
 static void get_metrics(void *monitor_, struct span body UNUSED, struct http_reply *reply)
 {
     struct monitor *monitor = monitor_;
-    struct reconciler *reconciler = monitor->reconciler;
-    struct exposition out = {&reply->body, .role = role_of(reconciler)};
 
+    manager_flush(monitor->manager);
     reply->content_type = "text/plain; version=0.0.4; charset=utf-8";
-    expose_process(&out, monitor);
-    expose_watches(&out, reconciler);
-    expose_writes(&out, reconciler);
-    /* Figures from half of the first list would be wrong, and could set off alerts. */
-    if (reconciler->started) {
-        store_settle(reconciler->store, clock_now());
-        expose_status(&out, reconciler);
-        expose_kueue(&out, reconciler);
-        expose_admission(&out, reconciler);
-        expose_family(&out, "cohortd_unqueued_jobs", "gauge",
-                      "Jobs with the queue label, of a kind that cohortd does not queue.");
-        unqueued_count(reconciler->unqueued, expose_unqueued, &out);
-    }
+    scrape(monitor, monitor->manager, &reply->body);
 }
 
 /* An answer shows that the loop turns. A restart would cure nothing else. */
@@ -151,15 +161,19 @@ static void get_health(void *monitor UNUSED, struct span body UNUSED, struct htt
     buf_puts(&reply->body, "ok\n");
 }
 
-static void get_readiness(void *monitor, struct span body UNUSED, struct http_reply *reply)
+static void get_readiness(void *monitor_, struct span body UNUSED, struct http_reply *reply)
 {
-    const char *obstacle = reconciler_not_ready(((struct monitor *)monitor)->reconciler);
+    const struct monitor *monitor = monitor_;
+    const char *obstacle = manager_not_ready(monitor->manager);
 
+    if (!obstacle && monitor->webhook && !webhook_is_serving(monitor->webhook))
+        obstacle = "the webhook has no certificate yet";
     reply->status = obstacle ? 503 : 200;
     buf_printf(&reply->body, "%s\n", obstacle ? obstacle : "ok");
 }
 
-char *monitor_start(struct reconciler *reconciler, const char *address, struct monitor **result)
+char *monitor_start(struct loop *loop, struct manager *manager, const struct webhook *webhook,
+                    struct monitor **result)
 {
     static const struct http_route routes[] = {
         {"GET", "/metrics", get_metrics},
@@ -168,19 +182,20 @@ char *monitor_start(struct reconciler *reconciler, const char *address, struct m
         {0},
     };
     struct monitor *monitor = xcalloc(1, sizeof *monitor);
-    char *error = server_start(reconciler->loop,
-                               &(struct server_options){address, routes, .context = monitor},
+    const char *address = engine_config(manager_engine(manager))->http;
+    char *error = server_start(loop, &(struct server_options){address, routes, .context = monitor},
                                &monitor->server);
 
     if (error) {
         free(monitor);
         return error;
     }
-    monitor->reconciler = reconciler;
+    monitor->manager = manager;
+    monitor->webhook = webhook;
     monitor->started = clock_now();
-    uv_loop_configure(reconciler->loop, UV_METRICS_IDLE_TIME);
-    monitor->busy = busy_clock(reconciler->loop);
-    uv_prepare_init(reconciler->loop, &monitor->turn);
+    uv_loop_configure(&loop->uv, UV_METRICS_IDLE_TIME);
+    monitor->busy = busy_clock(&loop->uv);
+    uv_prepare_init(&loop->uv, &monitor->turn);
     monitor->turn.data = monitor;
     uv_prepare_start(&monitor->turn, on_turn);
 

@@ -94,8 +94,8 @@ static void select_labelled_work(cJSON *webhook, const char *user)
 {
     cJSON *rules = cJSON_AddArrayToObject(webhook, "rules");
 
-    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
-        if (KIND_BIT(kind) & JOB_KINDS)
+    KIND_FOR_EACH (kind)
+        if (kind_is_job(kind))
             add_rule(rules, kind_of(kind), true);
     add_selector(webhook, "objectSelector", QUEUE_LABEL, "Exists");
     add_conditions(webhook, user);

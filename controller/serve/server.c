@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "cohortd/clock.h"
+#include "cohortd/env.h"
 #include "cohortd/list.h"
-#include "cohortd/timer.h"
 #include "listen.h"
 
 #define CONNECTION_MEMORY (16 * 1024) /* Which also bounds the headers. */
@@ -44,7 +44,7 @@ struct server {
     struct server_options options;
     struct daemon *current;
     struct daemon *retired; /* Answers on the connections that it has, and accepts no more. */
-    uv_loop_t *loop;
+    struct loop *loop;
     int fd;
     const struct limits *limits;
     struct list connections; /* The one that has been in its present phase longest is first. */
@@ -103,7 +103,7 @@ static bool has_room(const struct connection *connection, size_t size)
 static int64_t grace_left(const struct connection *connection)
 {
     const struct server *server = connection->server;
-    return connection->since + server->limits->grace - (int64_t)uv_now(server->loop);
+    return connection->since + server->limits->grace - env_steady(&server->loop->env);
 }
 
 /* Takes the memory of the oldest other client that holds more than `size` or has stalled. So large
@@ -148,7 +148,7 @@ static void allow(struct connection *connection, int64_t time)
 {
     if (!list_is_linked(&connection->link))
         return;
-    connection->since = (int64_t)uv_now(connection->server->loop);
+    connection->since = env_steady(&connection->server->loop->env);
     timer_start(connection->deadline, time);
     list_append(&connection->server->connections, &connection->link);
 }
@@ -169,11 +169,11 @@ static void thin_out(void *server_)
     }
 }
 
-static void on_connection(void *server_, struct MHD_Connection *http, void **slot,
+static void on_connection(void *server_, struct MHD_Connection *http, void **fr,
                           enum MHD_ConnectionNotificationCode code)
 {
     struct server *server = server_;
-    struct connection *connection = *slot;
+    struct connection *connection = *fr;
 
     if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
         server->connection_count -= list_is_linked(&connection->link);
@@ -184,10 +184,10 @@ static void on_connection(void *server_, struct MHD_Connection *http, void **slo
         free(connection);
         return;
     }
-    connection = *slot = xcalloc(1, sizeof *connection);
+    connection = *fr = xcalloc(1, sizeof *connection);
     connection->server = server;
     connection->fd = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    connection->deadline = timer_new(server->loop, cut_off, connection);
+    connection->deadline = timer_new(&server->loop->env, cut_off, connection);
     list_append(&server->connections, &connection->link);
     server->connection_count++;
     allow(connection, server->limits->request_time);
@@ -405,8 +405,8 @@ char *server_set_certificate(struct server *server, const char *certificate, con
     struct daemon *daemon = server->current = xcalloc(1, sizeof *daemon);
     daemon->server = server;
     daemon->http = http;
-    daemon->timer = timer_new(server->loop, run, daemon);
-    uv_poll_init(server->loop, &daemon->poll,
+    daemon->timer = timer_new(&server->loop->env, run, daemon);
+    uv_poll_init(&server->loop->uv, &daemon->poll,
                  MHD_get_daemon_info(http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     daemon->poll.data = daemon;
     uv_poll_start(&daemon->poll, UV_READABLE, on_readable);
@@ -423,7 +423,7 @@ static void raise_file_limit(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-char *server_start(uv_loop_t *loop, const struct server_options *options, struct server **result)
+char *server_start(struct loop *loop, const struct server_options *options, struct server **result)
 {
     int fd, port;
     char *error = listen_on(options->address, &fd, &port);
@@ -433,7 +433,7 @@ char *server_start(uv_loop_t *loop, const struct server_options *options, struct
     struct server *server = xmalloc(sizeof *server);
     *server = (struct server){.options = *options, .loop = loop, .fd = fd, .port = port};
     list_init(&server->connections);
-    server->crowding = timer_new(loop, thin_out, server);
+    server->crowding = timer_new(&loop->env, thin_out, server);
     raise_file_limit();
     error = server_set_certificate(server, options->certificate, options->key);
     if (error)

@@ -18,9 +18,9 @@ static void sample_figure(struct exposition *out, const struct store *store,
                           const struct member *member, int figure)
 {
     VEC_FOR_EACH (cell, &member->cells) {
-        struct slot slot = (*cell)->own.slot;
-        expose(out, LABELS(MEMBER(member), "flavor", slot.flavor, "resource", slot.resource),
-               amount_in_units(slot.resource, amount_clamp(cell_figure(store, *cell, figure))));
+        struct flavor_resource fr = (*cell)->own.fr;
+        expose(out, LABELS(MEMBER(member), "flavor", fr.flavor, "resource", fr.resource),
+               amount_in_units(fr.resource, amount_clamp(cell_figure(store, *cell, figure))));
     }
 }
 
@@ -35,22 +35,22 @@ static void sample_tallies(struct exposition *out, const struct store *store UNU
         expose(out, LABELS(MEMBER(member), "state", states[tally]), (double)member->tallies[tally]);
 }
 
-static void expose_finding(struct exposition *out, const struct member *member, const char *type,
-                           struct finding finding)
+static void expose_condition(struct exposition *out, const struct member *member, const char *type,
+                             struct condition condition)
 {
-    if (finding.status != TRUTH_UNKNOWN)
-        expose(out, LABELS(MEMBER(member), "condition", type, "reason", finding.reason),
-               finding.status == TRUTH_TRUE);
-    free(finding.message);
+    if (condition.status != TRUTH_UNKNOWN)
+        expose(out, LABELS(MEMBER(member), "condition", type, "reason", condition.reason),
+               condition.status == TRUTH_TRUE);
+    free(condition.message);
 }
 
 static void sample_conditions(struct exposition *out, const struct store *store,
                               const struct member *member, int which UNUSED)
 {
-    expose_finding(out, member, "Active", member_active(store, member));
-    expose_finding(out, member, "WithinLimits", member_within_limits(member));
+    expose_condition(out, member, "Active", member_active(store, member));
+    expose_condition(out, member, "WithinLimits", member_within_limits(member));
     if (!member->is_queue)
-        expose_finding(out, member, "Backed", member_backed(store, member));
+        expose_condition(out, member, "Backed", member_backed(store, member));
 }
 
 static void sample_state(struct exposition *out, const struct store *store,
@@ -120,23 +120,23 @@ static void expose_flavors(struct exposition *out, const struct store *store)
             expose(out, LABELS("flavor", flavor->record.key.name), (double)flavor->supply.nodes);
 }
 
-static const struct finding *worker_finding(const struct reconciler *reconciler, atom name)
+static const struct condition *worker_condition(const struct workers *workers, atom name)
 {
-    const struct worker_report *report = workers_report(reconciler->workers, name);
+    const struct worker_report *report = workers_report(workers, name);
     return report && report->active.status != TRUTH_UNKNOWN ? &report->active : NULL;
 }
 
-static void expose_worker_capacity(struct exposition *out, const struct reconciler *reconciler,
-                                   bool idle)
+static void expose_worker_capacity(struct exposition *out, const struct engine *engine,
+                                   const struct workers *workers, bool idle)
 {
     expose_family(out,
                   idle ? "cohortd_multikueue_cluster_idle" : "cohortd_multikueue_cluster_capacity",
                   "gauge",
                   idle ? "What no pod has requested on the worker's Ready, schedulable nodes."
                        : "Allocatable on the worker's Ready, schedulable nodes.");
-    TABLE_FOR_EACH (cluster, reconciler->store, KIND_MULTIKUEUE_CLUSTER, struct record) {
+    TABLE_FOR_EACH (cluster, engine_store(engine), KIND_MULTIKUEUE_CLUSTER, struct record) {
         const struct supply *supply =
-            replica_supply(workers_replica(reconciler->workers, cluster->key.name));
+            worker_cache_supply(workers_cache(workers, cluster->key.name));
 
         if (supply)
             VEC_FOR_EACH (resource, &supply->capacity)
@@ -147,12 +147,13 @@ static void expose_worker_capacity(struct exposition *out, const struct reconcil
     }
 }
 
-static void expose_workers(struct exposition *out, const struct reconciler *reconciler)
+static void expose_workers(struct exposition *out, const struct engine *engine,
+                           const struct workers *workers)
 {
     expose_family(out, "cohortd_multikueue_cluster_active", "gauge",
                   "1 while the worker cluster answers.");
-    TABLE_FOR_EACH (cluster, reconciler->store, KIND_MULTIKUEUE_CLUSTER, struct record) {
-        const struct finding *active = worker_finding(reconciler, cluster->key.name);
+    TABLE_FOR_EACH (cluster, engine_store(engine), KIND_MULTIKUEUE_CLUSTER, struct record) {
+        const struct condition *active = worker_condition(workers, cluster->key.name);
         if (active)
             expose(out, LABELS("cluster", cluster->key.name, "reason", active->reason),
                    active->status == TRUTH_TRUE);
@@ -160,15 +161,15 @@ static void expose_workers(struct exposition *out, const struct reconciler *reco
 
     expose_family(out, "cohortd_multikueue_config_clusters", "gauge",
                   "The clusters that a MultiKueueConfig names, and those that are active.");
-    TABLE_FOR_EACH (record, reconciler->store, KIND_MULTIKUEUE_CONFIG, struct record) {
+    TABLE_FOR_EACH (record, engine_store(engine), KIND_MULTIKUEUE_CONFIG, struct record) {
         const struct api_multikueue_config *config =
             (const struct api_multikueue_config *)record->object;
         unsigned count = 0;
 
-        if (!config || reconciler->options.mode == MODE_SHADOW)
+        if (!config || engine_config(engine)->mode == MODE_SHADOW)
             continue;
         VEC_FOR_EACH (name, &config->clusters) {
-            const struct finding *active = worker_finding(reconciler, *name);
+            const struct condition *active = worker_condition(workers, *name);
             count += active && active->status == TRUTH_TRUE;
         }
         expose(out, LABELS("config", record->key.name, "state", "active"), count);
@@ -176,9 +177,10 @@ static void expose_workers(struct exposition *out, const struct reconciler *reco
     }
 }
 
-void expose_status(struct exposition *out, const struct reconciler *reconciler)
+void expose_status(struct exposition *out, const struct engine *engine,
+                   const struct workers *workers)
 {
-    const struct store *store = reconciler->store;
+    const struct store *store = engine_store(engine);
 
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
         expose_members(out, store, figure_names[figure], figure_help[figure], sample_figure,
@@ -191,7 +193,7 @@ void expose_status(struct exposition *out, const struct reconciler *reconciler)
                    sample_conditions, 0);
     expose_members(out, store, "state", "1 for the state that kubectl get shows.", sample_state, 0);
     expose_flavors(out, store);
-    expose_workers(out, reconciler);
-    expose_worker_capacity(out, reconciler, false);
-    expose_worker_capacity(out, reconciler, true);
+    expose_workers(out, engine, workers);
+    expose_worker_capacity(out, engine, workers, false);
+    expose_worker_capacity(out, engine, workers, true);
 }

@@ -7,7 +7,7 @@
 #include "admission_review.h"
 #include "cohortd/clock.h"
 #include "cohortd/log.h"
-#include "cohortd/timer.h"
+#include "cohortd/random.h"
 #include "keyring.h"
 #include "registration.h"
 
@@ -20,8 +20,10 @@
 
 struct webhook {
     struct kube_client *client;
-    struct reconciler *reconciler;
-    struct webhook_options options;
+    struct loop *loop;
+    struct manager *manager;
+    const struct engine *engine;
+    struct webhook_config options;
     char *host, *secrets, *user;
     struct http_route routes[2];
     struct server *server;
@@ -65,7 +67,8 @@ static void retry(struct webhook *webhook, const char *step, const char *error)
 {
     if (++webhook->failures == 4 && error)
         LOG_ERROR("cannot set up the webhook; retrying", "step", step, "error", error);
-    timer_start(webhook->timer, backoff_delay(webhook->failures, 100, error ? 5 * SECOND : SECOND));
+    timer_start(webhook->timer, backoff_delay(webhook->failures, 100, error ? 5 * SECOND : SECOND,
+                                              env_random(webhook->client->env)));
 }
 
 static void end_round(struct webhook *webhook)
@@ -105,7 +108,7 @@ static void on_configuration(void *webhook_, const struct kube_response *respons
 
     char *bundle = keyring_bundle(&webhook->keyring);
     struct registration registration = {webhook->options.url, webhook->options.service,
-                                        webhook->reconciler->options.namespace, webhook->user,
+                                        engine_config(webhook->engine)->namespace, webhook->user,
                                         bundle};
     cJSON *wanted = registration_to_json(&registration),
           *existing = response->error ? NULL : json_parse(response->body);
@@ -124,36 +127,36 @@ static void on_configuration(void *webhook_, const struct kube_response *respons
 static bool serve(struct webhook *webhook)
 {
     const struct key_pair *pair = &webhook->keyring.current;
-    struct server_options options = {webhook->options.address, webhook->routes,
-                                     REVIEW_MAX_BYTES,         webhook->reconciler->store,
-                                     pair->certificate,        pair->key};
+    struct server_options options = {
+        webhook->options.address, webhook->routes,
+        REVIEW_MAX_BYTES,         (void *)engine_store(webhook->engine),
+        pair->certificate,        pair->key};
 
     if (string_equal(webhook->served, pair->certificate))
         return true;
 
     char *error = webhook->server
                       ? server_set_certificate(webhook->server, pair->certificate, pair->key)
-                      : server_start(webhook->reconciler->loop, &options, &webhook->server);
+                      : server_start(webhook->loop, &options, &webhook->server);
     if (error) {
         error = error_wrap(error, "--webhook %s", webhook->options.address);
-        webhook->options.failed(webhook->options.context, error);
+        manager_fail(webhook->manager, error);
         free(error);
         return false;
     }
     string_replace(&webhook->served, xstrdup(pair->certificate));
-    webhook->reconciler->awaits_webhook = false;
     LOG_INFO("serving the webhook", "address", webhook->options.address);
     return true;
 }
 
 static bool is_writer(const struct webhook *webhook)
 {
-    return webhook->reconciler->leading && !webhook->reconciler->stopping;
+    return engine_is_leading(webhook->engine) && !manager_is_stopping(webhook->manager);
 }
 
 static void use_keyring(struct webhook *webhook)
 {
-    if (!key_pair_made(&webhook->keyring.current, webhook->host, clock_now()))
+    if (!key_pair_made(&webhook->keyring.current, webhook->host, env_wall(webhook->client->env)))
         retry(webhook, NULL, NULL); /* The leader has yet to make one. */
     else if (!serve(webhook))
         return;
@@ -185,7 +188,7 @@ static void on_secret(void *webhook_, const struct kube_response *response)
     webhook->request = NULL;
     keyring_read(&webhook->keyring, secret);
     if (!error && is_writer(webhook))
-        error = keyring_renew(&webhook->keyring, webhook->host, clock_now(),
+        error = keyring_renew(&webhook->keyring, webhook->host, env_wall(webhook->client->env),
                               webhook->options.rotation, &changed);
     if (changed && !error) {
         store_member(webhook, webhook->secrets, SECRET_NAME, secret, "data",
@@ -249,10 +252,12 @@ static char *host_of(const char *text)
     return bare;
 }
 
-char *webhook_start(struct kube_client *client, struct reconciler *reconciler,
-                    const struct webhook_options *options, struct webhook **result)
+char *webhook_start(struct loop *loop, struct kube_client *client, struct manager *manager,
+                    struct webhook **result)
 {
-    const char *namespace = reconciler->options.namespace;
+    const struct config *config = engine_config(manager_engine(manager));
+    const struct webhook_config *options = &config->webhook;
+    const char *namespace = config->namespace;
     char *host =
         options->url ? host_of(options->url) : xasprintf("%s.%s.svc", options->service, namespace);
     if (!host)
@@ -260,14 +265,15 @@ char *webhook_start(struct kube_client *client, struct reconciler *reconciler,
 
     struct webhook *webhook = *result = xcalloc(1, sizeof *webhook);
     webhook->client = client;
-    webhook->reconciler = reconciler;
+    webhook->loop = loop;
+    webhook->manager = manager;
+    webhook->engine = manager_engine(manager);
     webhook->options = *options;
     webhook->host = host;
     webhook->secrets = kind_path(kind_of(KIND_SECRET), (struct key){namespace, NULL}, NULL);
     /* Any path will do, since --webhook-url may have one of its own. */
     webhook->routes[0] = (struct http_route){"POST", "*", answer_admission_review};
-    webhook->timer = timer_new(reconciler->loop, begin_round, webhook);
-    reconciler->awaits_webhook = true;
+    webhook->timer = timer_new(&loop->env, begin_round, webhook);
     return NULL;
 }
 
@@ -284,4 +290,9 @@ void webhook_free(struct webhook *webhook)
     free(webhook->secrets);
     free(webhook->user);
     free(webhook);
+}
+
+bool webhook_is_serving(const struct webhook *webhook)
+{
+    return webhook->server != NULL;
 }

@@ -112,7 +112,7 @@ static bool decode_list(void *decoding_)
     for (size_t at = 0; sound && at < decoding->list.size; at += CHUNK_BYTES)
         sound = framer_feed(&framer, (struct span){decoding->list.data + at,
                                                    MIN(CHUNK_BYTES, decoding->list.size - at)});
-    sound &= map_count(&decoding->store->tables[decoding->kind]) > 0;
+    sound &= map_count(&decoding->store->tables[decoding->kind].records) > 0;
     framer_reset(&framer);
     store_free(decoding->store);
     return sound;

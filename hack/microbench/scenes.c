@@ -65,8 +65,8 @@ struct workload_record *scene_add_workload(struct store *store, struct job_spec 
         "'resources':{'requests':{'cpu':1}}}]}}}]},'status':{'admission':%s}}",
         name, namespace, job.priority, job.pods, job.running ? admission : "null");
 
-    struct workload_record *workload =
-        store_find(store, KIND_WORKLOAD, (struct key){atom_find(namespace), atom_find(name)});
+    struct workload_record *workload = (void *)store_find(
+        store, KIND_WORKLOAD, (struct key){atom_find(namespace), atom_find(name)});
     free(admission);
     free(namespace);
     free(name);

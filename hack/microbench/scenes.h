@@ -20,7 +20,7 @@ struct job_spec {
 
 struct workload_record *scene_add_workload(struct store *store, struct job_spec job);
 
-/* Deals with all changes, as the reconciler does in each turn of the loop. */
+/* Deals with all changes, as the engine does in each turn of the loop. */
 void scene_settle(struct store *store);
 
 #endif

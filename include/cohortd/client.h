@@ -1,35 +1,11 @@
-/* Requests to one API server, on a libuv loop. Nothing here blocks: not name resolution, and not a
- * credential plugin. Credentials are renewed as they rotate or expire.
+/* Requests to one API server. net.h has the real client, and tests have their own.
  *
  * A request calls back exactly once, later, unless it is cancelled first. */
 #ifndef COHORTD_CLIENT_H
 #define COHORTD_CLIENT_H
 
-#include <uv.h>
-
-#include "cohortd/kubeconfig.h"
-
-/* Above anything that an API server accepts, which is 3 MiB in a request. */
-#define OBJECT_MAX_BYTES (16 << 20)
-
-#define MERGE_PATCH "application/merge-patch+json"
-
-/* Why a request got no complete answer. */
-enum kube_failure {
-    KUBE_ANSWERED,
-    KUBE_NO_CREDENTIALS,
-    KUBE_TLS_FAILED,
-    KUBE_TIMED_OUT,
-    KUBE_CONNECTION_FAILED,
-};
-
-struct kube_response {
-    enum kube_failure failure;
-    int status; /* 0 unless it was answered. */
-    struct span body;
-    int64_t retry_after; /* In milliseconds; 0 if the server did not say. */
-    const char *error;   /* NULL for a 2xx answer. The same fault gives the same text. */
-};
+#include "cohortd/env.h"
+#include "cohortd/messages.h"
 
 struct kube_call {
     const char *method; /* GET if NULL. */
@@ -46,35 +22,58 @@ struct kube_call {
     void *context;
 };
 
-struct kube_client;
-struct kube_request;
+/* These two are the first members of an implementation's structs. */
+struct kube_client {
+    const struct kube_client_class *class;
+    struct env *env;
+    const char *server; /* Its URL, for messages. */
+};
 
-/* Call once, before anything else here or in kubeconfig.h. */
-void kube_init(void);
+struct kube_request {
+    struct kube_client *client;
+};
 
-/* Takes over `config`. */
-struct kube_client *kube_client_create(uv_loop_t *loop, struct kube_config *config);
+struct kube_client_class {
+    struct kube_request *(*send)(struct kube_client *client, const struct kube_call *call);
+    void (*cancel)(struct kube_request *request);
+    void (*free)(struct kube_client *client);
+    void (*set_at_ease)(struct kube_client *client, bool at_ease); /* Optional. */
+};
 
-/* Cancels what is left. Not from within one of its own callbacks. */
-void kube_client_free(struct kube_client *client);
+/* Makes a client from a kubeconfig that is not trusted. On failure it returns NULL, sets *error,
+ * and sets *is_insecure if the kubeconfig would run a program or read a file. */
+struct kube_connector {
+    struct kube_client *(*connect)(void *context, struct span kubeconfig, char **error,
+                                   bool *is_insecure);
+    void *context;
+};
 
-uv_loop_t *kube_client_loop(const struct kube_client *client);
-const char *kube_client_server(const struct kube_client *client);
+/* Copies what it needs from `call`. Never returns NULL. */
+static inline struct kube_request *kube_send(struct kube_client *client,
+                                             const struct kube_call *call)
+{
+    return client->class->send(client, call);
+}
 
-/* Copies what it needs from `call`. */
-struct kube_request *kube_send(struct kube_client *client, const struct kube_call *call) NEVER_NULL;
+static inline void kube_cancel(struct kube_request *request)
+{
+    if (request)
+        request->client->class->cancel(request);
+}
+
+/* Cancels what is left. Not from within one of the client's own callbacks. */
+static inline void kube_client_free(struct kube_client *client)
+{
+    if (client)
+        client->class->free(client);
+}
 
 /* A busy client lets its input gather for up to 20 ms at a time, to save CPU. It takes all of that
  * only while it is at ease: while no request is waiting for another to end. */
-void kube_set_at_ease(struct kube_client *client, bool at_ease);
-
-/* Accepts NULL. */
-void kube_cancel(struct kube_request *request);
-
-/* Whether the server surely did not carry out the request. After a timeout or a 5xx it may have. */
-static inline bool kube_refused(const struct kube_response *response)
+static inline void kube_set_at_ease(struct kube_client *client, bool at_ease)
 {
-    return response->status >= 400 && response->status < 500;
+    if (client->class->set_at_ease)
+        client->class->set_at_ease(client, at_ease);
 }
 
 #endif

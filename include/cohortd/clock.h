@@ -11,6 +11,13 @@ struct time_text {
     char text[40];
 };
 
+/* One instant on both clocks. Deadlines that objects state are by the wall clock. Timeouts and
+ * backoffs are by the steady one, which never goes back. */
+struct moment {
+    int64_t steady, wall;
+};
+
+/* For code that has no environment. */
 int64_t clock_now(void);
 
 bool time_parse(const char *text, int64_t *time);

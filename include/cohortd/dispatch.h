@@ -6,36 +6,21 @@
  * can start a job twice.
  *
  * All follows from the objects here and on the workers. The dispatcher writes to workers itself;
- * what it wants written here it leaves as a wish. */
+ * what it wants written here it leaves as a desired status. */
 #ifndef COHORTD_DISPATCH_H
 #define COHORTD_DISPATCH_H
 
+#include "cohortd/check_controller.h"
+#include "cohortd/config.h"
 #include "cohortd/workers.h"
 
-enum dispatch_policy { DISPATCH_CAPACITY, DISPATCH_ALL_AT_ONCE };
-
-extern const char *const dispatch_policy_names[];
-
 struct dispatch_options {
-    enum dispatch_policy policy;
-    const char *origin;
-    int64_t widen_after, worker_lost_timeout;
+    const struct multikueue_config *config;
     void (*wake)(void *context); /* dispatcher_run() is needed. */
-    void (*wished)(void *context,
-                   struct key workload); /* Its wish, or its job's status, is news. */
+    void (*status_changed)(
+        void *context, struct key workload); /* Its desired status, or its job's status, is news. */
     void (*sent)(void *context, atom queue, atom worker, bool is_job);
     void *context;
-};
-
-/* What a Workload's status should say. */
-struct wish {
-    atom check; /* NULL to leave the checks as they are. */
-    enum check_status state;
-    char *message;
-    bool is_warning;
-    int64_t requeue_after; /* Seconds, for CHECK_RETRY. */
-    atom cluster;
-    atom_vec nominated;
 };
 
 struct dispatcher;
@@ -59,12 +44,12 @@ void dispatcher_run(struct dispatcher *dispatcher, int64_t now);
 void dispatcher_clear(struct dispatcher *dispatcher);
 
 /* NULL if there is none for this version of the Workload. */
-const struct wish *dispatcher_wish(const struct dispatcher *dispatcher,
-                                   const struct api_workload *workload);
+const struct desired_status *dispatcher_desired_status(const struct dispatcher *dispatcher,
+                                                       const struct api_workload *workload);
 
 /* A patch that brings a dispatched job's status here in line with the worker's; or NULL. It goes
  * before any other write to the job, which the API server may refuse without it. */
-cJSON *dispatcher_mirror(const struct dispatcher *dispatcher, const struct job_record *job);
+cJSON *dispatcher_job_status(const struct dispatcher *dispatcher, const struct job_record *job);
 
 /* The MultiKueueConfig of one of MultiKueue's AdmissionChecks, or NULL. */
 const struct api_multikueue_config *check_config(const struct store *store,

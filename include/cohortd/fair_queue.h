@@ -28,6 +28,7 @@ struct list *fair_queue_next(struct fair_queue *queue);
 bool fair_queue_has(const struct fair_queue *queue, const void *tenant);
 
 /* Visits every item. */
+bool fair_queue_is_empty(const struct fair_queue *queue);
 size_t fair_queue_count(const struct fair_queue *queue);
 
 #endif

@@ -28,6 +28,7 @@ static inline struct heap_node *heap_top(const struct heap *heap)
 /* The usual node: something that falls due. */
 struct deadline {
     struct heap_node node;
+    uint32_t type; /* Tells what it is part of, in a heap that has several sorts. */
     int64_t due;
 };
 

@@ -73,6 +73,16 @@ struct api_job {
     int64_t replicas, first_ordinal; /* Of a StatefulSet. */
 };
 
+/* The start of a struct kind whose objects are decoded into an api_job. */
+#define JOB_KIND(kind, many, version, label)                                         \
+    .name = (kind), .plural = (many), .api_version = (version), .selector = (label), \
+    .role = ROLE_JOB, .namespaced = true, .size = sizeof(struct api_job), .destroy = job_destroy
+
+/* These are for decoding. */
+extern const struct field suspendable_job_fields[];
+void job_name_workload(const struct kind *kind, struct api_job *job);
+void job_destroy(struct object *object);
+
 /* Whether it is a pod of a group that never finishes. */
 bool pod_is_serving(const struct api_job *pod);
 

@@ -15,6 +15,7 @@ struct job_report {
     bool halted;    /* It has been stopped, and starts no more pods. */
     bool pods_gone; /* And those that it had no longer count. */
     bool pods_ready;
+    bool has_topology_annotations;
     bool differs;       /* The Workload is for something other than what the job asks for. */
     bool outgrown;      /* It needs pods whose quota the Workload has given back. */
     bool lacks_pods;    /* A group has lost pods that nothing has replaced. */
@@ -41,6 +42,11 @@ struct start_failure job_start_failure(const struct store *store, const struct j
 /* The Workload that a report with pod sets calls for. Sets *problem instead if there is none. */
 cJSON *job_make_workload(const struct store *store, const struct job_report *report,
                          char **problem);
+
+/* The Workload that a job with none should get now, or NULL. Sets *problem to NULL, or to what
+ * keeps it from getting one. */
+cJSON *job_workload_to_create(const struct store *store, const struct job_report *report,
+                              char **problem);
 
 /* Adds the priority to a Workload's spec: that of the job's label, else of `pods_class`, else of
  * the cluster's default class. */

@@ -12,14 +12,14 @@
 
 #define NO_LIMIT INT64_C(-1)
 
-struct slot {
+struct flavor_resource {
     atom flavor, resource;
 };
 
-typedef VEC(struct slot) slot_vec;
+typedef VEC(struct flavor_resource) flavor_resource_vec;
 
 struct quota {
-    struct slot slot;
+    struct flavor_resource fr;
     int64_t nominal, borrowing_limit, lending_limit;
 };
 
@@ -91,9 +91,10 @@ struct member {
     struct member *named_parent, *parent;
     struct list children, sibling;
 
-    quota_vec quotas;             /* In the order of the spec. */
-    VEC(struct cell *) cells;     /* By flavor, then resource. */
-    slot_vec search_order;        /* Where a pod's flavor is looked for: see ledger_reorder(). */
+    quota_vec quotas;         /* In the order of the spec. */
+    VEC(struct cell *) cells; /* By flavor, then resource. */
+    flavor_resource_vec
+        search_order;             /* Where a pod's flavor is looked for: see ledger_reorder(). */
     int64_t tallies[TALLY_COUNT]; /* Here and below. */
     double weight;
     int height;              /* Of its subtree, as of ledger_reorder(); 0 with no children. */
@@ -127,7 +128,7 @@ void member_destroy(struct member *member);
 
 void ledger_set_parent(struct ledger *ledger, struct member *member, struct member *parent);
 
-/* Copies `quotas`. Of two for one slot, the later counts. */
+/* Copies `quotas`. Of two for one flavor resource, the later counts. */
 void ledger_set_quotas(struct ledger *ledger, struct member *member, const quota_vec *quotas);
 
 /* Each of these lists the member as touched, and they say in rising order what else to redo. */
@@ -152,9 +153,9 @@ struct member *member_walk(const struct member *top, const struct member *member
 /* Orders by name; of a cohort and a queue with one name, the cohort is first. */
 int member_compare(const struct member *a, const struct member *b);
 
-/* Brings `search_order` up to date in every tree that was reshaped: a member's own slots, then its
- * ancestors', then those of the rest of the tree by member name. Reports each member whose order
- * has changed; the callback may charge and discharge, and must not reshape. */
+/* Brings `search_order` up to date in every tree that was reshaped: a member's own flavor
+ * resources, then its ancestors', then those of the rest of the tree by member name. Reports each
+ * member whose order has changed; the callback may charge and discharge, and must not reshape. */
 void ledger_reorder(struct ledger *ledger, void (*changed)(struct member *member, void *context),
                     void *context);
 
@@ -162,7 +163,7 @@ void ledger_reorder(struct ledger *ledger, void (*changed)(struct member *member
 
 /* Takes a reference, which keeps the cell alive. Charges must sum to 0 before the last is closed.
  */
-struct account *ledger_open(struct ledger *ledger, struct member *member, struct slot slot,
+struct account *ledger_open(struct ledger *ledger, struct member *member, struct flavor_resource fr,
                             atom namespace);
 void ledger_close(struct ledger *ledger, struct account *account);
 void ledger_charge(struct ledger *ledger, struct account *account, struct charge charge);
@@ -170,8 +171,8 @@ void ledger_count(struct ledger *ledger, struct member *member, enum tally tally
 
 /* ---- Figures ---- */
 
-/* NULL if nothing here or below has quota or charges in the slot. */
-struct cell *member_cell(const struct member *member, struct slot slot);
+/* NULL if nothing here or below has quota or charges in the flavor resource. */
+struct cell *member_cell(const struct member *member, struct flavor_resource fr);
 
 wide cell_kept(const struct cell *cell);
 wide cell_borrowed(const struct cell *cell);
@@ -190,7 +191,7 @@ struct verdict {
 /* The limit that the member itself breaks. */
 struct verdict member_breach(const struct member *member);
 
-static inline bool slot_equal(struct slot a, struct slot b)
+static inline bool flavor_resource_equal(struct flavor_resource a, struct flavor_resource b)
 {
     return a.flavor == b.flavor && a.resource == b.resource;
 }

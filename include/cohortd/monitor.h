@@ -3,11 +3,12 @@
 #ifndef COHORTD_MONITOR_H
 #define COHORTD_MONITOR_H
 
-#include "cohortd/reconciler.h"
+#include "cohortd/webhook.h"
 
 struct monitor;
 
-char *monitor_start(struct reconciler *reconciler, const char *address,
+/* `webhook` may be NULL. */
+char *monitor_start(struct loop *loop, struct manager *manager, const struct webhook *webhook,
                     struct monitor **monitor) MUST_USE;
 void monitor_free(struct monitor *monitor);
 

@@ -12,16 +12,16 @@ enum truth { TRUTH_UNKNOWN, TRUTH_FALSE, TRUTH_TRUE };
 
 extern const struct choice truth_choices[];
 
-struct condition {
+struct api_condition {
     atom type, reason, message;
     int64_t since; /* lastTransitionTime */
     int64_t generation;
     enum truth status;
 };
 
-typedef VEC(struct condition) condition_vec;
+typedef VEC(struct api_condition) condition_vec;
 
-const struct condition *conditions_find(const condition_vec *conditions, const char *type);
+const struct api_condition *conditions_find(const condition_vec *conditions, const char *type);
 bool conditions_hold(const condition_vec *conditions, const char *type);
 
 /* The first member of every decoded object. A kind fills only what is used of it. */
@@ -38,6 +38,7 @@ struct object {
     char *error;       /* Why the object is malformed or invalid. The rest is what could be read. */
 };
 
+/* The kinds that code refers to by name. Other kinds of job get the ids that follow. */
 enum kind_id {
     KIND_COHORT,
     KIND_CLUSTER_QUEUE,
@@ -54,25 +55,29 @@ enum kind_id {
     KIND_NAMESPACE,
     KIND_NODE,
     KIND_POD,
-    KIND_SECRET, /* This kind and those after it are followed only where they are needed. */
+    KIND_SECRET,
     KIND_JOB,
-    KIND_JOB_SET,
     KIND_QUEUED_POD, /* A second, fuller view of the pods that wait behind our gate or once did. */
     KIND_STATEFUL_SET,
     KIND_DEPLOYMENT,
-    KIND_COUNT,
+    KIND_NONE = UINT16_MAX,
 };
 
-/* A set of kinds. */
-#define KIND_BIT(id) (UINT32_C(1) << (id))
-
-#define JOB_KINDS (KIND_BIT(KIND_COUNT) - KIND_BIT(KIND_JOB))
+/* What cohortd needs a kind for, which decides when it is watched and what waits for it. */
+enum kind_role {
+    ROLE_QUOTA,     /* Must be synced before any write. */
+    ROLE_WORKERS,   /* Must be synced at the start, and later only for MultiKueue. */
+    ROLE_JOB,       /* Watched in enforce mode. Must be synced before any write, unless optional. */
+    ROLE_ON_DEMAND, /* Watched once something needs it. */
+};
 
 struct kind {
     const char *name, *plural, *api_version;
     const char *selector; /* If only objects with some label are of interest. */
+    enum kind_role role;
     bool namespaced;
-    bool optional; /* Its CRD need not be installed. */
+    bool optional;                     /* Its CRD need not be installed. */
+    const struct job_adapter *adapter; /* For a kind of job that can be suspended. */
     size_t size;
     const struct field *fields;
     /* Optional: applies defaults and checks what the fields alone cannot. Returns an error. */
@@ -81,7 +86,29 @@ struct kind {
     void (*destroy)(struct object *object);
 };
 
+/* ---- The registry ---- */
+
 const struct kind *kind_of(enum kind_id id) NEVER_NULL;
+size_t kind_count(void);
+
+#define KIND_FOR_EACH(id) for (enum kind_id id = 0; (size_t)(id) < kind_count(); (id)++)
+
+/* The first kind with that name in any case, or KIND_NONE. */
+enum kind_id kind_named(const char *name);
+
+/* Adds a kind of job for the rest of the process's life. No store or informer may exist yet. */
+enum kind_id kind_register(const struct kind *kind);
+
+/* These two accept KIND_NONE. */
+bool kind_is_job(enum kind_id id);
+const struct job_adapter *kind_adapter(enum kind_id id);
+
+/* A set of kinds is an array that ends with KIND_NONE. */
+#define KINDS(...) ((const enum kind_id[]){__VA_ARGS__, KIND_NONE})
+
+bool kinds_contain(const enum kind_id *kinds, enum kind_id id);
+
+/* ---- Objects ---- */
 
 /* The URL path of an object; with no name, of its collection. `subresource` may be NULL. */
 char *kind_path(const struct kind *kind, struct key key, const char *subresource) NEVER_NULL;
@@ -104,7 +131,7 @@ typedef VEC(struct owner) owner_vec;
 /* NULL if none of them is the controller. */
 const struct owner *owners_controller(const owner_vec *owners);
 
-/* One of JOB_KINDS, or KIND_COUNT. */
+/* A kind of job, or KIND_NONE. */
 enum kind_id owner_kind(const struct owner *owner);
 
 /* "namespace/name" or "name". */

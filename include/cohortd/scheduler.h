@@ -32,7 +32,7 @@ struct obstacle {
     enum obstacle_type type;
     bool forever; /* It would stand even if nothing else were running. */
     bool member_is_queue;
-    struct slot slot;
+    struct flavor_resource fr;
     atom pod_set, member, detail;
     int64_t shortfall;
 };
@@ -45,8 +45,9 @@ struct wait {
 
 char *wait_message(const struct wait *wait) NEVER_NULL;
 
-/* Whether two messages differ at most in how much is short. */
-bool wait_messages_agree(const char *a, const char *b);
+/* Whether wait_message() would give this text, but for the amounts that are short. A text of
+ * `clipped_at` bytes or more need only be the start of it. */
+bool wait_is_described_by(const struct wait *wait, const char *text, size_t clipped_at);
 void wait_destroy(struct wait *wait);
 
 /* ---- Workloads and queues ---- */
@@ -55,7 +56,8 @@ struct shape {
     pod_set_vec pod_sets;
 };
 
-/* What a Workload with quota has in one slot. It is charged the larger of `reserved` and `live`. */
+/* What a Workload with quota has in one flavor resource. It is charged the larger of `reserved` and
+ * `live`. */
 struct holding {
     struct account *account;
     wide reserved;
@@ -185,7 +187,7 @@ struct scheduler {
     const struct scheduler_hooks *hooks;
     void *context;
     struct map classes;
-    struct heap unblockings;
+    struct heap *deadlines; /* The caller's. */
     uint64_t claims;
     uint64_t nodes_version; /* Of the ledger, at the last scheduler_touch_nodes(). */
     int64_t now;
@@ -199,14 +201,12 @@ struct scheduler {
 /* A slice that takes a few milliseconds. */
 #define SCHEDULER_SLICE 50000
 
-void scheduler_init(struct scheduler *scheduler, struct ledger *ledger, bool fair_sharing,
+void scheduler_init(struct scheduler *scheduler, struct ledger *ledger, struct heap *deadlines,
                     const struct scheduler_hooks *hooks, void *context);
 
-/* Touches the queues in which a block on preemption has run out. */
-void scheduler_set_time(struct scheduler *scheduler, int64_t now);
-
-/* When that is next needed, or NEVER. */
-int64_t scheduler_deadline(const struct scheduler *scheduler);
+/* The `type` of the scheduler's deadlines, which the caller passes back when they are due. */
+#define SCHEDULER_DEADLINE 0
+void scheduler_on_deadline(struct scheduler *scheduler, struct deadline *deadline);
 
 /* The `misfit` hook may now give other answers. */
 void scheduler_touch_nodes(struct scheduler *scheduler);
@@ -232,7 +232,7 @@ struct proposal scheduler_propose(const struct scheduler *scheduler,
 void workload_hold(struct ledger *ledger, struct workload *workload, struct queue *queue);
 
 /* Adds to what it has reserved, and to its live pods. Either may be negative. */
-void workload_charge(struct ledger *ledger, struct workload *workload, struct slot slot,
+void workload_charge(struct ledger *ledger, struct workload *workload, struct flavor_resource fr,
                      struct holding change);
 
 void workload_set_state(struct ledger *ledger, struct workload *workload, bool admitted,

@@ -6,9 +6,8 @@
 #ifndef COHORTD_SERVER_H
 #define COHORTD_SERVER_H
 
-#include <uv.h>
-
 #include "cohortd/buf.h"
+#include "cohortd/net.h"
 
 struct http_reply {
     int status;               /* 200 unless set. */
@@ -32,7 +31,7 @@ struct server_options {
 
 struct server;
 
-char *server_start(uv_loop_t *loop, const struct server_options *options,
+char *server_start(struct loop *loop, const struct server_options *options,
                    struct server **server) MUST_USE;
 void server_free(struct server *server);
 

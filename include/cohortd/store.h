@@ -4,11 +4,13 @@
  * to it, so there is always something to hang an index on, and whatever depends on an object is
  * recharged through that index when the object comes, changes or goes.
  *
- * No I/O and no clock. Feed objects in, call store_settle(), then read, and take the changes. */
+ * No I/O and no clock. Feed objects in, call store_settle(), then read, and take the changes.
+ * Records are handed out as const, and only the functions here change them. */
 #ifndef COHORTD_STORE_H
 #define COHORTD_STORE_H
 
 #include "cohortd/job.h"
+#include "cohortd/messages.h"
 #include "cohortd/scheduler.h"
 
 struct record {
@@ -16,7 +18,7 @@ struct record {
     struct key key;
     struct object *object; /* NULL if there is none, and for pods, which keep only a summary. */
     uint32_t refs;
-    uint8_t kind;    /* enum kind_id */
+    uint16_t kind;   /* enum kind_id */
     uint8_t listing; /* The list of its kind during or after which it was last seen. */
     bool exists : 1;
     bool changed : 1;   /* It is among the store's changes. */
@@ -67,13 +69,13 @@ struct member_record {
     struct member member;
     struct list routes;
     struct list local_queues;
-    struct list ripple_link, undecided_link, node_fit_link;
+    struct list dirty_tree_link, undecided_link, node_fit_link;
     struct queue queue; /* Of a ClusterQueue. */
 };
 
-/* What the Workloads of a LocalQueue hold in one slot. */
-struct booking {
-    struct slot slot;
+/* What the Workloads of a LocalQueue hold in one flavor resource. */
+struct local_usage {
+    struct flavor_resource fr;
     wide reserved, admitted;
 };
 
@@ -83,7 +85,7 @@ struct local_queue_record {
     struct list cluster_queue_link;
     struct list routes, workloads;
     int64_t pending, reserving, admitted;
-    VEC(struct booking) bookings;
+    VEC(struct local_usage) usages;
 };
 
 /* The pod sets of all Workloads in a namespace that ask for the same. */
@@ -114,7 +116,7 @@ struct workload_record {
     struct priority_record *priority_class;
     struct member_record *pending_in; /* Where it is counted as pending. */
     struct list local_queue_link, priority_link, shape_link, routes, jobs;
-    struct list line_link; /* For whoever takes the changes. It is unlinked when the record goes. */
+    struct list line_link; /* See store_line_link(). */
     struct deadline deadline;
     const struct admission *admission; /* What it holds: its object's, or `assumed`; or NULL. */
 
@@ -126,7 +128,8 @@ struct workload_record {
     bool follows_class; /* Its priority class has a new value. */
     bool pending;       /* It is active, and holds no quota. */
     bool counted;       /* Among the pending ones of its queues. */
-    uint32_t complaint; /* A digest of what its job was last told about not getting a Workload. */
+    uint32_t
+        last_warning; /* A digest of what its job was last told about not getting a Workload. */
 };
 
 /* The controller of some jobs or Workloads, which may be of any kind. */
@@ -137,7 +140,7 @@ struct owner_record {
     struct list children;
 };
 
-/* Any of JOB_KINDS. It is among the `jobs` of `workload` or of `owners_workload`, never both. */
+/* A job of any kind. It is among the `jobs` of `workload` or of `owners_workload`, never both. */
 struct job_record {
     struct record record;
     struct workload_record *workload; /* The one that it names. NULL if not queued by itself. */
@@ -148,7 +151,7 @@ struct job_record {
 
     /* A write that starts it has had no clear answer, and may yet land on this version. */
     bool start_in_doubt;
-    uint32_t complaint; /* A digest of the last warning that it was given. */
+    uint32_t last_warning; /* A digest of the last warning that it was given. */
     struct {
         char *error;
         unsigned count;      /* In a row. */
@@ -204,6 +207,7 @@ struct pod_record {
 struct store_options {
     const char *namespace_label;
     bool fair_sharing;
+    bool derives_queued_pods;   /* What is fed as KIND_POD also keeps KIND_QUEUED_POD. */
     const char *own_namespace;  /* Jobs there, and in kube-system, are left alone. May be NULL. */
     int64_t pods_ready_timeout; /* 0 for none. */
     /* Optional. Told once of each object that is malformed or invalid. */
@@ -217,17 +221,19 @@ struct store_options {
 
 struct store {
     struct store_options options;
-    struct map tables[KIND_COUNT];
-    uint8_t listing[KIND_COUNT];
-    bool queued_pods_from_pods; /* What is fed as KIND_POD also keeps KIND_QUEUED_POD. */
+    struct record_table {
+        struct map records;
+        uint8_t listing; /* Counts its lists. */
+        enum sync_state sync;
+    } * tables; /* By kind. */
     struct map routes, shapes, pod_requests, owners;
     struct ledger ledger;
     struct scheduler scheduler;
     struct supply all_nodes;
-    struct heap expiries, workload_deadlines;
+    struct heap deadlines; /* All of them, the scheduler's included. By the wall clock. */
     VEC(struct record *) changes;
     VEC(struct shape_record *) stale_shapes; /* Only if the scheduler works in slices. */
-    struct list ripples; /* A member of each tree in which something has changed. */
+    struct list dirty_trees; /* A member of each tree in which something has changed. */
 
     struct list undecided; /* A member of each tree that the scheduler should look at. */
     struct list node_fit_queues;
@@ -243,11 +249,10 @@ void store_free(struct store *store);
 
 /* ---- Feeding ---- */
 
+void store_apply(struct store *store, const struct watch_event *event);
+
 /* An object from a list or a watch. One that is older than our own last write is ignored. */
 void store_put(struct store *store, enum kind_id kind, struct span json);
-
-/* The same, for text that is just as the API server sent it: a known version is passed over. */
-void store_put_watched(struct store *store, enum kind_id kind, struct span json);
 
 /* The object that a write returned. Ignored unless it is newer than the one that it replaces. */
 void store_put_written(struct store *store, enum kind_id kind, struct span json);
@@ -267,6 +272,12 @@ int64_t store_deadline(const struct store *store);
 
 /* ---- Deciding ---- */
 
+/* From now on, work is done in slices of about so many steps; or with 0, all at once. */
+void store_set_slice(struct store *store, size_t slice);
+
+/* For a caller that learns this from the objects. Nothing may have been decided yet. */
+void store_set_fair_sharing(struct store *store, bool fair_sharing);
+
 /* On a settled store, admits and preempts until about `budget` decisions are made or a slice of
  * work is done, and returns how many. They show as `assumed` and `eviction` on the changed
  * Workloads. Beyond the budget, each tree that is known not to be writing gets one. */
@@ -278,7 +289,8 @@ static inline bool store_is_undecided(const struct store *store)
 }
 
 /* Takes back the decisions on a Workload that were not written, and surely never will be. */
-void store_withdraw(struct store *store, struct workload_record *workload, int64_t not_before);
+void store_withdraw(struct store *store, const struct workload_record *workload,
+                    int64_t not_before);
 
 /* For a new leader. The last may have left writes in flight, and changes of priority unwritten. */
 void store_take_over(struct store *store);
@@ -286,29 +298,62 @@ void store_take_over(struct store *store);
 /* Whether the nodes can hold all the pods of a Workload that has just been given quota here. */
 bool store_nodes_hold(struct store *store, struct key workload);
 
+/* ---- What the API server does not keep ---- */
+
+/* A write of the Workload's reservation got no clear answer. */
+void store_doubt_reservation(struct store *store, const struct workload_record *workload);
+
+void store_set_start_in_doubt(struct store *store, const struct job_record *job, bool in_doubt);
+
+/* A write to the job was refused for a cause that will last. */
+void store_count_refusal(struct store *store, const struct job_record *job);
+
+/* Keeps the error of the job's last write. NULL is a success, which also ends its refusals. */
+void store_set_write_error(struct store *store, const struct job_record *job, const char *error);
+
+/* Of a job or a Workload. */
+void store_set_last_warning(struct store *store, const struct record *record, uint32_t digest);
+
+/* A link that the caller may put in a list of its own. It is unlinked when the record goes. */
+struct list *store_line_link(struct store *store, const struct workload_record *workload);
+
 /* ---- Reading ---- */
+
+static inline enum sync_state store_sync(const struct store *store, enum kind_id kind)
+{
+    return store->tables[kind].sync;
+}
+
+static inline bool store_is_current(const struct store *store, enum kind_id kind)
+{
+    return store_sync(store, kind) == SYNC_CURRENT;
+}
+
+bool store_are_current(const struct store *store, const enum kind_id *kinds);
 
 /* Calls `visit` for each record whose status may have changed, and forgets them. Pods, nodes and
  * namespaces show only through what they change. */
-void store_take_changes(struct store *store, void (*visit)(void *context, struct record *record),
-                        void *context);
+void store_take_changes(struct store *store,
+                        void (*visit)(void *context, const struct record *record), void *context);
 
 /* The same for every member of the trees in which anything has changed. Returns how many. */
-size_t store_take_ripples(struct store *store, void (*visit)(void *context, struct record *record),
-                          void *context);
+size_t store_take_dirty_trees(struct store *store,
+                              void (*visit)(void *context, const struct record *record),
+                              void *context);
 
-static inline bool store_has_ripples(const struct store *store)
+static inline bool store_has_dirty_trees(const struct store *store)
 {
-    return !list_is_empty(&store->ripples);
+    return !list_is_empty(&store->dirty_trees);
 }
 
 /* The record, which may have no object; or NULL. */
-void *store_find(const struct store *store, enum kind_id kind, struct key key);
+const void *store_find(const struct store *store, enum kind_id kind, struct key key);
 
 /* The object, or NULL. */
-void *store_object(const struct store *store, enum kind_id kind, struct key key);
+const void *store_object(const struct store *store, enum kind_id kind, struct key key);
 
-#define TABLE_FOR_EACH(item, store, kind, type) MAP_FOR_EACH (item, &(store)->tables[kind], type)
+#define TABLE_FOR_EACH(item, store, kind, type) \
+    MAP_FOR_EACH (item, &(store)->tables[kind].records, const type)
 
 /* A flavor with no object is supplied by every node. */
 const struct supply *store_supply(const struct store *store, atom flavor);
@@ -317,8 +362,9 @@ const struct supply *store_supply(const struct store *store, atom flavor);
  * implicit root directly above it. */
 struct verdict store_breach(const struct member *member);
 
-/* All zero for a slot in which it holds nothing. */
-struct booking local_queue_booking(const struct local_queue_record *queue, struct slot slot);
+/* All zero for a flavor resource in which it holds nothing. */
+struct local_usage local_queue_usage(const struct local_queue_record *queue,
+                                     struct flavor_resource fr);
 
 /* Whether the jobs in a namespace are left alone. */
 bool store_exempts(const struct store *store, const char *namespace);

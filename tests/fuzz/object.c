@@ -6,7 +6,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {
     size_t atoms = atom_count();
 
-    for (enum kind_id id = 0; id < KIND_COUNT; id++) {
+    KIND_FOR_EACH (id) {
         const struct kind *kind = kind_of(id);
         struct object *object = object_decode(kind, (struct span){data, size});
 

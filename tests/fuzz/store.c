@@ -5,8 +5,8 @@
  *     + put     w put as written     - delete     [ begin a list     ] end it
  */
 #include "cohortd/clock.h"
-#include "cohortd/findings.h"
 #include "cohortd/scan.h"
+#include "cohortd/views.h"
 #include "fuzz.h"
 
 #define START_TIME INT64_C(1767225600000) /* 2026-01-01T00:00:00Z */
@@ -21,7 +21,7 @@ static void read_member(const struct store *store, const struct member *member)
             REQUIRE(cell_figure(store, *cell, figure) >= 0);
 }
 
-static void read_record(void *store, struct record *record)
+static void read_record(void *store, const struct record *record)
 {
     if (record->kind == KIND_COHORT || record->kind == KIND_CLUSTER_QUEUE)
         read_member(store, &((struct member_record *)record)->member);
@@ -31,7 +31,7 @@ static void settle(struct store *store)
 {
     store_settle(store, store->now + 20 * SECOND);
     store_take_changes(store, read_record, store);
-    store_take_ripples(store, read_record, store);
+    store_take_dirty_trees(store, read_record, store);
 }
 
 static void apply(struct store *store, char sign, enum kind_id kind, struct span json)
@@ -53,7 +53,7 @@ static void take_step(struct store *store, struct span line)
     char *copy = exact_copy(line.data + 1, line.size - 1);
     struct span json = {copy, line.size - 1}, name = scan_string(json, "kind");
 
-    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
+    KIND_FOR_EACH (kind)
         if (name.size && span_is(name, kind_of(kind)->name))
             apply(store, line.data[0], kind, json);
     free(copy);
@@ -64,13 +64,13 @@ static void take_step(struct store *store, struct span line)
 
 static void empty(struct store *store)
 {
-    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++) {
+    KIND_FOR_EACH (kind) {
         store_begin_list(store, kind);
         store_end_list(store, kind);
     }
     settle(store);
-    for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
-        REQUIRE(map_count(&store->tables[kind]) == 0);
+    KIND_FOR_EACH (kind)
+        REQUIRE(map_count(&store->tables[kind].records) == 0);
 }
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)

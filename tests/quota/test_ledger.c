@@ -6,15 +6,15 @@
 #include "cohortd/ledger.h"
 
 #define MEMBERS 9
-#define SLOTS 3
+#define FLAVOR_RESOURCES 3
 #define NONE (-1)
 
 struct model {
     int parent;
-    bool has_quota[SLOTS];
-    struct quota quotas[SLOTS];
-    wide direct[SLOTS];
-    struct account *accounts[SLOTS];
+    bool has_quota[FLAVOR_RESOURCES];
+    struct quota quotas[FLAVOR_RESOURCES];
+    wide direct[FLAVOR_RESOURCES];
+    struct account *accounts[FLAVOR_RESOURCES];
 };
 
 struct world {
@@ -22,7 +22,7 @@ struct world {
     struct ledger ledger;
     struct member members[MEMBERS];
     struct model models[MEMBERS];
-    struct slot slots[SLOTS];
+    struct flavor_resource frs[FLAVOR_RESOURCES];
 };
 
 struct expected {
@@ -45,28 +45,27 @@ static int parent_of(const struct world *world, int member)
     return on_cycle(world, member) ? NONE : world->models[member].parent;
 }
 
-static struct quota quota_of(const struct world *world, int member, int slot)
+static struct quota quota_of(const struct world *world, int member, int fr)
 {
     const struct model *model = &world->models[member];
-    return model->has_quota[slot] ? model->quotas[slot]
-                                  : (struct quota){{0}, 0, NO_LIMIT, NO_LIMIT};
+    return model->has_quota[fr] ? model->quotas[fr] : (struct quota){{0}, 0, NO_LIMIT, NO_LIMIT};
 }
 
-static struct expected expect(const struct world *world, int member, int slot)
+static struct expected expect(const struct world *world, int member, int fr)
 {
     const struct model *model = &world->models[member];
-    struct quota own = quota_of(world, member, slot);
-    struct expected sum = {model->has_quota[slot] || model->accounts[slot],
+    struct quota own = quota_of(world, member, fr);
+    struct expected sum = {model->has_quota[fr] || model->accounts[fr],
                            own.nominal,
-                           model->direct[slot],
+                           model->direct[fr],
                            0,
                            own.nominal,
-                           model->direct[slot]};
+                           model->direct[fr]};
 
     for (int other = 0; other < MEMBERS; other++) {
         if (parent_of(world, other) != member)
             continue;
-        struct expected child = expect(world, other, slot);
+        struct expected child = expect(world, other, fr);
         sum.listed |= child.listed;
         sum.quota += child.quota - child.kept;
         sum.usage += MAX(0, child.usage - child.kept);
@@ -77,23 +76,23 @@ static struct expected expect(const struct world *world, int member, int slot)
     return sum;
 }
 
-static wide expect_room(const struct world *world, int member, int slot)
+static wide expect_room(const struct world *world, int member, int fr)
 {
-    struct expected own = expect(world, member, slot);
+    struct expected own = expect(world, member, fr);
     if (parent_of(world, member) == NONE)
         return own.quota - own.usage;
 
-    wide above = expect_room(world, parent_of(world, member), slot);
-    int64_t limit = quota_of(world, member, slot).borrowing_limit;
+    wide above = expect_room(world, parent_of(world, member), fr);
+    int64_t limit = quota_of(world, member, fr).borrowing_limit;
     wide allowed = own.quota - own.kept - MAX(0, own.usage - own.kept) + limit;
     return MAX(0, own.kept - own.usage) + (limit == NO_LIMIT ? above : MIN(above, allowed));
 }
 
 /* The children lend all that is asked of them, as far as they can, each within one of its share. */
-static void check_lending(const struct world *world, int member, int slot, struct cell *cell)
+static void check_lending(const struct world *world, int member, int fr, struct cell *cell)
 {
     wide demand =
-        world->models[member].direct[slot] + cell_lent(&world->ledger, cell) - cell->own.nominal;
+        world->models[member].direct[fr] + cell_lent(&world->ledger, cell) - cell->own.nominal;
     wide spare = 0, lent = 0;
 
     LIST_FOR_EACH (child, &cell->children, struct cell, sibling) {
@@ -115,17 +114,17 @@ static void check(const struct world *world)
 {
     for (int member = 0; member < MEMBERS; member++) {
         assert_int_equal(world->members[member].on_cycle, on_cycle(world, member));
-        for (int slot = 0; slot < SLOTS; slot++) {
-            struct cell *cell = member_cell(&world->members[member], world->slots[slot]);
-            struct expected expected = expect(world, member, slot);
+        for (int fr = 0; fr < FLAVOR_RESOURCES; fr++) {
+            struct cell *cell = member_cell(&world->members[member], world->frs[fr]);
+            struct expected expected = expect(world, member, fr);
 
             assert_int_equal(cell != NULL, expected.listed);
             if (!cell)
                 continue;
             assert_true(cell->quota == expected.quota && cell->usage[VIEW_NOW] == expected.usage);
             assert_true(cell->nominal == expected.nominal && cell->used == expected.used);
-            assert_true(cell_room(cell, VIEW_NOW) == expect_room(world, member, slot));
-            check_lending(world, member, slot, cell);
+            assert_true(cell_room(cell, VIEW_NOW) == expect_room(world, member, fr));
+            check_lending(world, member, fr, cell);
         }
     }
 }
@@ -145,12 +144,12 @@ static void set_quotas(struct world *world, int member, bool any)
     struct model *model = &world->models[member];
     quota_vec quotas = {0};
 
-    for (int slot = 0; slot < SLOTS; slot++) {
-        model->has_quota[slot] = any && pick(&world->seed, 3);
-        model->quotas[slot] = (struct quota){world->slots[slot], pick_amount(world),
-                                             pick_limit(world), pick_limit(world)};
-        if (model->has_quota[slot])
-            VEC_PUSH(&quotas, model->quotas[slot]);
+    for (int fr = 0; fr < FLAVOR_RESOURCES; fr++) {
+        model->has_quota[fr] = any && pick(&world->seed, 3);
+        model->quotas[fr] = (struct quota){world->frs[fr], pick_amount(world), pick_limit(world),
+                                           pick_limit(world)};
+        if (model->has_quota[fr])
+            VEC_PUSH(&quotas, model->quotas[fr]);
     }
     ledger_set_quotas(&world->ledger, &world->members[member], &quotas);
     vec_free(&quotas);
@@ -163,19 +162,19 @@ static void set_parent(struct world *world, int member, int parent)
                       parent == NONE ? NULL : &world->members[parent]);
 }
 
-static void set_charge(struct world *world, int member, int slot, wide amount)
+static void set_charge(struct world *world, int member, int fr, wide amount)
 {
     struct model *model = &world->models[member];
 
-    if (!model->accounts[slot])
-        model->accounts[slot] =
-            ledger_open(&world->ledger, &world->members[member], world->slots[slot], NULL);
-    ledger_charge(&world->ledger, model->accounts[slot],
-                  (struct charge){.used = amount - model->direct[slot]});
-    model->direct[slot] = amount;
+    if (!model->accounts[fr])
+        model->accounts[fr] =
+            ledger_open(&world->ledger, &world->members[member], world->frs[fr], NULL);
+    ledger_charge(&world->ledger, model->accounts[fr],
+                  (struct charge){.used = amount - model->direct[fr]});
+    model->direct[fr] = amount;
     if (!amount) {
-        ledger_close(&world->ledger, model->accounts[slot]);
-        model->accounts[slot] = NULL;
+        ledger_close(&world->ledger, model->accounts[fr]);
+        model->accounts[fr] = NULL;
     }
 }
 
@@ -189,7 +188,7 @@ static void change_something(struct world *world)
     else if (what == 1)
         set_quotas(world, member, true);
     else
-        set_charge(world, member, (int)pick(&world->seed, SLOTS),
+        set_charge(world, member, (int)pick(&world->seed, FLAVOR_RESOURCES),
                    pick(&world->seed, 3) ? pick_amount(world) : 0);
 }
 
@@ -197,9 +196,9 @@ static void set_up(struct world *world, uint64_t seed)
 {
     *world = (struct world){.seed = seed << 32};
     ledger_init(&world->ledger);
-    for (int slot = 0; slot < SLOTS; slot++)
-        world->slots[slot] = (struct slot){atom_intern(slot == 2 ? "spot" : "fixed"),
-                                           atom_intern(slot == 1 ? "memory" : "cpu")};
+    for (int fr = 0; fr < FLAVOR_RESOURCES; fr++)
+        world->frs[fr] = (struct flavor_resource){atom_intern(fr == 2 ? "spot" : "fixed"),
+                                                  atom_intern(fr == 1 ? "memory" : "cpu")};
     for (int member = 0; member < MEMBERS; member++) {
         member_init(&world->members[member], atom_intern((char[]){(char)('a' + member), 0}), false);
         world->models[member].parent = NONE;
@@ -211,16 +210,16 @@ static void tear_down(struct world *world)
     for (int member = 0; member < MEMBERS; member++) {
         set_parent(world, member, NONE);
         set_quotas(world, member, false);
-        for (int slot = 0; slot < SLOTS; slot++)
-            set_charge(world, member, slot, 0);
+        for (int fr = 0; fr < FLAVOR_RESOURCES; fr++)
+            set_charge(world, member, fr, 0);
     }
     for (int member = 0; member < MEMBERS; member++) {
         member_destroy(&world->members[member]);
         atom_unref(world->members[member].name);
     }
-    for (int slot = 0; slot < SLOTS; slot++) {
-        atom_unref(world->slots[slot].flavor);
-        atom_unref(world->slots[slot].resource);
+    for (int fr = 0; fr < FLAVOR_RESOURCES; fr++) {
+        atom_unref(world->frs[fr].flavor);
+        atom_unref(world->frs[fr].resource);
     }
     assert_int_equal(atom_count(), 0);
 }

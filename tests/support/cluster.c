@@ -69,10 +69,11 @@ void drop(struct store *store, enum kind_id kind, const char *name)
 
 struct member *member_named(const struct store *store, const char *name)
 {
-    struct member_record *record = store_find(store, KIND_COHORT, cluster_key(atom_find(name)));
+    struct member_record *record =
+        (void *)store_find(store, KIND_COHORT, cluster_key(atom_find(name)));
 
     if (!record)
-        record = store_find(store, KIND_CLUSTER_QUEUE, cluster_key(atom_find(name)));
+        record = (void *)store_find(store, KIND_CLUSTER_QUEUE, cluster_key(atom_find(name)));
     assert_non_null(record);
     return &record->member;
 }
@@ -81,16 +82,16 @@ struct cell *cell_named(const struct store *store, const char *member, const cha
                         const char *resource)
 {
     VEC_FOR_EACH (cell, &member_named(store, member)->cells)
-        if (string_equal((*cell)->own.slot.flavor, flavor) &&
-            string_equal((*cell)->own.slot.resource, resource))
+        if (string_equal((*cell)->own.fr.flavor, flavor) &&
+            string_equal((*cell)->own.fr.resource, resource))
             return *cell;
     fail_msg("%s has no %s in flavor %s", member, resource, flavor);
     return NULL;
 }
 
-void assert_finding(struct finding finding, const char *reason, const char *part_of_message)
+void assert_condition(struct condition condition, const char *reason, const char *part_of_message)
 {
-    assert_string_equal(finding.reason, reason);
-    assert_contains(finding.message, part_of_message);
-    free(finding.message);
+    assert_string_equal(condition.reason, reason);
+    assert_contains(condition.message, part_of_message);
+    free(condition.message);
 }

@@ -2,7 +2,7 @@
 #ifndef COHORTD_TESTS_SUPPORT_CLUSTER_H
 #define COHORTD_TESTS_SUPPORT_CLUSTER_H
 
-#include "cohortd/findings.h"
+#include "cohortd/views.h"
 #include "test.h"
 
 #define START_TIME INT64_C(1767225600000) /* 2026-01-01T00:00:00Z */
@@ -45,7 +45,7 @@ struct cell *cell_named(const struct store *store, const char *member, const cha
             .text,                                                                           \
         expected)
 
-/* Frees the finding. */
-void assert_finding(struct finding finding, const char *reason, const char *part_of_message);
+/* Frees the condition. */
+void assert_condition(struct condition condition, const char *reason, const char *part_of_message);
 
 #endif

@@ -25,7 +25,7 @@ const char *workload_of(enum kind_id kind, const char *name)
 struct job_record *job_named(const struct store *store, enum kind_id kind, const char *name)
 {
     struct job_record *job =
-        store_find(store, kind, (struct key){atom_find("ns"), atom_find(name)});
+        (void *)store_find(store, kind, (struct key){atom_find("ns"), atom_find(name)});
 
     assert_non_null(job);
     return job;

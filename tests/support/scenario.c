@@ -2,15 +2,6 @@
 
 #include "cohortd/clock.h"
 
-enum kind_id kind_named(const char *name)
-{
-    enum kind_id kind = 0;
-
-    while (kind < KIND_COUNT && strcmp(kind_of(kind)->name, name) != 0)
-        kind++;
-    return kind;
-}
-
 void submit(struct store *store, const cJSON *manifest)
 {
     cJSON *object = cJSON_Duplicate(manifest, true), *metadata = json_get(object, "metadata");
@@ -38,8 +29,8 @@ struct workload_record *workload_named(const struct store *store, const char *na
 {
     const char *slash = strchr(name, '/');
     char *namespace = xstrndup(name, (size_t)(slash - name));
-    struct workload_record *workload =
-        store_find(store, KIND_WORKLOAD, (struct key){atom_find(namespace), atom_find(slash + 1)});
+    struct workload_record *workload = (void *)store_find(
+        store, KIND_WORKLOAD, (struct key){atom_find(namespace), atom_find(slash + 1)});
 
     free(namespace);
     return workload && workload->record.exists ? workload : NULL;
@@ -108,7 +99,7 @@ void assert_waits(const struct store *store, const char *name, const char *reaso
     assert_null(workload->admission);
 
     const struct wait *wait = scheduler_wait(&workload->core);
-    assert_finding(wait ? (struct finding){TRUTH_FALSE, wait->reason, wait_message(wait)}
-                        : workload_hindrance(store, workload),
-                   reason, part_of_message);
+    assert_condition(wait ? (struct condition){TRUTH_FALSE, wait->reason, wait_message(wait)}
+                          : workload_inadmissible_reason(store, workload),
+                     reason, part_of_message);
 }

@@ -4,9 +4,6 @@
 
 #include "cluster.h"
 
-/* The kind of a manifest, or KIND_COUNT. */
-enum kind_id kind_named(const char *name);
-
 /* Gives a manifest to the store, as the server would: with a UID, a version and a creation time. */
 void submit(struct store *store, const cJSON *manifest);
 

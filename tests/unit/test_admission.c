@@ -108,10 +108,17 @@ TEST(a_message_names_the_limit_and_its_owner)
     assert_waits(store, "ns/d", "NoMatchingFlavor",
                  "ClusterQueue outer does not cover example.com/tpu");
     assert_waits(store, "ns/e", "Misconfigured", "LocalQueue nowhere does not exist");
-    assert_true(wait_messages_agree("cpu is short by 2, because of a",
-                                    "cpu is short by 1500m, because of a"));
-    assert_false(
-        wait_messages_agree("cpu is short by 2, because of a", "cpu is short by 2, because of b"));
+
+    const struct wait *wait = scheduler_wait(&workload_named(store, "ns/c")->core);
+    char *message = wait_message(wait),
+         *amount = strstr(message, "short by ") + strlen("short by ");
+    char *moved =
+        xasprintf("%.*s1500m%s", (int)(amount - message), message, amount + strcspn(amount, " ,"));
+    assert_true(wait_is_described_by(wait, moved, SIZE_MAX));
+    moved[strlen(moved) - 1] = '?';
+    assert_false(wait_is_described_by(wait, moved, SIZE_MAX));
+    free(moved);
+    free(message);
     cluster_free(store);
 }
 
@@ -322,7 +329,7 @@ TEST(priority_comes_from_either_kind_of_class)
 static int settle_with_returning_victims(struct store *store, const char *pod_spec)
 {
     for (int evictions = 0; evictions < 100; evictions++) {
-        struct workload_record *victim = NULL;
+        const struct workload_record *victim = NULL;
 
         decide(store);
         TABLE_FOR_EACH (workload, store, KIND_WORKLOAD, struct workload_record)

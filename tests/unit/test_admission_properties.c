@@ -119,7 +119,7 @@ static bool fits_in_flavor(const struct workload_record *workload, const struct 
 
     VEC_FOR_EACH (request, &pod_set->requests) {
         const struct cell *own =
-            member_cell(cell->member, (struct slot){cell->own.slot.flavor, request->name});
+            member_cell(cell->member, (struct flavor_resource){cell->own.fr.flavor, request->name});
         if (request->value && request->value * pod_set->count > cell_room(own, VIEW_NOW))
             return false;
     }

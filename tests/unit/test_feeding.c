@@ -12,13 +12,13 @@ TEST(queued_pods_follow_the_feed_of_all_pods)
 {
     struct store *store = cluster_create();
 
-    store->queued_pods_from_pods = true;
+    store->options.derives_queued_pods = true;
     put(store, KIND_POD, "ns/plain", "spec: {}");
     put(store, KIND_POD, "ns/unlabelled", MANAGED);
     put(store, KIND_POD, "ns/deleted", MANAGED);
     put(store, KIND_POD, "ns/missed", MANAGED);
     put(store, KIND_POD, "ns/kept", MANAGED);
-    assert_int_equal(map_count(&store->tables[KIND_QUEUED_POD]), 4);
+    assert_int_equal(map_count(&store->tables[KIND_QUEUED_POD].records), 4);
     assert_false(is_queued(store, "plain"));
 
     put(store, KIND_POD, "ns/unlabelled", "spec: {}");
@@ -38,7 +38,7 @@ static void watch_version_7(struct store *store, const char *nominal)
     char *body = xasprintf("resourceVersion: '7' | spec: {" QUOTA("cpu", "%s") "}", nominal);
     char *json = object_json("c", body);
 
-    store_put_watched(store, KIND_COHORT, span_of(json));
+    store_apply(store, &(struct watch_event){WATCH_PUT, KIND_COHORT, .object = span_of(json)});
     free(json);
     free(body);
 }
@@ -61,7 +61,7 @@ TEST(a_known_version_is_decoded_again_only_in_a_new_list_or_after_an_edit)
     cluster_free(store);
 }
 
-static void note_restated(void *restated, struct record *record)
+static void note_restated(void *restated, const struct record *record)
 {
     if (record->kind == KIND_COHORT)
         *(bool *)restated = record->restated;

@@ -303,7 +303,7 @@ TEST(a_job_set_that_restarts_needs_its_quota_again)
 {
     struct store *store = job_cluster_create();
 
-    put(store, KIND_WORKLOAD, workload_of(KIND_JOB_SET, "s"),
+    put(store, KIND_WORKLOAD, workload_of(kind_named("JobSet"), "s"),
         CONTROLLER(
             "jobset.x-k8s.io/v1alpha2", "JobSet",
             "s") "| spec: {queueName: q, podSets: [" POD_SET("w", 4,
@@ -323,14 +323,14 @@ TEST(a_job_set_that_restarts_needs_its_quota_again)
                                                                                           " w, "
                                                                                           "count: "
                                                                                           "3}]}");
-    put(store, KIND_JOB_SET, "ns/s", JOB_SET("succeeded: 3"));
-    assert_string_equal(next_step(store, KIND_JOB_SET, "s"), "wait");
+    put(store, kind_named("JobSet"), "ns/s", JOB_SET("succeeded: 3"));
+    assert_string_equal(next_step(store, kind_named("JobSet"), "s"), "wait");
 
-    put(store, KIND_JOB_SET, "ns/s", JOB_SET("succeeded: 0"));
-    struct job_report report = report_for(store, KIND_JOB_SET, "s");
+    put(store, kind_named("JobSet"), "ns/s", JOB_SET("succeeded: 0"));
+    struct job_report report = report_for(store, kind_named("JobSet"), "s");
     assert_true(report.outgrown);
     assert_null(report.reclaimable);
-    assert_contains(next_step(store, KIND_JOB_SET, "s"), "\"suspend\":true");
+    assert_contains(next_step(store, kind_named("JobSet"), "s"), "\"suspend\":true");
     job_report_destroy(&report);
     cluster_free(store);
 }

@@ -18,9 +18,12 @@ TEST(a_cycle_stops_only_its_tree_and_mends)
     put(store, KIND_COHORT, "b", "spec: {parentName: a}");
     put(store, KIND_COHORT, "other", "spec: {}");
     put_queue(store, "q", "cohortName: a, " QUOTA("cpu", "4"));
-    assert_finding(member_active(store, member_named(store, "a")), "CycleDetected", "a -> b -> a");
-    assert_finding(member_active(store, member_named(store, "b")), "CycleDetected", "b -> a -> b");
-    assert_finding(member_active(store, member_named(store, "q")), "CycleDetected", "a -> b -> a");
+    assert_condition(member_active(store, member_named(store, "a")), "CycleDetected",
+                     "a -> b -> a");
+    assert_condition(member_active(store, member_named(store, "b")), "CycleDetected",
+                     "b -> a -> b");
+    assert_condition(member_active(store, member_named(store, "q")), "CycleDetected",
+                     "a -> b -> a");
     assert_int_equal(member_state(store, member_named(store, "other")), STATE_OK);
 
     put(store, KIND_COHORT, "b", "spec: {}");
@@ -51,10 +54,10 @@ TEST(a_failed_gpu_leaves_the_quota_unbacked)
 
     put(store, KIND_COHORT, "c", "spec: {" QUOTA(GPU, "32") "}");
     put(store, KIND_NODE, "n1", "status: {allocatable: {" GPU ": 32}, " READY "}");
-    assert_finding(member_backed(store, member_named(store, "c")), "Backed", "");
+    assert_condition(member_backed(store, member_named(store, "c")), "Backed", "");
     put(store, KIND_NODE, "n1", "status: {allocatable: {" GPU ": 31}, " READY "}");
-    assert_finding(member_backed(store, member_named(store, "c")), "InsufficientCapacity",
-                   "short by 1");
+    assert_condition(member_backed(store, member_named(store, "c")), "InsufficientCapacity",
+                     "short by 1");
     assert_figure(store, "c", GPU, AVAILABLE, "32");
     assert_int_equal(member_state(store, member_named(store, "c")), STATE_OK);
     cluster_free(store);
@@ -69,8 +72,8 @@ TEST(a_lone_queue_over_its_quota_borrows_nothing)
     put_queue(store, "q", QUOTA("cpu", "1"));
     assert_figure(store, "q", "cpu", USED, "3");
     assert_figure(store, "q", "cpu", BORROWED, "0");
-    assert_finding(member_within_limits(member_named(store, "q")), "QuotaExceeded",
-                   "namespace ns in ClusterQueue q (3)");
+    assert_condition(member_within_limits(member_named(store, "q")), "QuotaExceeded",
+                     "namespace ns in ClusterQueue q (3)");
     cluster_free(store);
 }
 
@@ -106,20 +109,20 @@ TEST(breaches_come_in_order_and_reach_the_children_of_an_implicit_root)
     put_queue(store, "a", "cohortName: c, " QUOTA("cpu", "2, borrowingLimit: 1"));
     put_queue(store, "b", "cohortName: c, " QUOTA("cpu", "6, lendingLimit: 3"));
     run(store, "ns/p", "a", "4");
-    assert_finding(member_within_limits(member_named(store, "a")), "BorrowingLimitExceeded",
-                   "borrows 2 with a borrowingLimit of 1");
-    assert_finding(member_within_limits(member_named(store, "c")), "BorrowingLimitExceeded",
-                   "ClusterQueue a uses 4");
-    assert_finding(member_within_limits(member_named(store, "b")), "WithinLimits", "");
+    assert_condition(member_within_limits(member_named(store, "a")), "BorrowingLimitExceeded",
+                     "borrows 2 with a borrowingLimit of 1");
+    assert_condition(member_within_limits(member_named(store, "c")), "BorrowingLimitExceeded",
+                     "ClusterQueue a uses 4");
+    assert_condition(member_within_limits(member_named(store, "b")), "WithinLimits", "");
     run(store, "ns/p", "a", "6");
-    assert_finding(member_within_limits(member_named(store, "b")), "LendingLimitExceeded",
-                   "leave 5 to share");
+    assert_condition(member_within_limits(member_named(store, "b")), "LendingLimitExceeded",
+                     "leave 5 to share");
     run(store, "ns/p", "a", "9");
-    assert_finding(member_within_limits(member_named(store, "a")), "QuotaExceeded",
-                   "Cohort c uses 9");
+    assert_condition(member_within_limits(member_named(store, "a")), "QuotaExceeded",
+                     "Cohort c uses 9");
 
     put(store, KIND_COHORT, "c", "spec: {}");
-    assert_finding(member_within_limits(member_named(store, "b")), "WithinLimits", "");
+    assert_condition(member_within_limits(member_named(store, "b")), "WithinLimits", "");
     cluster_free(store);
 }
 
@@ -158,7 +161,7 @@ TEST(an_invalid_member_gives_no_quota_and_keeps_its_charges)
 
     put_queue(store, "q", "cohortName: c, " QUOTA("cpu", "4, lendingLimit: 5"));
     run(store, "ns/p", "q", "3");
-    assert_finding(member_active(store, member_named(store, "q")), "InvalidSpec", "lendingLimit");
+    assert_condition(member_active(store, member_named(store, "q")), "InvalidSpec", "lendingLimit");
     assert_figure(store, "c", "cpu", NOMINAL, "0");
     assert_figure(store, "c", "cpu", USED, "3");
     cluster_free(store);

@@ -103,10 +103,10 @@ static const struct shelf *shelf_of(size_t index)
     return &shelves[index / NAMES];
 }
 
-static void put_finding(struct buf *text, struct finding finding)
+static void put_condition(struct buf *text, struct condition condition)
 {
-    buf_printf(text, " %s(%s)", finding.reason, finding.message);
-    free(finding.message);
+    buf_printf(text, " %s(%s)", condition.reason, condition.message);
+    free(condition.message);
 }
 
 static void put_resources(struct buf *text, const resource_vec *resources)
@@ -120,15 +120,15 @@ static void describe_member(struct buf *text, const struct store *store,
                             const struct member *member)
 {
     VEC_FOR_EACH (cell, &member->cells) {
-        buf_printf(text, " %s:", (*cell)->own.slot.flavor);
+        buf_printf(text, " %s:", (*cell)->own.fr.flavor);
         for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
             buf_printf(text, " %" PRId64, (int64_t)cell_figure(store, *cell, figure));
     }
     for (int tally = 0; tally < TALLY_COUNT; tally++)
         buf_printf(text, " %" PRId64, member->tallies[tally]);
-    put_finding(text, member_active(store, member));
-    put_finding(text, member_within_limits(member));
-    put_finding(text, member_backed(store, member));
+    put_condition(text, member_active(store, member));
+    put_condition(text, member_within_limits(member));
+    put_condition(text, member_backed(store, member));
 }
 
 static void describe_flavor(struct buf *text, const struct store *store, atom name)
@@ -150,7 +150,8 @@ static struct record *record_at(const struct store *store, size_t index)
     char name[16];
 
     snprintf(name, sizeof name, "%s%zu", shelf_of(index)->prefix, index % NAMES);
-    struct record *record = store_find(store, shelf_of(index)->kind, cluster_key(atom_find(name)));
+    struct record *record =
+        (void *)store_find(store, shelf_of(index)->kind, cluster_key(atom_find(name)));
     return record && record->exists ? record : NULL;
 }
 
@@ -166,7 +167,7 @@ static char *describe(const struct store *store, size_t index)
     return buf_take(&text);
 }
 
-static void on_change(void *world_, struct record *record)
+static void on_change(void *world_, const struct record *record)
 {
     struct world *world = world_;
 
@@ -229,7 +230,7 @@ TEST(the_incremental_store_equals_a_fresh_one)
             change_something(&world);
             store_settle(world.store, START_TIME + event * SECOND);
             store_take_changes(world.store, on_change, &world);
-            store_take_ripples(world.store, on_change, &world);
+            store_take_dirty_trees(world.store, on_change, &world);
             check(&world);
         }
         for (size_t i = 0; i < OBJECTS; i++) {

@@ -54,7 +54,8 @@ TEST(a_mistake_stops_a_queue_and_evicts_nothing)
         put_workload(store, "next", "q", 0, ASKS("cpu: 1"));
         put_workload(store, "neighbour", "other", 0, ASKS("cpu: 4"));
         decide(store);
-        assert_finding(member_active(store, member_named(store, "q")), "InvalidSpec", cases[i][1]);
+        assert_condition(member_active(store, member_named(store, "q")), "InvalidSpec",
+                         cases[i][1]);
         assert_int_equal(member_state(store, member_named(store, "q")), STATE_INVALID);
         assert_holders(store, "neighbour running");
         cluster_free(store);
@@ -66,8 +67,8 @@ TEST(a_cohort_names_a_resource_that_nothing_can_request)
     struct store *store = cluster_create();
 
     put(store, KIND_COHORT, "c", "spec: {" QUOTA("'@cpu'", "1") "}");
-    assert_finding(member_active(store, member_named(store, "c")), "InvalidSpec",
-                   "spec.resourceGroups[0].coveredResources: \"@cpu\"");
+    assert_condition(member_active(store, member_named(store, "c")), "InvalidSpec",
+                     "spec.resourceGroups[0].coveredResources: \"@cpu\"");
     cluster_free(store);
 }
 
@@ -105,7 +106,7 @@ TEST(checks_that_cannot_work_together_stop_a_queue)
     put_check(store, "nodes", "kueue.x-k8s.io/provisioning-request");
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         put(store, KIND_CLUSTER_QUEUE, "q", "spec: {%s, " TWO_FLAVORS "}", cases[i][0]);
-        assert_finding(member_active(store, member_named(store, "q")), cases[i][1], "");
+        assert_condition(member_active(store, member_named(store, "q")), cases[i][1], "");
     }
     cluster_free(store);
 }

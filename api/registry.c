@@ -1,0 +1,86 @@
+/* Every kind that cohortd knows. */
+#include <assert.h>
+#include <strings.h>
+
+#include "fields.h"
+
+/* A new kind of job is a file in jobs/, and a line here. */
+#define MORE_JOB_KINDS(X) \
+    X(job_set_kind)       \
+    /* The end of the list. */
+
+#define DECLARE(name) extern const struct kind name;
+#define ADDRESS(name) &(name),
+
+MORE_JOB_KINDS(DECLARE)
+
+static const struct kind *const built_in[] = {[KIND_COHORT] = &cohort_kind,
+                                              [KIND_CLUSTER_QUEUE] = &cluster_queue_kind,
+                                              [KIND_LOCAL_QUEUE] = &local_queue_kind,
+                                              [KIND_RESOURCE_FLAVOR] = &resource_flavor_kind,
+                                              [KIND_MULTIKUEUE_CLUSTER] = &multikueue_cluster_kind,
+                                              [KIND_MULTIKUEUE_CONFIG] = &multikueue_config_kind,
+                                              [KIND_ADMISSION_CHECK] = &admission_check_kind,
+                                              [KIND_WORKLOAD_PRIORITY_CLASS] =
+                                                  &workload_priority_class_kind,
+                                              [KIND_PRIORITY_CLASS] = &priority_class_kind,
+                                              [KIND_LIMIT_RANGE] = &limit_range_kind,
+                                              [KIND_RUNTIME_CLASS] = &runtime_class_kind,
+                                              [KIND_WORKLOAD] = &workload_kind,
+                                              [KIND_NAMESPACE] = &namespace_kind,
+                                              [KIND_NODE] = &node_kind,
+                                              [KIND_POD] = &pod_kind,
+                                              [KIND_SECRET] = &secret_kind,
+                                              [KIND_JOB] = &job_kind,
+                                              [KIND_QUEUED_POD] = &queued_pod_kind,
+                                              [KIND_STATEFUL_SET] = &stateful_set_kind,
+                                              [KIND_DEPLOYMENT] = &deployment_kind,
+                                              MORE_JOB_KINDS(ADDRESS)};
+
+/* Process-wide, like the table of atoms. It is filled at the start, and only read afterwards. */
+static VEC(const struct kind *) registered;
+
+size_t kind_count(void)
+{
+    return ARRAY_SIZE(built_in) + registered.count;
+}
+
+const struct kind *kind_of(enum kind_id id)
+{
+    assert((size_t)id < kind_count());
+    if ((size_t)id < ARRAY_SIZE(built_in))
+        return built_in[id];
+    return registered.items[id - ARRAY_SIZE(built_in)];
+}
+
+enum kind_id kind_named(const char *name)
+{
+    KIND_FOR_EACH (id)
+        if (strcasecmp(kind_of(id)->name, name) == 0)
+            return id;
+    return KIND_NONE;
+}
+
+enum kind_id kind_register(const struct kind *kind)
+{
+    assert(kind->adapter && kind_count() < KIND_NONE);
+    VEC_PUSH(&registered, kind);
+    return (enum kind_id)(kind_count() - 1);
+}
+
+bool kind_is_job(enum kind_id id)
+{
+    return id != KIND_NONE && kind_of(id)->role == ROLE_JOB;
+}
+
+const struct job_adapter *kind_adapter(enum kind_id id)
+{
+    return id == KIND_NONE ? NULL : kind_of(id)->adapter;
+}
+
+bool kinds_contain(const enum kind_id *kinds, enum kind_id id)
+{
+    while (*kinds != KIND_NONE && *kinds != id)
+        kinds++;
+    return *kinds != KIND_NONE;
+}

@@ -1,0 +1,134 @@
+/* What holds for every kind of job. */
+#include "internal.h"
+
+/* With the write queue's backoff, so many take a few seconds. */
+#define LASTING_REFUSALS 6
+
+int job_compare(const struct job_record *a, const struct job_record *b)
+{
+    int order = COMPARE(a->record.object->created, b->record.object->created);
+    return order ? order : key_compare(a->record.key, b->record.key);
+}
+
+const struct job_record *lead_job(const struct workload_record *workload)
+{
+    const struct job_record *lead = NULL;
+
+    LIST_FOR_EACH (job, &workload->jobs, struct job_record, workload_link)
+        if (kind_adapter(job->record.kind) && !job->record.object->deleted &&
+            job_owns_workload(job) && (!lead || job_compare(job, lead) < 0))
+            lead = job;
+    return lead;
+}
+
+const char *why_not_running(const struct workload_record *workload)
+{
+    const struct api_workload *spec = workload_spec(workload);
+
+    if (!spec)
+        return "It has no Workload yet";
+    if (spec->object.deleted)
+        return "Its Workload was deleted";
+    if (workload_is_finished(spec))
+        return "Its Workload has finished";
+    if (!spec->active)
+        return "Its Workload is deactivated";
+
+    const struct api_condition *evicted = conditions_find(&spec->object.conditions, "Evicted");
+    if (evicted && evicted->status == TRUTH_TRUE)
+        return evicted->message ? evicted->message : "Its Workload was evicted";
+    return workload->core.admitted ? NULL : "Its Workload is not admitted";
+}
+
+bool job_is_refused(const struct job_record *job)
+{
+    return job->refusals.count >= LASTING_REFUSALS &&
+           job->refusals.reserved_at == job->workload->core.reserved_at;
+}
+
+/* A server that refuses the fence would refuse the late write too. */
+bool job_may_start_late(const struct job_record *job)
+{
+    return job->start_in_doubt && job->workload->core.admitted && !job_is_refused(job);
+}
+
+struct job_step fence_step(const struct job_record *job)
+{
+    cJSON *patch = cJSON_CreateObject();
+
+    json_add_string(json_ensure_object(json_ensure_object(patch, "metadata"), "annotations"),
+                    FENCE_ANNOTATION, job->record.object->version);
+    return (struct job_step){JOB_PATCH, .patch = patch};
+}
+
+struct job_step warning_step(const char *reason, char *note)
+{
+    return (struct job_step){JOB_WARN, .event = reason, .note = note};
+}
+
+struct job_step unusable_workload_step(const struct job_record *job)
+{
+    const struct api_workload *workload = workload_spec(job->workload);
+
+    if (!job_owns_workload(job))
+        return warning_step("WorkloadNameConflict",
+                            xasprintf("Workload %s belongs to something else. Use another name, or "
+                                      "wait until that Workload has gone",
+                                      workload->object.key.name));
+    if (job_spec(job)->prebuilt && workload && workload_is_finished(workload))
+        return warning_step("Misconfigured", xasprintf("The prebuilt Workload %s has finished",
+                                                       workload->object.key.name));
+    return (struct job_step){0};
+}
+
+/* Whoever prebuilt a Workload need not repeat all that the job says. */
+static bool prebuilt_differs(const struct job_report *report, const struct api_workload *workload)
+{
+    const struct api_job *job = job_spec(report->lead);
+    /* The API server adds tolerations to a pod, and an admission adds them to a template. */
+    bool has_own_tolerations = kind_adapter(report->lead->record.kind) && !workload->has_admission;
+
+    if (job->max_execution &&
+        parse_count(job->max_execution) != workload->annex->max_execution_seconds)
+        return true;
+    return !pod_sets_equivalent(report->pod_sets, workload->pod_sets,
+                                has_own_tolerations ? MATCH_SIZE_AND_TOLERATIONS : MATCH_SIZE);
+}
+
+bool report_differs(const struct job_report *report)
+{
+    const struct api_workload *workload = workload_spec(report->lead->workload);
+
+    if (!workload || !report->pod_sets)
+        return false;
+    if (job_spec(report->lead)->prebuilt)
+        return prebuilt_differs(report, workload);
+    return job_spec(report->lead)->queue_name != workload->queue_name ||
+           !pod_sets_equivalent(report->pod_sets, workload->pod_sets, MATCH_ALL);
+}
+
+cJSON *add_pod_set(cJSON *pod_sets, const char *name, int64_t count, const cJSON *metadata,
+                   const cJSON *spec)
+{
+    static const char *const copied[] = {"labels", "annotations"};
+    cJSON *pod_set = json_append_object(pod_sets, name);
+
+    cJSON_AddNumberToObject(pod_set, "count", (double)count);
+    cJSON *template = cJSON_AddObjectToObject(pod_set, "template");
+    for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
+        if (json_get(metadata, copied[i]))
+            json_set(json_ensure_object(template, "metadata"), copied[i],
+                     cJSON_Duplicate(json_get(metadata, copied[i]), true));
+    cJSON_AddItemToObject(template, "spec",
+                          spec ? cJSON_Duplicate(spec, true) : cJSON_CreateObject());
+    return pod_set;
+}
+
+void add_reclaimable(struct job_report *report, const char *pod_set, int64_t count)
+{
+    if (count <= 0)
+        return;
+    if (!report->reclaimable)
+        report->reclaimable = cJSON_CreateObject();
+    cJSON_AddNumberToObject(report->reclaimable, pod_set, (double)count);
+}

@@ -1,0 +1,56 @@
+/* What the files behind jobs.h share. jobs.c picks the code for a kind; that code uses common.c. */
+#ifndef COHORTD_JOBS_INTERNAL_H
+#define COHORTD_JOBS_INTERNAL_H
+
+#include "cohortd/job_adapter.h"
+#include "cohortd/jobs.h"
+
+/* ---- suspendable.c: the kinds that have an adapter ---- */
+
+struct job_report suspendable_report(const struct job_record *job);
+struct job_step suspendable_step(const struct store *store, const struct job_record *job);
+struct start_failure suspendable_start_failure(const struct store *store,
+                                               const struct job_record *job);
+
+/* ---- group.c and pod.c: pods. One that is queued by itself is a group of one. ---- */
+
+struct job_report group_report(const struct workload_record *workload);
+struct job_step pod_step(const struct store *store, const struct job_record *pod);
+struct start_failure pod_start_failure(const struct store *store, const struct job_record *pod);
+bool pod_may_need_step(const struct job_record *pod);
+
+/* ---- common.c ---- */
+
+/* Oldest first. */
+int job_compare(const struct job_record *a, const struct job_record *b);
+
+/* The suspendable job that a Workload belongs to, or NULL. */
+const struct job_record *lead_job(const struct workload_record *workload);
+
+/* Why the Workload's pods may not run, or NULL if they may. */
+const char *why_not_running(const struct workload_record *workload);
+
+/* Whether the API server has refused its writes so often that it will probably go on. */
+bool job_is_refused(const struct job_record *job);
+
+/* Whether a write may yet start it, so that its quota must not be given back. */
+bool job_may_start_late(const struct job_record *job);
+
+/* Gives the job a new version, on which no write in doubt can land. */
+struct job_step fence_step(const struct job_record *job);
+
+/* Tells a job that cannot use the Workload that it names. JOB_WAIT for any other. */
+struct job_step unusable_workload_step(const struct job_record *job);
+
+/* Takes over `note`. */
+struct job_step warning_step(const char *reason, char *note);
+
+/* Appends a pod set with a copy of the pod spec, and of the metadata if that is given. */
+cJSON *add_pod_set(cJSON *pod_sets, const char *name, int64_t count, const cJSON *metadata,
+                   const cJSON *spec);
+void add_reclaimable(struct job_report *report, const char *pod_set, int64_t count);
+
+/* Compares the report's lead and pod sets with their Workload. */
+bool report_differs(const struct job_report *report);
+
+#endif

@@ -1,0 +1,46 @@
+/* Picks the code for a job's kind. */
+#include "internal.h"
+
+struct job_report jobs_report(const struct workload_record *workload)
+{
+    const struct job_record *lead = lead_job(workload);
+    return lead ? suspendable_report(lead) : group_report(workload);
+}
+
+void job_report_destroy(struct job_report *report)
+{
+    cJSON_Delete(report->pod_sets);
+    cJSON_Delete(report->reclaimable);
+    free(report->problem);
+    free(report->incomplete);
+}
+
+struct start_failure job_start_failure(const struct store *store, const struct job_report *report)
+{
+    const struct job_record *job = report->unstarted;
+
+    if (!job)
+        return (struct start_failure){0};
+    if (report->halted && job_is_refused(job))
+        return (struct start_failure){
+            .message = xasprintf("The API server refuses to start it: %s", job->refusals.error)};
+    return kind_adapter(job->record.kind) ? suspendable_start_failure(store, job)
+                                          : pod_start_failure(store, job);
+}
+
+struct job_step job_next_step(const struct store *store, const struct job_record *job)
+{
+    if (!job->workload && !job->owners_workload)
+        return (struct job_step){0};
+    if (kind_adapter(job->record.kind))
+        return suspendable_step(store, job);
+    return job->record.kind == KIND_QUEUED_POD ? pod_step(store, job) : (struct job_step){0};
+}
+
+bool job_may_need_step(const struct job_record *job)
+{
+    if (job->record.kind == KIND_QUEUED_POD)
+        return pod_may_need_step(job);
+    return kind_adapter(job->record.kind) &&
+           (job->workload || !job->owners_workload->core.admitted);
+}

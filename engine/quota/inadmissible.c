@@ -1,0 +1,107 @@
+/* When a class that has failed is tried again.
+ *
+ * After a change of a spec, every class is. After a change of usage, a class that was out of reach
+ * is tried only if it no longer is, or if the reasons that it was given have ceased to hold. One
+ * that failed in another way, such as by fair share or on the nodes, is always tried. An arrival
+ * changes no usage, and activates only its own class. */
+#include "internal.h"
+
+static bool is_a_limit(const struct obstacle *obstacle)
+{
+    return !obstacle->forever && obstacle->type <= OBSTACLE_LENDING_LIMIT;
+}
+
+void class_deactivate(const struct scheduler *scheduler, struct waiting_class *class,
+                      struct wait *wait, need_vec *shortage)
+{
+    struct queue *queue = class->key.queue;
+
+    heap_remove(&queue->active, &class->turn);
+    vec_free(&class->needs);
+    class->only_needs_help = shortage != NULL;
+    if (shortage) {
+        class->needs = *shortage;
+        *shortage = (need_vec){0};
+    }
+    VEC_FOR_EACH (obstacle, &wait->obstacles) {
+        if (is_a_limit(obstacle)) {
+            struct cell *cell = member_cell(queue->member, obstacle->fr);
+
+            VEC_PUSH(&class->needs,
+                     (struct need){cell_free(cell) + obstacle->shortfall, cell, obstacle});
+        }
+    }
+    class_explain(scheduler, class, wait);
+}
+
+/* Brings the shortfalls of its wait up to date on the way.
+ *
+ * An interrupted queue must get to the end of its active classes, however busy its tree is. So it
+ * takes back only those for which room has come up, which must not be overtaken. */
+static bool may_have_been_helped(struct effort *effort, const struct waiting_class *class)
+{
+    bool is_thorough = !class->key.queue->interrupted;
+
+    if (is_thorough && !class->only_needs_help)
+        return true;
+    VEC_FOR_EACH (need, &class->needs) {
+        if (!need->obstacle) {
+            if (need->amount <= cell_reach(effort, class->head, need->cell))
+                return true;
+            continue;
+        }
+
+        if (need->amount <= cell_free(need->cell))
+            return true;
+
+        struct obstacle now = limit_in_the_way(effort, need->cell, need->amount);
+        need->obstacle->shortfall = now.shortfall;
+        if (is_thorough &&
+            (now.type != need->obstacle->type || now.member != need->obstacle->member))
+            return true;
+    }
+    return false;
+}
+
+uint64_t queue_usage_version(const struct scheduler *scheduler, const struct queue *queue)
+{
+    uint64_t version = member_root(queue->member)->usage_version;
+    return queue->spec->policy.requires_node_fit ? MAX(version, scheduler->nodes_version) : version;
+}
+
+bool queue_follow_specs(const struct scheduler *scheduler, struct queue *queue, bool inactive)
+{
+    uint64_t version = member_root(queue->member)->spec_version;
+
+    if (version == queue->spec_version && inactive == queue->inactive)
+        return false;
+    queue->spec_version = version;
+    queue->usage_version = queue_usage_version(scheduler, queue);
+    queue->inactive = inactive;
+    queue->owes_retry = false;
+    VEC_FOR_EACH (place, &queue->classes.nodes)
+        class_activate(CONTAINER_OF(*place, struct waiting_class, place));
+    return true;
+}
+
+bool queue_follow_usage(struct effort *effort, struct queue *queue)
+{
+    uint64_t version = queue_usage_version(effort->scheduler, queue);
+
+    if (version == queue->usage_version && (!queue->owes_retry || queue->interrupted))
+        return false;
+    queue->usage_version = version;
+    queue->owes_retry = queue->interrupted;
+    VEC_FOR_EACH (place, &queue->classes.nodes) {
+        struct waiting_class *class = CONTAINER_OF(*place, struct waiting_class, place);
+
+        if (!class->turn.position && may_have_been_helped(effort, class))
+            class_activate(class);
+    }
+    return !queue->owes_retry;
+}
+
+void scheduler_touch_nodes(struct scheduler *scheduler)
+{
+    scheduler->nodes_version = ++scheduler->ledger->version;
+}

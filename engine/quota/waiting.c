@@ -1,0 +1,241 @@
+/* The Workloads that wait, by queue and shape, and what each has been told. */
+#include <assert.h>
+
+#include "pass.h"
+
+bool workload_before(const struct workload *a, const struct workload *b)
+{
+    if (a->priority != b->priority)
+        return a->priority > b->priority;
+    if (a->queued_at != b->queued_at)
+        return a->queued_at < b->queued_at;
+    return key_compare(*a->key, *b->key) < 0;
+}
+
+static struct workload *workload_at(const struct heap_node *place)
+{
+    return CONTAINER_OF(place, struct workload, place);
+}
+
+static bool place_before(const struct heap_node *a, const struct heap_node *b)
+{
+    return workload_before(workload_at(a), workload_at(b));
+}
+
+static struct waiting_class *class_at(const struct heap_node *place)
+{
+    return CONTAINER_OF(place, struct waiting_class, place);
+}
+
+static struct waiting_class *active_at(const struct heap_node *turn)
+{
+    return CONTAINER_OF(turn, struct waiting_class, turn);
+}
+
+static bool class_before(const struct heap_node *a, const struct heap_node *b)
+{
+    return workload_before(class_at(a)->head, class_at(b)->head);
+}
+
+static bool active_before(const struct heap_node *a, const struct heap_node *b)
+{
+    return workload_before(active_at(a)->head, active_at(b)->head);
+}
+
+void queue_init(struct queue *queue, struct member *member)
+{
+    *queue = (struct queue){member, .classes.before = class_before, .active.before = active_before};
+    member->queue = queue;
+    list_init(&queue->holders);
+    list_init(&queue->singled_out);
+}
+
+void queue_destroy(struct queue *queue)
+{
+    assert(!queue_has_waiting(queue) && !queue->lane && !queue->unblocking.node.position);
+    VEC_FOR_EACH (chain, &queue->returning)
+        free(*chain);
+    vec_free(&queue->returning);
+}
+
+struct waiting_class *queue_first_class(const struct queue *queue)
+{
+    return heap_top(&queue->classes) ? class_at(heap_top(&queue->classes)) : NULL;
+}
+
+struct waiting_class *queue_first_active(const struct queue *queue)
+{
+    return heap_top(&queue->active) ? active_at(heap_top(&queue->active)) : NULL;
+}
+
+void class_activate(struct waiting_class *class)
+{
+    struct queue *queue = class->key.queue;
+
+    queue->changed = true;
+    if (class->head && !class->turn.position)
+        heap_put(&queue->active, &class->turn);
+}
+
+static void follow_head(struct waiting_class *class)
+{
+    struct queue *queue = class->key.queue;
+
+    if (!heap_top(&class->order)) {
+        heap_remove(&queue->classes, &class->place);
+        heap_remove(&queue->active, &class->turn);
+        class->head = NULL;
+        return;
+    }
+    class->head = workload_at(heap_top(&class->order));
+    heap_put(&queue->classes, &class->place);
+    if (class->turn.position)
+        heap_put(&queue->active, &class->turn);
+}
+
+void class_take(struct workload *workload)
+{
+    heap_remove(&workload->class->order, &workload->place);
+    follow_head(workload->class);
+}
+
+void class_put(struct workload *workload)
+{
+    heap_put(&workload->class->order, &workload->place);
+    follow_head(workload->class);
+}
+
+/* Whether the newcomer may take the place of a Workload for which room is kept. */
+static bool may_displace(const struct workload *newcomer)
+{
+    LIST_FOR_EACH (other, &newcomer->queue->singled_out, struct workload, link)
+        if (workload_before(newcomer, other))
+            return true;
+    return false;
+}
+
+void scheduler_enqueue(struct scheduler *scheduler, struct workload *workload, struct queue *queue)
+{
+    struct class_key key = {queue, workload->shape};
+    struct waiting_class *class = map_find(&scheduler->classes, &key, sizeof key);
+
+    assert(!workload->queue);
+    if (!class) {
+        class = xcalloc(1, sizeof *class);
+        class->key = key;
+        class->order.before = place_before;
+        list_init(&class->untried);
+        map_insert(&scheduler->classes, &class->entry, &class->key, sizeof class->key);
+    }
+    class->members++;
+    workload->queue = queue;
+    workload->class = class;
+    chain_inherit(scheduler, workload);
+    class_put(workload);
+    class_activate(class);
+    list_append(&class->untried, &workload->link);
+    ledger_touch_status(scheduler->ledger, queue->member);
+    if (may_displace(workload))
+        ledger_touch_usage(scheduler->ledger, queue->member);
+}
+
+void workload_rejoin_class(struct workload *workload)
+{
+    if (workload->aside) {
+        assert(!workload->aside->claim.count);
+        wait_destroy(&workload->aside->wait);
+    }
+    free(workload->aside);
+    workload->aside = NULL;
+    list_append(&workload->class->untried, &workload->link);
+}
+
+static void free_class(struct scheduler *scheduler, struct waiting_class *class)
+{
+    map_remove(&scheduler->classes, &class->entry);
+    wait_destroy(&class->wait);
+    vec_free(&class->needs);
+    free(class);
+}
+
+void scheduler_dequeue(struct scheduler *scheduler, struct workload *workload)
+{
+    struct waiting_class *class = workload->class;
+    struct queue *queue = workload->queue;
+
+    ledger_touch_status(scheduler->ledger, queue->member);
+    if (workload->aside)
+        ledger_touch_usage(scheduler->ledger, queue->member);
+    workload_rejoin_class(workload);
+    list_remove(&workload->link);
+    class_take(workload);
+    class_activate(class);
+    chain_leave(scheduler, workload);
+    workload->class = NULL;
+    workload->queue = NULL;
+    if (--class->members == 0)
+        free_class(scheduler, class);
+    if (!queue_has_waiting(queue) && list_is_empty(&queue->singled_out)) {
+        heap_remove(scheduler->deadlines, &queue->unblocking.node);
+        if (queue->lane && !queue->lane->pass)
+            lane_free(queue->lane);
+    }
+}
+
+void class_explain(const struct scheduler *scheduler, struct waiting_class *class,
+                   struct wait *wait)
+{
+    bool is_news = !wait_equal(&class->wait, wait);
+
+    wait_destroy(&class->wait);
+    class->wait = *wait;
+    *wait = (struct wait){0};
+    LIST_FOR_EACH (workload, &class->untried, struct workload, link) {
+        list_remove(&workload->link);
+        scheduler->hooks->explain(scheduler->context, workload);
+    }
+    if (is_news)
+        VEC_FOR_EACH (place, &class->order.nodes)
+            scheduler->hooks->explain(scheduler->context, workload_at(*place));
+}
+
+void workload_single_out(const struct scheduler *scheduler, struct workload *workload,
+                         struct wait *wait)
+{
+    workload->aside = xcalloc(1, sizeof *workload->aside);
+    workload->aside->wait = *wait;
+    *wait = (struct wait){0};
+    list_append(&workload->queue->singled_out, &workload->link);
+    scheduler->hooks->explain(scheduler->context, workload);
+}
+
+const struct wait *scheduler_wait(const struct workload *workload)
+{
+    if (workload->aside)
+        return &workload->aside->wait;
+    return workload->class && !list_is_linked(&workload->link) ? &workload->class->wait : NULL;
+}
+
+static bool keeps_all_active(const struct queue *queue)
+{
+    return queue->spec->policy.strategy == STRICT_FIFO;
+}
+
+bool workload_is_active(const struct workload *workload)
+{
+    if (!workload->class || workload->queue->inactive)
+        return false;
+    if (keeps_all_active(workload->queue))
+        return true;
+    return workload->aside ? workload->aside->claim_order > 0 : list_is_linked(&workload->link);
+}
+
+size_t queue_count_active(const struct queue *queue)
+{
+    size_t count = 0;
+
+    VEC_FOR_EACH (place, &queue->classes.nodes)
+        VEC_FOR_EACH (member, &class_at(*place)->order.nodes)
+            count += workload_is_active(workload_at(*member));
+    return count;
+}

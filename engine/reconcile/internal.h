@@ -1,0 +1,83 @@
+/* What the engine and its reconcilers share. */
+#ifndef COHORTD_RECONCILE_INTERNAL_H
+#define COHORTD_RECONCILE_INTERNAL_H
+
+#include "cohortd/fair_queue.h"
+#include "cohortd/status.h"
+
+struct engine {
+    const struct config *config;
+    struct store *store;
+    struct write_queue *queue;
+    VEC(struct check_controller *) check_controllers;
+    struct map activities;
+    struct moment now;
+
+    bool started, leading, stopping;
+    bool must_relist; /* The last leader may have admitted work that the watch has yet to show. */
+    bool has_input;   /* Since the last step. */
+    bool is_active;   /* The last step could trust the ledger. */
+
+    /* By the steady clock. Each counts only while its work waits. */
+    int64_t next_sweep, next_pass;
+    bool sweep_waits, pass_waits;
+
+    /* Waiting Workloads that the write queue has no room for: to be planned, and to be explained.
+     */
+    struct list unreviewed, unexplained;
+    struct fair_queue explanations; /* The unexplained go on to here, by ClusterQueue. */
+};
+
+static inline bool enforces(const struct engine *engine)
+{
+    return engine->leading && engine->config->mode == MODE_ENFORCE;
+}
+
+/* ---- The reconcilers ---- */
+
+extern const struct reconciler cohort_reconciler, cluster_queue_reconciler, local_queue_reconciler,
+    flavor_reconciler, admission_check_reconciler, workload_reconciler, job_reconciler;
+
+/* ---- patch.c: writes to metadata and spec, which hold only for the version that was seen ---- */
+
+/* Takes over `patch`. `subresource` may be NULL. Returns true, for a plan to pass on. */
+bool patch_plan(struct write *write, enum kind_id kind, const struct object *object,
+                const char *subresource, cJSON *patch);
+
+/* Holds only for the object that was seen, and not for a later one of the same name. With
+ * `if_unchanged`, only for the version that was seen. */
+bool patch_plan_delete(struct write *write, enum kind_id kind, const struct object *object,
+                       bool if_unchanged);
+
+/* Plans to keep the object from going while it is in use. Returns false if that needs no write. */
+bool patch_plan_guard(const struct engine *engine, struct write *write, enum kind_id kind,
+                      const struct object *object,
+                      bool (*in_use)(const struct store *store, atom name));
+
+/* ---- event.c ---- */
+
+/* An Event about `object`, as JSON. */
+char *event_make(const struct engine *engine, enum kind_id kind, const struct object *object,
+                 bool warning, const char *reason, const char *note) NEVER_NULL;
+
+/* ---- planner.c ---- */
+
+extern const struct write_planner engine_planner;
+
+/* NULL for a kind that is never written. */
+const struct reconciler *reconciler_for(const struct engine *engine, enum kind_id kind);
+
+/* ---- marks.c: which writes a change may call for. Nothing is marked unless it leads. ---- */
+
+/* Marks the next of the Workloads that wait for room in the write queue. */
+void mark_those_in_line(struct engine *engine);
+bool line_can_move(const struct engine *engine);
+
+/* Whether it is a Workload with an admission or an eviction that is yet to be written. */
+bool has_decision(const struct record *record);
+
+/* Visitors for the store, with the engine as their context. */
+void on_record_changed(void *engine, const struct record *record);
+void on_tree_dirty(void *engine, const struct record *record);
+
+#endif

@@ -1,0 +1,115 @@
+/* Which writes a change may call for. */
+#include "cohortd/jobs.h"
+#include "internal.h"
+
+/* The write queue spends more memory on a key than a line does, and a backlog has very many. */
+#define MAX_TO_REVIEW 512
+
+/* A Workload is written even before it exists, and speaks for its jobs. */
+static void mark_workload(struct engine *engine, const struct workload_record *workload,
+                          enum urgency hint)
+{
+    struct list *link = store_line_link(engine->store, workload);
+
+    if (workload->pending && write_queue_stats(engine->queue)->to_review >= MAX_TO_REVIEW) {
+        list_append(&engine->unreviewed, link);
+        return;
+    }
+    list_remove(link);
+    if (workload->record.exists || !list_is_empty(&workload->jobs))
+        write_queue_mark(engine->queue, KIND_WORKLOAD, workload->record.key, hint);
+    LIST_FOR_EACH (job, &workload->jobs, struct job_record, workload_link)
+        if (job_may_need_step(job))
+            write_queue_mark(engine->queue, job->record.kind, job->record.key, URGENCY_FIGURES);
+}
+
+static void mark_at(struct engine *engine, const struct list *link)
+{
+    mark_workload(engine, CONTAINER_OF(link, struct workload_record, line_link), URGENCY_FIGURES);
+}
+
+static bool has_room_to_explain(const struct write_queue_stats *stats)
+{
+    return stats->to_review + stats->queued[URGENCY_EXPLANATION] < MAX_EXPLANATIONS / 2;
+}
+
+void mark_those_in_line(struct engine *engine)
+{
+    const struct write_queue_stats *stats = write_queue_stats(engine->queue);
+    struct list *next;
+
+    while (stats->to_review < MAX_TO_REVIEW && !list_is_empty(&engine->unreviewed))
+        mark_at(engine, engine->unreviewed.next);
+    LIST_FOR_EACH (workload, &engine->unexplained, const struct workload_record, line_link)
+        fair_queue_put(&engine->explanations, workload->pending_in,
+                       store_line_link(engine->store, workload));
+    while (has_room_to_explain(stats) && (next = fair_queue_next(&engine->explanations)))
+        mark_at(engine, next);
+}
+
+bool line_can_move(const struct engine *engine)
+{
+    if (!list_is_empty(&engine->unreviewed))
+        return true;
+    return has_room_to_explain(write_queue_stats(engine->queue)) &&
+           !(list_is_empty(&engine->unexplained) && fair_queue_is_empty(&engine->explanations));
+}
+
+static void mark(struct engine *engine, const struct record *record, enum urgency hint)
+{
+    if (!engine->leading || !record || kind_is_job(record->kind) ||
+        !reconciler_for(engine, record->kind))
+        return;
+    if (record->kind == KIND_WORKLOAD && enforces(engine))
+        mark_workload(engine, (const struct workload_record *)record, hint);
+    else if (record->kind != KIND_WORKLOAD && record->exists)
+        write_queue_mark(engine->queue, record->kind, record->key, hint);
+}
+
+void engine_mark(struct engine *engine, enum kind_id kind, struct key key)
+{
+    mark(engine, store_find(engine->store, kind, key), URGENCY_FIGURES);
+}
+
+void engine_mark_all(struct engine *engine, enum kind_id kind)
+{
+    if (engine->leading && reconciler_for(engine, kind))
+        TABLE_FOR_EACH (record, engine->store, kind, struct record)
+            mark(engine, record, URGENCY_FIGURES);
+}
+
+bool has_decision(const struct record *record)
+{
+    const struct workload_record *workload = (const struct workload_record *)record;
+    return record->kind == KIND_WORKLOAD && (workload->assumed || workload->eviction);
+}
+
+static enum urgency urgency_of_change(const struct record *record)
+{
+    if (has_decision(record))
+        return URGENCY_DECISION;
+    /* Our own status write, as it comes back, must not pass for a change in the object's usage. */
+    if (record->restated &&
+        kinds_contain(KINDS(KIND_COHORT, KIND_CLUSTER_QUEUE, KIND_LOCAL_QUEUE), record->kind))
+        return URGENCY_INDIRECT;
+    return URGENCY_FIGURES;
+}
+
+void on_record_changed(void *engine_, const struct record *record)
+{
+    struct engine *engine = engine_;
+
+    mark(engine, record, urgency_of_change(record));
+    if (record->kind == KIND_CLUSTER_QUEUE && !record->exists)
+        activity_forget(&engine->activities, record->key.name);
+    VEC_FOR_EACH (controller, &engine->check_controllers)
+        (*controller)->record_changed(*controller, record);
+}
+
+void on_tree_dirty(void *engine, const struct record *record)
+{
+    mark(engine, record, URGENCY_INDIRECT);
+    LIST_FOR_EACH (queue, &((const struct member_record *)record)->local_queues,
+                   const struct local_queue_record, cluster_queue_link)
+        mark(engine, &queue->record, URGENCY_INDIRECT);
+}

@@ -1,0 +1,226 @@
+/* What a job has to say in its Workload's status. */
+#include <assert.h>
+
+#include "cohortd/clock.h"
+#include "owned.h"
+
+#define LONGEST_REQUEUE_BACKOFF (3600 * SECOND)
+#define FIRST_START_BACKOFF (15 * SECOND)
+#define RESTARTED "JobRestarted"
+
+static void job_event(struct edit *edit, const struct job_record *job, bool warning,
+                      const char *reason, const char *note)
+{
+    assert(job);
+    VEC_PUSH(&edit->status.write->events, event_make(edit->status.engine, job->record.kind,
+                                                     job->record.object, warning, reason, note));
+}
+
+static void finish(struct edit *edit, const struct job_report *report, const char *reason,
+                   const char *message)
+{
+    status_set(&edit->status, "Finished", condition_make(TRUTH_TRUE, reason, "%s", message));
+    job_event(edit, report->lead, false, "FinishedWorkload", message);
+}
+
+/* While the quota is `held` a count never falls, since that part may have gone to others. */
+static void update_reclaimable(struct edit *edit, const cJSON *counts, bool held)
+{
+    cJSON *list = cJSON_CreateArray();
+    bool changed = false;
+
+    VEC_FOR_EACH (pod_set, &edit->record->core.shape->pod_sets) {
+        int64_t known = pod_set->full_count - pod_set->count;
+        int64_t count = MIN(json_get_int(counts, pod_set->name, 0), pod_set->full_count);
+
+        if (held)
+            count = MAX(count, known);
+        changed |= count != known;
+        if (count)
+            json_add_int(json_append_object(list, pod_set->name), "count", count);
+    }
+    if (changed)
+        json_set(edit->status.fields, "reclaimablePods",
+                 list->child ? cJSON_Duplicate(list, true) : cJSON_CreateNull());
+    cJSON_Delete(list);
+}
+
+/* `reason` is why the pods went. It stays for as long as any is missing. */
+static void update_replacement(struct edit *edit, const struct job_report *report,
+                               const char *reason)
+{
+    if (report->lacks_pods)
+        edit_condition(edit, "WaitingForReplacementPods",
+                       condition_make(TRUTH_TRUE, reason,
+                                      "Some pods have failed or gone, and must be replaced"));
+    else if (conditions_find(&edit->status.conditions, "WaitingForReplacementPods"))
+        edit_condition(edit, "WaitingForReplacementPods",
+                       condition_make(TRUTH_FALSE, "PodsReady", "No pod is missing"));
+}
+
+static void give_quota_back(struct edit *edit, const struct job_report *report,
+                            const struct api_condition *evicted)
+{
+    bool at_once =
+        string_equal(evicted->reason, "Preempted") || string_equal(evicted->reason, RESTARTED);
+
+    cJSON_AddNullToObject(edit->status.fields, "admission");
+    status_set(&edit->status, "Requeued",
+               condition_make(at_once ? TRUTH_TRUE : TRUTH_FALSE, evicted->reason, "%s",
+                              or_empty(evicted->message)));
+    status_set(&edit->status, "QuotaReserved",
+               condition_make(TRUTH_FALSE, "PendingEvaluation", "%s", or_empty(evicted->message)));
+    edit_sync_admitted(edit, false);
+    update_reclaimable(edit, report->reclaimable, false);
+    update_replacement(edit, report, evicted->reason);
+}
+
+static void update_pods_ready(struct edit *edit, bool ready)
+{
+    const struct api_condition *old = conditions_find(&edit->status.conditions, "PodsReady");
+    bool has_started = old && !string_equal(old->reason, "WaitForStart");
+
+    if (old && (old->status == TRUTH_TRUE) == ready)
+        return;
+    if (ready)
+        edit_condition(edit, "PodsReady",
+                       condition_make(TRUTH_TRUE, has_started ? "Recovered" : "Started",
+                                      "All pods are ready or have succeeded"));
+    else
+        edit_condition(edit, "PodsReady",
+                       condition_make(TRUTH_FALSE, has_started ? "WaitForRecovery" : "WaitForStart",
+                                      "Not all pods are ready yet"));
+}
+
+/* `first` doubles with each try after the first. */
+static void back_off(struct edit *edit, int64_t first, int64_t tries)
+{
+    int64_t backoff = MIN(first, LONGEST_REQUEUE_BACKOFF) << MIN(tries - 1, 20);
+
+    cJSON *state = json_ensure_object(edit->status.fields, "requeueState");
+    cJSON_DeleteItemFromObjectCaseSensitive(state, "requeueAt");
+    json_add_time(state, "requeueAt", edit->now + MIN(backoff, LONGEST_REQUEUE_BACKOFF));
+}
+
+static void time_out(struct edit *edit)
+{
+    const struct config *config = edit->status.engine->config;
+    int64_t tries = MAX(0, edit->spec->annex->requeue_count) + 1;
+
+    if (tries > config->pods_ready.retries) {
+        edit_deactivate(edit, "RequeuingLimitExceeded",
+                        xasprintf("Its pods did not become ready in %d tries", (int)tries));
+        return;
+    }
+    edit_evict(edit, "PodsReadyTimeout", "WaitForStart",
+               xasprintf("Its pods were not all ready within %d s",
+                         (int)(config->pods_ready.timeout / SECOND)));
+    back_off(edit, config->pods_ready.backoff, tries);
+    json_add_int(json_get(edit->status.fields, "requeueState"), "count", tries);
+}
+
+/* A job that cannot start must not keep its quota. */
+static bool fail_start(struct edit *edit, const struct job_report *report)
+{
+    struct start_failure failure = job_start_failure(edit->status.engine->store, report);
+
+    if (!failure.message)
+        return false;
+    job_event(edit, report->unstarted, true, "FailedToStart", failure.message);
+    if (failure.is_final) {
+        finish(edit, report, "FailedToStart", failure.message);
+        free(failure.message);
+    } else {
+        back_off(edit, FIRST_START_BACKOFF,
+                 edit_evict(edit, "FailedToStart", NULL, failure.message));
+    }
+    return true;
+}
+
+static bool follow_admission(struct edit *edit, const struct job_report *report)
+{
+    int64_t timeout = edit->status.engine->config->pods_ready.timeout;
+
+    if (report->outgrown) {
+        edit_evict(edit, RESTARTED, NULL,
+                   xstrdup("The job needs pods again whose quota it had given back"));
+        return true;
+    }
+    /* A job on a worker runs there, whatever is refused here. */
+    if (!edit->spec->annex->cluster_name && fail_start(edit, report))
+        return true;
+    if (report->lead && timeout)
+        update_pods_ready(edit, report->pods_ready);
+    if (report->lead)
+        update_replacement(edit, report, "PodsFailed");
+    if (report->pods_ready || workload_start_deadline(edit->spec, timeout) > edit->now ||
+        conditions_hold(&edit->status.conditions, "DeactivationTarget"))
+        return false;
+    time_out(edit);
+    return true;
+}
+
+/* Returns true if the scheduler must hear of it at once. */
+static bool follow_waiting_job(struct edit *edit, const struct job_report *report)
+{
+    bool was_lacking = conditions_hold(&edit->status.conditions, "WaitingForReplacementPods");
+
+    update_reclaimable(edit, report->reclaimable, false);
+    if (was_lacking != report->lacks_pods)
+        update_replacement(edit, report, "PodsFailed");
+    return edit->status.fields->child || was_lacking != report->lacks_pods;
+}
+
+bool owned_edit_status(struct edit *edit, const struct job_report *report)
+{
+    const struct workload_record *record = edit->record;
+    const struct api_condition *evicted =
+        conditions_find(&edit->spec->object.conditions, "Evicted");
+
+    if (record->assumed || owner_is_unsynced(edit->status.engine, &edit->spec->owners))
+        return false;
+    if (report->outcome) {
+        finish(edit, report, report->outcome,
+               strcmp(report->outcome, "Succeeded") == 0 ? "The job has succeeded"
+                                                         : "The job has failed");
+        return true;
+    }
+    if (report->differs && job_spec(report->lead)->prebuilt) {
+        finish(edit, report, "OutOfSync", "The prebuilt Workload does not match its job");
+        return true;
+    }
+    if (report->lead && !record->core.admitted)
+        edit_reset_pods_ready(edit);
+    if (!record->admission)
+        return report->lead && follow_waiting_job(edit, report);
+    if (evicted && evicted->status == TRUTH_TRUE && report->pods_gone &&
+        (report->lead || report->lacks_pods)) {
+        give_quota_back(edit, report, evicted);
+        return true;
+    }
+    update_reclaimable(edit, report->reclaimable, true);
+    return record->core.admitted && !record->core.evicted && edit->spec->active &&
+           follow_admission(edit, report);
+}
+
+void owned_tell_job(struct edit *edit, const struct job_report *report)
+{
+    const struct api_condition *before =
+        conditions_find(&edit->spec->object.conditions, "QuotaReserved");
+    const struct api_condition *after = conditions_find(&edit->status.conditions, "QuotaReserved");
+
+    if (!report->lead || !after || after->status != TRUTH_FALSE ||
+        (before && before->reason == after->reason))
+        return;
+    job_event(edit, report->lead, true, after->reason, after->message);
+
+    const struct job_record *rollout = job_stalled_rollout(report->lead);
+    if (rollout && (string_equal(after->reason, "WaitingForQuota") ||
+                    string_equal(after->reason, "ExceedsMaxQuota"))) {
+        char *note = xasprintf(
+            "The rollout is stalled: new pod %s waits for quota while old pods hold theirs. %s",
+            report->lead->record.key.name, or_empty(after->message));
+        job_event(edit, rollout, true, "RolloutStalled", note);
+        free(note);
+    }
+}

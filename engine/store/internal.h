@@ -1,0 +1,97 @@
+/* What the files of the store share. */
+#ifndef COHORTD_STORE_INTERNAL_H
+#define COHORTD_STORE_INTERNAL_H
+
+#include "cohortd/store.h"
+
+/* How one kind's records are kept. Every function is optional. */
+struct record_class {
+    size_t size;
+    bool silent;       /* Its changes are not reported. */
+    bool summary_only; /* The object is freed once `update` has seen it. */
+    void (*init)(struct record *record);
+    /* `record->object` has just replaced `old`. Either may be NULL. */
+    void (*update)(struct store *store, struct record *record, const struct object *old);
+    void (*destroy)(struct store *store, struct record *record);
+};
+
+extern const struct record_class member_class, local_queue_class, namespace_class;
+extern const struct record_class job_class, flavor_class, node_class, pod_class,
+    admission_check_class;
+extern const struct record_class workload_class, priority_class_class, limit_range_class,
+    runtime_class_class;
+
+void *record_find(const struct store *store, enum kind_id kind, struct key key);
+
+#define RECORDS_FOR_EACH(item, store, kind, type) \
+    MAP_FOR_EACH (item, &(store)->tables[kind].records, type)
+
+/* The `type` of a deadline. */
+enum { DEADLINE_NODE = SCHEDULER_DEADLINE + 1, DEADLINE_WORKLOAD };
+
+/* Takes a reference, making the record if need be. A key with no name gives NULL. */
+void *record_acquire(struct store *store, enum kind_id kind, struct key key);
+void record_release(struct store *store, void *record);
+void record_changed(struct store *store, struct record *record);
+
+static inline atom record_name(const void *record)
+{
+    return record ? ((const struct record *)record)->key.name : NULL;
+}
+
+/* Whether two versions of an object differ only in status and metadata. */
+static inline bool same_spec(const struct object *a, const struct object *b)
+{
+    return a && b && a->uid == b->uid && a->generation && a->generation == b->generation &&
+           string_equal(a->error, b->error);
+}
+
+/* node.c */
+bool node_is_usable(const struct object *node);
+bool node_is_down(const struct node_record *node);
+bool node_in_flavor(const struct store *store, const struct node_record *node, atom flavor);
+void node_add_pod(struct store *store, const struct pod_record *pod, int sign);
+void node_recharge_pods(struct store *store, struct node_record *node);
+void nodes_settle(struct store *store);
+void supply_free(struct supply *supply);
+
+/* pod.c */
+void pod_charge(struct store *store, struct pod_record *pod);
+void pod_discharge(struct store *store, struct pod_record *pod);
+void pod_recharge(struct store *store, struct pod_record *pod);
+
+/* requests.c */
+struct pod_requests *requests_acquire(struct store *store, const struct api_pod *pod) NEVER_NULL;
+void requests_release(struct store *store, struct pod_requests *requests);
+
+/* route.c */
+void route_join(struct store *store, struct pod_record *pod, const struct api_pod *object);
+bool route_fits(const struct route *route, const struct api_pod *object);
+void route_leave(struct store *store, struct pod_record *pod);
+
+/* For a list of route_links: decides again who each route's pods are charged to. */
+void routes_resolve(struct store *store, struct list *routes);
+void routes_recharge(struct store *store, struct list *routes);
+
+/* Around a change to what decides: takes the routes' pods out, and later charges them afresh. */
+void routes_discharge(struct store *store, struct list *routes);
+void routes_charge(struct store *store, struct list *routes);
+
+/* shape.c */
+struct shape_record *shape_acquire(struct store *store, const struct api_workload *workload);
+void shape_release(struct store *store, struct shape_record *shape);
+/* Refreshes at most so many of the stale ones. */
+void shapes_settle(struct store *store, size_t most);
+void namespace_place_workloads(struct store *store, struct namespace_record *namespace);
+
+/* workload.c */
+void workload_place(struct store *store, struct workload_record *workload);
+/* Takes it out of its queue, or its quota from it, until it is next placed. */
+void workload_unseat(struct store *store, struct workload_record *workload);
+
+/* decisions.c */
+extern const struct scheduler_hooks store_scheduler_hooks;
+void workload_forget_eviction(struct workload_record *workload);
+void assumed_free(struct admission *assumed);
+
+#endif

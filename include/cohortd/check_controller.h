@@ -1,0 +1,43 @@
+/* What answers the AdmissionChecks of one spec.controllerName from inside cohortd, as MultiKueue
+ * does. It may do I/O of its own between the engine's steps, but not in these calls. */
+#ifndef COHORTD_CHECK_CONTROLLER_H
+#define COHORTD_CHECK_CONTROLLER_H
+
+#include "cohortd/views.h"
+
+struct reconciler;
+
+/* What a Workload's status should say. */
+struct desired_status {
+    atom check; /* NULL to leave the checks as they are. */
+    enum check_status state;
+    char *message;
+    bool is_warning;
+    int64_t requeue_after; /* Seconds, for CHECK_RETRY. */
+    atom cluster;
+    atom_vec nominated;
+};
+
+/* The first member of an implementation. Every function is required. */
+struct check_controller {
+    const char *name;
+
+    /* The Active condition of one of its checks. TRUTH_UNKNOWN leaves that as it is. */
+    struct condition (*check_active)(const struct check_controller *self,
+                                     const struct api_admission_check *check);
+
+    /* NULL if it has nothing to say of this version of the Workload. */
+    const struct desired_status *(*workload_status)(const struct check_controller *self,
+                                                    const struct api_workload *workload);
+
+    /* A patch to a job's status, which goes before any other write to the job; or NULL. */
+    cJSON *(*job_status)(const struct check_controller *self, const struct job_record *job);
+
+    /* For a kind whose status it writes; else NULL. */
+    const struct reconciler *(*reconciler_for)(enum kind_id kind);
+
+    /* Told of each record that has changed. */
+    void (*record_changed)(struct check_controller *self, const struct record *record);
+};
+
+#endif

@@ -1,0 +1,261 @@
+#include "cohortd/lease.h"
+
+#include "cohortd/clock.h"
+#include "cohortd/log.h"
+
+#define LEASE_SECONDS 15
+#define RENEW_DEADLINE (10 * SECOND)
+#define RENEW_INTERVAL (2 * SECOND)
+#define RETRY_INTERVAL SECOND
+#define REQUEST_TIMEOUT (3 * SECOND)
+
+struct lease {
+    struct kube_client *client;
+    struct lease_options options;
+    char *collection, *path;
+    struct timer *next_step, *deadline;
+    struct kube_request *request;
+
+    cJSON *seen;        /* The Lease as last read or written. */
+    int64_t seen_since; /* When its spec was first seen as it is. */
+    int64_t sent_at;
+    bool held, stale, complained;
+    void (*released)(void *context); /* Set once it is being released. */
+};
+
+static void read_lease(struct lease *lease);
+
+static int64_t now(const struct lease *lease)
+{
+    return env_steady(lease->client->env);
+}
+
+static const cJSON *spec_of(const struct lease *lease)
+{
+    return json_get(lease->seen, "spec");
+}
+
+static bool is_ours(const struct lease *lease)
+{
+    return string_equal(json_get_string(spec_of(lease), "holderIdentity"), lease->options.identity);
+}
+
+static bool is_free(const struct lease *lease)
+{
+    int64_t seconds = json_get_int(spec_of(lease), "leaseDurationSeconds", LEASE_SECONDS);
+
+    return !*or_empty(json_get_string(spec_of(lease), "holderIdentity")) ||
+           (now(lease) - lease->seen_since) / SECOND >= seconds;
+}
+
+static void set_held(struct lease *lease, bool held)
+{
+    if (!held)
+        timer_stop(lease->deadline);
+    if (lease->held != held) {
+        lease->held = held;
+        lease->options.changed(lease->options.context, held);
+    }
+}
+
+static void on_deadline(void *lease)
+{
+    set_held(lease, false);
+}
+
+static void observe(struct lease *lease, struct span body)
+{
+    cJSON *latest = json_parse(body);
+
+    if (!cJSON_Compare(json_get(latest, "spec"), spec_of(lease), true))
+        lease->seen_since = now(lease);
+    cJSON_Delete(lease->seen);
+    lease->seen = latest;
+    lease->stale = lease->complained = false;
+}
+
+static void try_again(struct lease *lease, const struct kube_response *response)
+{
+    if (response->status != 409 && !lease->complained) {
+        const char *hint =
+            response->status == 403   ? "grant this user get, create and update on leases there"
+            : response->status == 404 ? "create the namespace, or name another with --namespace"
+                                      : NULL;
+        LOG_ERROR("cannot reach the Lease", "namespace", lease->options.namespace, "error",
+                  response->error, "hint", hint);
+        lease->complained = true;
+    }
+    lease->stale = true;
+    timer_start(lease->next_step, RETRY_INTERVAL);
+}
+
+static void send_request(struct lease *lease, const char *method, const char *path,
+                         const char *body, void (*done)(void *, const struct kube_response *))
+{
+    struct kube_call call = {method,          path, body, .timeout = REQUEST_TIMEOUT, .done = done,
+                             .context = lease};
+
+    lease->sent_at = now(lease);
+    lease->request = kube_send(lease->client, &call);
+}
+
+static void on_written(void *lease_, const struct kube_response *response)
+{
+    struct lease *lease = lease_;
+    /* From when it was sent: the others may have seen it at any time since. */
+    int64_t left = lease->sent_at + RENEW_DEADLINE - now(lease);
+
+    lease->request = NULL;
+    if (response->error) {
+        try_again(lease, response);
+        return;
+    }
+    observe(lease, response->body);
+    timer_start(lease->next_step, RENEW_INTERVAL);
+    timer_start(lease->deadline, left);
+    set_held(lease, left > 0);
+}
+
+static void set_int(cJSON *object, const char *name, int64_t value)
+{
+    json_set(object, name, cJSON_CreateNumber((double)value));
+}
+
+/* The Lease that was seen, with a new holder. */
+static char *rewrite(const struct lease *lease, const char *holder, int seconds)
+{
+    cJSON *object =
+        cJSON_IsObject(lease->seen) ? cJSON_Duplicate(lease->seen, true) : cJSON_CreateObject();
+    cJSON *spec = json_ensure_object(object, "spec");
+    struct time_text time = time_format_micro(env_wall(lease->client->env));
+
+    json_set(json_ensure_object(object, "metadata"), "name",
+             cJSON_CreateString(lease->options.name));
+    if (!is_ours(lease)) {
+        json_set(spec, "acquireTime", cJSON_CreateString(time.text));
+        set_int(spec, "leaseTransitions",
+                lease->seen ? json_get_int(spec, "leaseTransitions", 0) + 1 : 0);
+    }
+    json_set(spec, "holderIdentity", cJSON_CreateString(holder));
+    json_set(spec, "renewTime", cJSON_CreateString(time.text));
+    set_int(spec, "leaseDurationSeconds", seconds);
+    return json_finish(object);
+}
+
+static void claim(struct lease *lease)
+{
+    char *body = rewrite(lease, lease->options.identity, LEASE_SECONDS);
+
+    send_request(lease, lease->seen ? "PUT" : "POST", lease->seen ? lease->path : lease->collection,
+                 body, on_written);
+    free(body);
+}
+
+static void on_released(void *lease_, const struct kube_response *response)
+{
+    struct lease *lease = lease_;
+
+    lease->request = NULL;
+    if (response->status == 409) {
+        read_lease(lease); /* A renewal that was cancelled got there first. */
+        return;
+    }
+    if (response->error)
+        LOG_WARN("could not release the Lease; it will expire", "error", response->error);
+    lease->released(lease->options.context);
+}
+
+static void finish_release(struct lease *lease, const struct kube_response *read)
+{
+    if (read->error || !is_ours(lease)) {
+        lease->released(lease->options.context);
+        return;
+    }
+
+    char *body = rewrite(lease, "", 1);
+    send_request(lease, "PUT", lease->path, body, on_released);
+    free(body);
+}
+
+static void on_read(void *lease_, const struct kube_response *response)
+{
+    struct lease *lease = lease_;
+
+    lease->request = NULL;
+    if (!response->error)
+        observe(lease, response->body);
+    if (lease->released) {
+        finish_release(lease, response);
+        return;
+    }
+
+    /* A Lease that was deleted under another holder still has to run out: it may not know yet. */
+    if (response->status == 404 && (is_ours(lease) || is_free(lease))) {
+        cJSON_Delete(lease->seen);
+        lease->seen = NULL;
+        claim(lease);
+    } else if (response->error && response->status != 404) {
+        try_again(lease, response);
+    } else if (is_ours(lease) || is_free(lease)) {
+        claim(lease);
+    } else {
+        timer_start(lease->next_step, RETRY_INTERVAL);
+        set_held(lease, false);
+    }
+}
+
+static void read_lease(struct lease *lease)
+{
+    send_request(lease, NULL, lease->path, NULL, on_read);
+}
+
+static void step(void *lease_)
+{
+    struct lease *lease = lease_;
+
+    if (lease->held && !lease->stale)
+        claim(lease);
+    else
+        read_lease(lease);
+}
+
+struct lease *lease_start(struct kube_client *client, const struct lease_options *options)
+{
+    struct lease *lease = xcalloc(1, sizeof *lease);
+    struct buf path = {0};
+
+    buf_puts(&path, "/apis/coordination.k8s.io/v1/namespaces/");
+    buf_put_url_escaped(&path, options->namespace);
+    buf_puts(&path, "/leases");
+    lease->collection = buf_take(&path);
+    lease->path = xasprintf("%s/%s", lease->collection, options->name);
+    lease->client = client;
+    lease->options = *options;
+    lease->next_step = timer_new(client->env, step, lease);
+    lease->deadline = timer_new(client->env, on_deadline, lease);
+    timer_start(lease->next_step, 0);
+    return lease;
+}
+
+void lease_release(struct lease *lease, void (*done)(void *context))
+{
+    kube_cancel(lease->request);
+    timer_stop(lease->next_step);
+    timer_stop(lease->deadline);
+    lease->held = false;
+    lease->released = done;
+    read_lease(lease);
+}
+
+void lease_free(struct lease *lease)
+{
+    if (!lease)
+        return;
+    kube_cancel(lease->request);
+    timer_free(lease->next_step);
+    timer_free(lease->deadline);
+    cJSON_Delete(lease->seen);
+    free(lease->collection);
+    free(lease->path);
+    free(lease);
+}
