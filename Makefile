@@ -5,6 +5,8 @@ CFLAGS ?= -O2 -g
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 60
+SEED ?= 1
+SEEDS ?= 1
 
 VERSION := $(shell sed -n 's/.*COHORTD_VERSION "\(.*\)"/\1/p' include/cohortd/version.h)
 PROGRAMS := cohortd kubectl-cohort
@@ -47,7 +49,7 @@ MAKE_FUZZING = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=
 	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)'
 
 .PHONY: all help install uninstall dist demo demo-multicluster up down bench soak test test-unit test-fuzz test-e2e \
-	test-peer run-unit-tests fuzz run-fuzzers lint format generate clean simulate FORCE
+	test-peer run-unit-tests fuzz run-fuzzers lint format generate clean simulate test-simulation FORCE
 .SECONDARY:
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(COMPLETION_HOOK)) ## Build the programs into build/
@@ -114,6 +116,9 @@ $(BUILD)/tests/unit/%: $(call objects,tests/unit/%.c $(TEST_SUPPORT)) $(BUILD)/l
 	@mkdir -p $(@D)
 	$(LINK) $^ $(PURE_LIBS) -lcmocka -o $@
 
+$(BUILD)/simulate: $(call objects,$(wildcard tests/sim/*.c)) $(BUILD)/libcohortd.a
+	$(LINK) $^ $(PURE_LIBS) -o $@
+
 # Linked with all of engine/quota and with no libuv, libcurl or cJSON, which keeps it pure.
 $(BUILD)/tests/quota/%: $(call objects,tests/quota/%.c $(wildcard engine/quota/*.c)) $(BUILD)/libcohortd.a
 	@mkdir -p $(@D)
@@ -162,11 +167,22 @@ soak: ## Check that memory stays flat under 200,000 pod events
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
 	@COHORTD=$(abspath $(BUILD)/cohortd) hack/python hack/soak.py $(SOAK_ARGS)
 
-test: test-unit test-fuzz test-e2e ## Run all tests, under ASan and UBSan
+simulate: ## Run the simulator on SEEDS seeds from SEED; SIMULATE_ARGS=--verbose shows all
+	@hack/deps.sh build
+	@$(MAKE) --no-print-directory -s -j$(JOBS) $(BUILD)/simulate
+	@$(BUILD)/simulate --seed $(SEED) --seeds $(SEEDS) $(SIMULATE_ARGS)
+
+test: test-unit test-simulation test-fuzz test-e2e ## Run all tests, under ASan and UBSan
 
 test-unit: ## Run the C tests
 	@hack/deps.sh build test
 	@$(MAKE_CHECKED) -s run-unit-tests
+
+test-simulation: ## Run the simulator on a few seeds, twice, and compare the digests
+	@hack/deps.sh build
+	@$(MAKE_CHECKED) -s $(CHECKED)/simulate
+	$(CHECKED)/simulate --seeds 40
+	test "$$($(CHECKED)/simulate --seeds 5)" = "$$($(CHECKED)/simulate --seeds 5)"
 
 run-unit-tests: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done

@@ -76,7 +76,7 @@ static int by_key(const void *a, const void *b)
 
 void assert_holders(const struct store *store, const char *expected)
 {
-    VEC(struct workload *) holders = {0};
+    VEC(const struct workload *) holders = {0};
     struct buf text = {0};
 
     TABLE_FOR_EACH (workload, store, KIND_WORKLOAD, struct workload_record)

@@ -1,0 +1,183 @@
+#include "invariants.h"
+
+#include <inttypes.h>
+
+#include "controllers.h"
+
+/* Of one flavor, by member. */
+struct sums {
+    int64_t quota[MAX_MEMBERS], kept[MAX_MEMBERS], usage[MAX_MEMBERS];
+};
+
+static int member_named(const struct scenario *scenario, const char *name)
+{
+    int index = scenario->member_count - 1;
+
+    while (index > 0 && !string_equal(scenario->members[index].name, name))
+        index--;
+    return index;
+}
+
+static const cJSON *first(const cJSON *object, const char *path)
+{
+    return cJSON_GetArrayItem(json_at(object, path), 0);
+}
+
+static int64_t cpus_of_a_pod(const cJSON *workload)
+{
+    const cJSON *container = first(first(workload, "spec.podSets"), "template.spec.containers");
+    return strtoll(or_empty(json_get_string(json_at(container, "resources.requests"), "cpu")), NULL, 10);
+}
+
+static int64_t pods_needed(const cJSON *workload)
+{
+    return json_get_int(first(workload, "spec.podSets"), "count", 0) -
+           json_get_int(first(workload, "status.reclaimablePods"), "count", 0);
+}
+
+static bool holds_quota(const cJSON *workload)
+{
+    return json_at(workload, "status.admission") && !holds(workload, "Finished");
+}
+
+static struct sums add_up(const struct scenario *scenario, int flavor)
+{
+    struct sums sums = {0};
+
+    OBJECTS_FOR_EACH (workload, scenario->server, "workloads") {
+        const cJSON *admission = json_at(workload, "status.admission");
+        const cJSON *assigned = first(admission, "podSetAssignments");
+
+        if (holds_quota(workload) && *or_empty(json_get_string(json_get(assigned, "flavors"), "cpu")) == 'a' + flavor)
+            sums.usage[member_named(scenario, json_get_string(admission, "clusterQueue"))] +=
+                cpus_of_a_pod(workload) * MIN(json_get_int(assigned, "count", 0), pods_needed(workload));
+    }
+    for (int i = scenario->member_count; i-- > 0;) {
+        const struct sim_member *member = &scenario->members[i];
+
+        sums.quota[i] += member->nominal;
+        if (member->lending_limit != UNLIMITED)
+            sums.kept[i] = MAX(0, sums.quota[i] - member->lending_limit);
+        if (member->parent >= 0) {
+            sums.quota[member->parent] += sums.quota[i] - sums.kept[i];
+            sums.usage[member->parent] += MAX(0, sums.usage[i] - sums.kept[i]);
+        }
+    }
+    return sums;
+}
+
+char *check_limits(const struct scenario *scenario)
+{
+    for (int flavor = 0; flavor < scenario->flavor_count; flavor++) {
+        struct sums sums = add_up(scenario, flavor);
+
+        for (int i = 0; i < scenario->member_count; i++) {
+            int64_t beyond = i ? scenario->members[i].borrowing_limit : 0;
+
+            if (beyond != UNLIMITED && sums.usage[i] > sums.quota[i] + beyond)
+                return xasprintf("%s has %" PRId64 " CPUs reserved in flavor %c, and its limit is %" PRId64,
+                                 scenario->members[i].name, sums.usage[i], 'a' + flavor, sums.quota[i] + beyond);
+        }
+    }
+    return NULL;
+}
+
+static const cJSON *workload_of(struct server *server, const cJSON *job)
+{
+    const char *prebuilt = json_get_string(json_at(job, "metadata.labels"), "kueue.x-k8s.io/prebuilt-workload-name");
+
+    OBJECTS_FOR_EACH (workload, server, "workloads")
+        if (string_equal(owner_of(workload), uid_of(job)) || string_equal(name_of(workload), prebuilt))
+            return workload;
+    return NULL;
+}
+
+char *check_jobs_are_admitted(struct server *server)
+{
+    OBJECTS_FOR_EACH (job, server, "jobs") {
+        const cJSON *workload = job_runs_here(job) ? workload_of(server, job) : NULL;
+
+        if (job_runs_here(job) && !(holds_quota(workload) && holds(workload, "Admitted")))
+            return xasprintf("Job %s runs on %s with no admitted Workload", name_of(job), server->name);
+    }
+    return NULL;
+}
+
+char *check_no_job_runs_on_both(struct server *a, struct server *b)
+{
+    OBJECTS_FOR_EACH (job, a, "jobs") {
+        const cJSON *twin = server_get(b, "jobs", name_of(job));
+
+        /* One with another Workload is an earlier job of the same name. */
+        if (twin && job_runs_here(job) && job_runs_here(twin) &&
+            string_equal(name_of(workload_of(a, job)), name_of(workload_of(b, twin))))
+            return xasprintf("Job %s runs on both %s and %s", name_of(job), a->name, b->name);
+    }
+    return NULL;
+}
+
+static int64_t available(const struct scenario *scenario, const struct sums *sums, int index)
+{
+    const struct sim_member *member = &scenario->members[index];
+    int64_t own = MAX(0, sums->kept[index] - sums->usage[index]);
+
+    if (member->parent < 0)
+        return sums->quota[index] - sums->usage[index];
+
+    int64_t all = own + available(scenario, sums, member->parent);
+    if (member->borrowing_limit == UNLIMITED)
+        return all;
+    return MIN(all, sums->quota[index] + member->borrowing_limit - sums->usage[index]);
+}
+
+char *check_nothing_that_fits_waits(const struct scenario *scenario)
+{
+    /* The head of a StrictFIFO queue keeps others out of the quota that it waits for. */
+    for (int i = 0; i < scenario->member_count; i++)
+        if (scenario->members[i].is_strict)
+            return NULL;
+    for (int flavor = 0; flavor < scenario->flavor_count; flavor++) {
+        struct sums sums = add_up(scenario, flavor);
+
+        OBJECTS_FOR_EACH (workload, scenario->server, "workloads") {
+            int queue = member_named(scenario, json_get_string(json_get(workload, "spec"), "queueName"));
+            int64_t pods = MIN(pods_needed(workload), json_get_int(first(workload, "spec.podSets"), "minCount", INT32_MAX));
+            bool waits = !json_at(workload, "status.admission") && !holds(workload, "Finished") &&
+                         !cJSON_IsFalse(json_at(workload, "spec.active")) && !scenario->members[queue].is_stopped;
+
+            if (waits && pods * cpus_of_a_pod(workload) <= available(scenario, &sums, queue))
+                return xasprintf("Workload %s fits, and waits", name_of(workload));
+        }
+    }
+    return NULL;
+}
+
+char *check_nothing_is_half_done(struct server *server)
+{
+    OBJECTS_FOR_EACH (workload, server, "workloads") {
+        if (is_deleted(workload))
+            return xasprintf("Workload %s on %s is stuck in deletion", name_of(workload), server->name);
+        if (holds_quota(workload) && holds(workload, "Evicted"))
+            return xasprintf("Workload %s on %s is evicted, and keeps its quota", name_of(workload), server->name);
+    }
+    OBJECTS_FOR_EACH (job, server, "jobs") {
+        const cJSON *workload = workload_of(server, job);
+        bool should_run = holds_quota(workload) && holds(workload, "Admitted");
+
+        if (job_has_ended(job) && holds_quota(workload))
+            return xasprintf("Job %s on %s has ended, and keeps its quota", name_of(job), server->name);
+        if (!job_has_ended(job) && (!workload || should_run == cJSON_IsTrue(json_at(job, "spec.suspend"))))
+            return xasprintf("Job %s on %s does not follow its Workload", name_of(job), server->name);
+    }
+    return NULL;
+}
+
+char *check_nothing_is_left(struct server *server, bool is_worker)
+{
+    static const char *const plurals[] = {"jobs", "pods", "workloads", "clusterqueues", "resourceflavors", "admissionchecks"};
+
+    for (size_t i = 0; i < (is_worker ? 3 : ARRAY_SIZE(plurals)); i++)
+        OBJECTS_FOR_EACH (object, server, plurals[i])
+            return xasprintf("%s/%s is left on %s", plurals[i], name_of(object), server->name);
+    return NULL;
+}

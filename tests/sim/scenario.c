@@ -1,0 +1,248 @@
+#include "scenario.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cohortd/kubeconfig.h"
+#include "controllers.h"
+
+#define CREATE(server, kinds, ...) server_do(server, "POST", (struct target){.plural = (kinds)}, __VA_ARGS__)
+#define POD_SPEC "{'containers':[{'name':'main','resources':{'requests':{'cpu':'%d'}}}]}"
+#define CLASSES 3
+
+static const char *const flavors[MAX_FLAVORS] = {"a", "b"};
+
+static const char *one_of(struct world *world, const char *const *words, size_t count)
+{
+    return words[pick(world, 0, (int64_t)count - 1)];
+}
+
+#define ONE_OF(world, ...) one_of(world, (const char *const[]){__VA_ARGS__}, ARRAY_SIZE(((const char *const[]){__VA_ARGS__})))
+
+static char *resource_groups(const struct sim_member *member, int flavor_count)
+{
+    struct buf text = {0};
+
+    buf_puts(&text, "'resourceGroups':[{'coveredResources':['cpu'],'flavors':[");
+    for (int i = 0; i < MIN(flavor_count, MAX_FLAVORS); i++) {
+        buf_printf(&text, "%s{'name':'%s','resources':[{'name':'cpu','nominalQuota':%" PRId64, i ? "," : "", flavors[i], member->nominal);
+        if (member->borrowing_limit != UNLIMITED)
+            buf_printf(&text, ",'borrowingLimit':%" PRId64, member->borrowing_limit);
+        if (member->lending_limit != UNLIMITED)
+            buf_printf(&text, ",'lendingLimit':%" PRId64, member->lending_limit);
+        buf_puts(&text, "}]}");
+    }
+    buf_puts(&text, "]}]");
+    return buf_take(&text);
+}
+
+static void add_basics(struct server *server)
+{
+    CREATE(server, "namespaces", "{'metadata':{'name':'default'}}");
+    for (int i = 0; i < MAX_FLAVORS; i++) {
+        CREATE(server, "resourceflavors", "{'metadata':{'name':'%s'},'spec':{'nodeLabels':{'pool':'%s'}}}", flavors[i], flavors[i]);
+        CREATE(server, "nodes", "{'metadata':{'name':'%s','labels':{'pool':'%s'}},'status':{'allocatable':"
+               "{'cpu':'64','pods':'99'},'conditions':[{'type':'Ready','status':'True'}]}}", flavors[i], flavors[i]);
+    }
+    for (int i = 0; i < CLASSES; i++)
+        CREATE(server, "workloadpriorityclasses", "{'metadata':{'name':'p%d'},'value':%d}", i, i);
+}
+
+static void add_local_queue(struct server *server, const char *name, const char *cluster_queue)
+{
+    CREATE(server, "localqueues", "{'metadata':{'name':'%s','namespace':'default'},'spec':{'clusterQueue':'%s'}}", name, cluster_queue);
+}
+
+static void add_queue(const struct scenario *scenario, const struct sim_member *queue, const char *quota)
+{
+    struct server *server = scenario->server;
+    const char *checks = ONE_OF(server->world, "", "", "{'name':'approval'}");
+    const char *within = ONE_OF(server->world, "Never", "LowerPriority", "LowerPriority");
+    const char *reclaim = ONE_OF(server->world, "Never", "LowerPriority", "Any");
+
+    CREATE(server, "clusterqueues",
+           "{'metadata':{'name':'%s'},'spec':{'cohortName':'%s','namespaceSelector':{},%s,'queueingStrategy':'%s',"
+           "'preemption':{'withinClusterQueue':'%s','reclaimWithinCohort':'%s'},'admissionChecksStrategy':{'admissionChecks':[%s]}}}",
+           queue->name, scenario->members[queue->parent].name, quota, queue->is_strict ? "StrictFIFO" : "BestEffortFIFO",
+           within, reclaim, scenario->has_workers ? "{'name':'multikueue'}" : checks);
+    add_local_queue(server, queue->name, queue->name);
+}
+
+static void add_member(struct scenario *scenario, int index, int cohorts)
+{
+    struct world *world = scenario->server->world;
+    struct sim_member *member = &scenario->members[index];
+
+    member->is_queue = index >= cohorts;
+    member->parent = index ? (int)pick(world, 0, MIN(index, cohorts) - 1) : -1;
+    member->is_strict = member->is_queue && one_in(world, 8);
+    member->nominal = pick(world, 0, member->is_queue ? 4 : 1);
+    member->borrowing_limit = index && one_in(world, 3) ? pick(world, 0, 3) : UNLIMITED;
+    member->lending_limit = index && one_in(world, 4) ? pick(world, 0, member->nominal) : UNLIMITED;
+    snprintf(member->name, sizeof member->name, "%c%c", member->is_queue ? 'q' : 'c', '0' + index);
+
+    char *quota = resource_groups(member, scenario->flavor_count);
+    if (member->is_queue)
+        add_queue(scenario, member, quota);
+    else if (index)
+        CREATE(scenario->server, "cohorts", "{'metadata':{'name':'%s'},'spec':{'parentName':'%s',%s}}", member->name, scenario->members[member->parent].name, quota);
+    else
+        CREATE(scenario->server, "cohorts", "{'metadata':{'name':'%s'},'spec':{%s}}", member->name, quota);
+    free(quota);
+}
+
+void scenario_build(struct scenario *scenario, struct server *server, bool has_workers)
+{
+    int cohorts = (int)pick(server->world, 1, 3);
+
+    *scenario = (struct scenario){server, .has_workers = has_workers};
+    scenario->flavor_count = one_in(server->world, 3) ? 2 : 1;
+    scenario->member_count = cohorts + (int)pick(server->world, 1, MAX_MEMBERS - 3);
+    add_basics(server);
+    CREATE(server, "admissionchecks", "{'metadata':{'name':'approval'},'spec':{'controllerName':'example.com/approval'},"
+           "'status':{'conditions':[{'type':'Active','status':'True'}]}}");
+    for (int i = 0; i < scenario->member_count; i++)
+        add_member(scenario, i, cohorts);
+    if (!has_workers)
+        return;
+    CREATE(server, "multikueueconfigs", "{'metadata':{'name':'all'},'spec':{'clusters':['east','west']}}");
+    CREATE(server, "admissionchecks", "{'metadata':{'name':'multikueue'},'spec':{'controllerName':'kueue.x-k8s.io/multikueue',"
+           "'parameters':{'apiGroup':'kueue.x-k8s.io','kind':'MultiKueueConfig','name':'all'}}}");
+}
+
+void scenario_add_worker(const struct scenario *scenario, struct server *worker)
+{
+    char *quota = resource_groups(&(struct sim_member){.nominal = pick(worker->world, 2, 8), UNLIMITED, UNLIMITED}, 1);
+    /* The simulator's kubeconfig is just the name of a cluster. */
+    char *kubeconfig = base64_encode(span_of(worker->name));
+
+    add_basics(worker);
+    CREATE(worker, "clusterqueues", "{'metadata':{'name':'all'},'spec':{'namespaceSelector':{},%s,"
+           "'preemption':{'withinClusterQueue':'LowerPriority'}}}", quota);
+    for (int i = 0; i < scenario->member_count; i++)
+        if (scenario->members[i].is_queue)
+            add_local_queue(worker, scenario->members[i].name, "all");
+    CREATE(scenario->server, "secrets", "{'metadata':{'name':'%s','namespace':'cohortd-system'},'data':{'kubeconfig':'%s'}}", worker->name, kubeconfig);
+    CREATE(scenario->server, "multikueueclusters", "{'metadata':{'name':'%s'},'spec':{'clusterSource':{'kubeConfig':"
+           "{'locationType':'Secret','location':'%s'}}}}", worker->name, worker->name);
+    free(kubeconfig);
+    free(quota);
+}
+
+/* ---- Traffic ---- */
+
+static const cJSON *pick_object(struct server *server, const char *plural)
+{
+    const cJSON *objects = server_collection(server, plural)->objects;
+    return cJSON_GetArrayItem(objects, (int)pick(server->world, 0, MAX(0, cJSON_GetArraySize(objects) - 1)));
+}
+
+static struct sim_member *pick_queue(struct scenario *scenario)
+{
+    for (;;) {
+        struct sim_member *member = &scenario->members[pick(scenario->server->world, 0, scenario->member_count - 1)];
+
+        if (member->is_queue)
+            return member;
+    }
+}
+
+static void submit(struct scenario *scenario)
+{
+    struct server *server = scenario->server;
+    const char *queue = pick_queue(scenario)->name;
+    int pods = (int)pick(server->world, 1, 3), cpu = (int)pick(server->world, 1, 2);
+    int priority = (int)pick(server->world, 0, CLASSES - 1);
+    bool is_flexible = one_in(server->world, 5);
+
+    if (!scenario->has_workers && one_in(server->world, 3)) {
+        CREATE(server, "workloads", "{'metadata':{'name':'bare-%u','namespace':'default'},'spec':{'queueName':'%s','priority':%d,"
+               "'podSets':[{'name':'main','count':%d,'template':{'spec':" POD_SPEC "}}]}}", ++scenario->names_used, queue, priority, pods, cpu);
+        return;
+    }
+    /* Some names are used again, while what had them before may still be leaving. */
+    unsigned number = one_in(server->world, 6) ? (unsigned)pick(server->world, 0, scenario->names_used) : ++scenario->names_used;
+    CREATE(server, "jobs", "{'apiVersion':'batch/v1','kind':'Job','metadata':{'name':'j%u','namespace':'default','labels':"
+           "{'kueue.x-k8s.io/queue-name':'%s','kueue.x-k8s.io/priority-class':'p%d'},'annotations':{%s}},"
+           "'spec':{'suspend':true,%s'parallelism':%d,'completions':%d,'template':{'spec':" POD_SPEC "}}}",
+           number, queue, priority, is_flexible ? "'kueue.x-k8s.io/job-min-parallelism':'1'" : "",
+           scenario->has_workers ? "'managedBy':'kueue.x-k8s.io/multikueue'," : "", pods, pods, cpu);
+}
+
+static void change_job(struct server *server)
+{
+    const cJSON *job = pick_object(server, "jobs");
+    struct target target = {"jobs", .name = name_of(job)};
+
+    if (job && one_in(server->world, 2))
+        server_do(server, "DELETE", target, "{}");
+    else if (job)
+        server_do(server, "PATCH", target, "{'metadata':{'labels':{'kueue.x-k8s.io/priority-class':'p%d'}}}",
+                  (int)pick(server->world, 0, CLASSES - 1));
+}
+
+static void change_workload(struct server *server)
+{
+    const cJSON *workload = pick_object(server, "workloads");
+    struct target target = {"workloads", .name = name_of(workload)};
+
+    if (!workload)
+        return;
+    if (one_in(server->world, 3))
+        server_do(server, "DELETE", target, "{}");
+    else if (starts_with(target.name, "bare-") && holds(workload, "Admitted"))
+        set_conditions(server, "workloads", workload, "", CONDITIONS("Finished=True:Succeeded"));
+    else
+        server_do(server, "PATCH", target, "{'spec':{'active':%s}}", cJSON_IsFalse(json_at(workload, "spec.active")) ? "true" : "false");
+}
+
+/* A quota is never lowered: a decision that is on its way could then rightly break the new one. */
+static void change_queue(struct scenario *scenario)
+{
+    struct server *server = scenario->server;
+    struct sim_member *queue = pick_queue(scenario);
+    struct target target = {"clusterqueues", .name = queue->name};
+
+    if (queue->is_stopped || one_in(server->world, 2)) {
+        queue->is_stopped = !queue->is_stopped;
+        server_do(server, "PATCH", target, "{'spec':{'stopPolicy':'%s'}}", queue->is_stopped ? ONE_OF(server->world, "Hold", "HoldAndDrain") : "None");
+        return;
+    }
+    queue->nominal++;
+
+    char *quota = resource_groups(queue, scenario->flavor_count);
+    server_do(server, "PATCH", target, "{'spec':{%s}}", quota);
+    free(quota);
+}
+
+void scenario_act(struct scenario *scenario)
+{
+    int64_t choice = pick(scenario->server->world, 1, 10);
+
+    if (choice <= 5)
+        submit(scenario);
+    else if (choice <= 7)
+        change_job(scenario->server);
+    else if (choice <= 9)
+        change_workload(scenario->server);
+    else
+        change_queue(scenario);
+}
+
+void scenario_end_a_pod(struct server *server)
+{
+    const cJSON *pod = pick_object(server, "pods");
+
+    if (pod)
+        pod_succeed(server, pod);
+}
+
+void scenario_clear(const struct scenario *scenario)
+{
+    static const char *const plurals[] = {"jobs", "workloads", "clusterqueues", "resourceflavors", "admissionchecks"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(plurals); i++)
+        OBJECTS_FOR_EACH (object, scenario->server, plurals[i])
+            if (!owner_of(object))
+                server_do(scenario->server, "DELETE", (struct target){plurals[i], .name = name_of(object)}, "{}");
+}
