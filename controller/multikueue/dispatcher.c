@@ -57,7 +57,7 @@ static bool is_of_interest(const struct dispatcher *dispatcher, struct key key)
                 return true;
     }
     TABLE_FOR_EACH (cluster, dispatcher->store, KIND_MULTIKUEUE_CLUSTER, struct record) {
-        struct objects objects =
+        struct remote_objects objects =
             look_at(&(struct dispatch){.key = key, .dispatcher = (struct dispatcher *)dispatcher},
                     cluster->key.name);
         if (objects.copy || objects.job)

@@ -70,7 +70,7 @@ void dispatch_wake_at(struct dispatch *dispatch, int64_t time);
 bool dispatch_step(struct dispatch *dispatch);
 
 /* What a worker has under the Workload's name. */
-struct objects {
+struct remote_objects {
     struct worker_cache *cache; /* NULL if the worker cannot be seen now. */
     const struct api_workload *copy;
     const struct job_record *job;
@@ -78,7 +78,7 @@ struct objects {
     bool is_stale;   /* The copy or the job is of another attempt. */
 };
 
-struct objects look_at(const struct dispatch *dispatch, atom worker);
+struct remote_objects look_at(const struct dispatch *dispatch, atom worker);
 
 /* offer.c */
 void offer_to_workers(struct dispatch *dispatch, const struct api_workload *workload,
@@ -98,7 +98,7 @@ void remote_workload_sync_priority(struct remote_workload *remote,
                                    const struct api_workload *workload,
                                    const struct api_workload *copy);
 /* Returns whether nothing of ours is left there. */
-bool remote_workload_clean_up(struct remote_workload *remote, const struct objects *objects);
+bool remote_workload_clean_up(struct remote_workload *remote, const struct remote_objects *objects);
 
 /* copy.c */
 /* Whether the manifests for the workers are at hand. If not, they are being fetched. */
@@ -109,6 +109,6 @@ bool is_managed_by_multikueue(const struct job_record *job);
 
 /* job_status.c */
 /* Whether the job has ended on the worker, and does not show that here yet. */
-bool has_unreported_end(const struct job_record *job, const struct objects *objects);
+bool has_unreported_end(const struct job_record *job, const struct remote_objects *objects);
 
 #endif

@@ -93,7 +93,7 @@ static void mark_suspended(cJSON *status, int64_t now)
     json_add_time(condition, "lastTransitionTime", now);
 }
 
-bool has_unreported_end(const struct job_record *job, const struct objects *objects)
+bool has_unreported_end(const struct job_record *job, const struct remote_objects *objects)
 {
     return objects->job && objects->job->record.kind == job->record.kind &&
            objects->job->record.key.name == job->record.key.name && !job->record.object->deleted &&
@@ -108,7 +108,7 @@ static cJSON *wanted_status(const struct dispatcher *dispatcher, const struct jo
     const struct dispatch *dispatch =
         worker ? map_find(&dispatcher->dispatches, &workload->object.key, sizeof(struct key))
                : NULL;
-    struct objects objects = dispatch ? look_at(dispatch, worker) : (struct objects){0};
+    struct remote_objects objects = dispatch ? look_at(dispatch, worker) : (struct objects){0};
     bool is_suspended = span_is(scan_member(span_of(job_spec(job)->spec), "suspend"), "true");
 
     /* A suspended job gets only its end: a start time would make its template immutable. */

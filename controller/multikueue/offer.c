@@ -66,7 +66,7 @@ static bool offer_by_capacity(struct dispatch *dispatch, const struct api_worklo
     bool loading = false;
 
     VEC_FOR_EACH (worker, clusters) {
-        struct objects objects = look_at(dispatch, *worker);
+        struct remote_objects objects = look_at(dispatch, *worker);
         struct condition capacity =
             objects.cache ? worker_cache_capacity(objects.cache) : (struct condition){0};
 
@@ -107,7 +107,7 @@ static void choose_offers(struct dispatch *dispatch, const struct api_workload *
 }
 
 static void send_copy(struct dispatch *dispatch, const struct api_workload *workload, atom worker,
-                      const struct objects *objects)
+                      const struct remote_objects *objects)
 {
     struct remote_workload *remote = remote_workload_for(dispatch, worker);
 
@@ -149,7 +149,7 @@ static void describe_wait(struct dispatch *dispatch, const atom_vec *clusters)
     buf_puts(&text, hopeless ? "No worker can ever admit it as they are set up now"
                              : "Waiting for a worker to admit it");
     VEC_FOR_EACH (worker, clusters) {
-        struct objects objects = look_at(dispatch, *worker);
+        struct remote_objects objects = look_at(dispatch, *worker);
         const struct api_condition *why = why_it_waits(objects.copy);
 
         if (!objects.cache)
@@ -183,7 +183,7 @@ void offer_to_workers(struct dispatch *dispatch, const struct api_workload *work
 
     choose_offers(dispatch, workload, clusters);
     VEC_FOR_EACH (worker, clusters) {
-        struct objects objects = look_at(dispatch, *worker);
+        struct remote_objects objects = look_at(dispatch, *worker);
 
         if (atoms_contain(&dispatch->offered, *worker) &&
             !atoms_contain(&dispatch->desired.nominated, *worker))

@@ -267,7 +267,7 @@ static void delete_object(struct remote_workload *remote, enum kind_id kind,
 }
 
 /* The job goes first, so that it never runs without its Workload. */
-bool remote_workload_clean_up(struct remote_workload *remote, const struct objects *objects)
+bool remote_workload_clean_up(struct remote_workload *remote, const struct remote_objects *objects)
 {
     const struct object *copy = objects->copy ? &objects->copy->object : NULL;
     const struct object *object = objects->job ? objects->job->record.object : copy;

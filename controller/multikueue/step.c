@@ -126,16 +126,16 @@ static const struct job_record *find_remote_job(const struct dispatch *dispatch,
     return leftover;
 }
 
-struct objects look_at(const struct dispatch *dispatch, atom worker)
+struct remote_objects look_at(const struct dispatch *dispatch, atom worker)
 {
     const char *origin = dispatch->dispatcher->options.config->origin;
-    struct objects objects = {.cache = workers_cache(dispatch->dispatcher->workers, worker)};
+    struct remote_objects objects = {.cache = workers_cache(dispatch->dispatcher->workers, worker)};
 
     const struct worker_report *report = workers_report(dispatch->dispatcher->workers, worker);
 
     /* A worker with no CRD for the job can still be asked, and will say so. */
     if (!worker_cache_is_current(objects.cache, KIND_JOB) || report->active.status != TRUTH_TRUE)
-        return (struct objects){0};
+        return (struct remote_objects){0};
 
     const struct workload_record *record =
         store_find(objects.cache->store, KIND_WORKLOAD, dispatch->key);
@@ -195,7 +195,7 @@ static void follow_unseen_worker(const struct subject *subject, atom worker)
 }
 
 /* Why a copy can no longer carry the job, or NULL. */
-static char *find_failure(const struct subject *subject, const struct objects *objects, atom worker)
+static char *find_failure(const struct subject *subject, const struct remote_objects *objects, atom worker)
 {
     const struct api_condition *evicted =
         objects->copy ? conditions_find(&objects->copy->object.conditions, "Evicted") : NULL;
@@ -241,7 +241,7 @@ static void report_running(const struct subject *subject, const struct remote_wo
     subject->dispatch->desired.is_warning = remote->priority_error != NULL;
 }
 
-static void keep_running(const struct subject *subject, const struct objects *objects, atom worker)
+static void keep_running(const struct subject *subject, const struct remote_objects *objects, atom worker)
 {
     const struct api_condition *finished =
         conditions_find(&objects->copy->object.conditions, "Finished");
@@ -262,7 +262,7 @@ static void keep_running(const struct subject *subject, const struct objects *ob
 static void follow_chosen_worker(const struct subject *subject, atom worker)
 {
     struct dispatch *dispatch = subject->dispatch;
-    struct objects objects = look_at(dispatch, worker);
+    struct remote_objects objects = look_at(dispatch, worker);
     struct remote_workload *remote = remote_workload_for(dispatch, worker);
 
     if (!objects.cache || !worker_cache_is_current(objects.cache, dispatch->job_kind)) {
@@ -306,9 +306,12 @@ static void find_a_worker(const struct subject *subject)
     else if (subject->job && subject->config &&
              copies_are_ready(subject->dispatch, subject->workload, subject->job))
         offer_to_workers(subject->dispatch, subject->workload, &subject->config->clusters);
+    else if (subject->job && subject->config) /* As after a restart. The offers stand meanwhile. */
+        VEC_FOR_EACH (worker, &subject->workload->annex->nominated)
+            VEC_PUSH(&subject->dispatch->desired.nominated, atom_ref(*worker));
 }
 
-static bool belongs_on(const struct subject *subject, atom worker, const struct objects *objects)
+static bool belongs_on(const struct subject *subject, atom worker, const struct remote_objects *objects)
 {
     return subject->check && !subject->workload->annex->cluster_name && !objects->is_stale &&
            !objects->job && subject->config && atoms_contain(&subject->config->clusters, worker) &&
@@ -323,7 +326,7 @@ static bool clean_other_workers(const struct subject *subject)
 
     TABLE_FOR_EACH (cluster, dispatch->dispatcher->store, KIND_MULTIKUEUE_CLUSTER, struct record) {
         atom worker = cluster->key.name;
-        struct objects objects = look_at(dispatch, worker);
+        struct remote_objects objects = look_at(dispatch, worker);
 
         if (!objects.cache || belongs_on(subject, worker, &objects))
             continue;
