@@ -10,7 +10,7 @@
 /* Evicted Workloads leave, and new ones that are just like them arrive. Returns how many. */
 static int replace_victims(struct store *store)
 {
-    VEC(struct workload_record *) victims = {0};
+    VEC(const struct workload_record *) victims = {0};
 
     TABLE_FOR_EACH (workload, store, KIND_WORKLOAD, struct workload_record)
         if (workload->eviction)

@@ -3,7 +3,7 @@
 
 #include "../support/scenario.h"
 
-typedef VEC(struct workload_record *) record_vec;
+typedef VEC(const struct workload_record *) record_vec;
 
 static cJSON *describe_admission(const struct workload_record *workload)
 {
