@@ -349,12 +349,11 @@ enum kind_id kind_from_word(struct span word)
                                                        [KIND_STATEFUL_SET] = "sts",
                                                        [KIND_DEPLOYMENT] = "deploy"};
     const char *dot = memchr(word.data, '.', word.size);
-    enum kind_id kind = 0;
 
     word.size = dot ? (size_t)(dot - word.data) : word.size;
-    while (kind < KIND_NONE && !word_is(word, kind_of(kind)->name) &&
-           !word_is(word, kind_of(kind)->plural) &&
-           !(short_names[kind] && word_is(word, short_names[kind])))
-        kind++;
-    return kind;
+    KIND_FOR_EACH(kind)
+    if (word_is(word, kind_of(kind)->name) || word_is(word, kind_of(kind)->plural) ||
+        (short_names[kind] && word_is(word, short_names[kind])))
+        return kind;
+    return KIND_NONE;
 }

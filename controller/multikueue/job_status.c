@@ -108,7 +108,8 @@ static cJSON *wanted_status(const struct dispatcher *dispatcher, const struct jo
     const struct dispatch *dispatch =
         worker ? map_find(&dispatcher->dispatches, &workload->object.key, sizeof(struct key))
                : NULL;
-    struct remote_objects objects = dispatch ? look_at(dispatch, worker) : (struct remote_objects){0};
+    struct remote_objects objects =
+        dispatch ? look_at(dispatch, worker) : (struct remote_objects){0};
     bool is_suspended = span_is(scan_member(span_of(job_spec(job)->spec), "suspend"), "true");
 
     /* A suspended job gets only its end: a start time would make its template immutable. */

@@ -195,7 +195,8 @@ static void follow_unseen_worker(const struct subject *subject, atom worker)
 }
 
 /* Why a copy can no longer carry the job, or NULL. */
-static char *find_failure(const struct subject *subject, const struct remote_objects *objects, atom worker)
+static char *find_failure(const struct subject *subject, const struct remote_objects *objects,
+                          atom worker)
 {
     const struct api_condition *evicted =
         objects->copy ? conditions_find(&objects->copy->object.conditions, "Evicted") : NULL;
@@ -241,7 +242,8 @@ static void report_running(const struct subject *subject, const struct remote_wo
     subject->dispatch->desired.is_warning = remote->priority_error != NULL;
 }
 
-static void keep_running(const struct subject *subject, const struct remote_objects *objects, atom worker)
+static void keep_running(const struct subject *subject, const struct remote_objects *objects,
+                         atom worker)
 {
     const struct api_condition *finished =
         conditions_find(&objects->copy->object.conditions, "Finished");
@@ -311,7 +313,8 @@ static void find_a_worker(const struct subject *subject)
             VEC_PUSH(&subject->dispatch->desired.nominated, atom_ref(*worker));
 }
 
-static bool belongs_on(const struct subject *subject, atom worker, const struct remote_objects *objects)
+static bool belongs_on(const struct subject *subject, atom worker,
+                       const struct remote_objects *objects)
 {
     return subject->check && !subject->workload->annex->cluster_name && !objects->is_stale &&
            !objects->job && subject->config && atoms_contain(&subject->config->clusters, worker) &&

@@ -7,8 +7,8 @@ static struct time_text time_now(const struct server *server)
     return time_format(env_wall(&server->world->env));
 }
 
-void set_conditions(struct server *server, const char *plural, const cJSON *object, const char *fields,
-                    const char *const *conditions)
+void set_conditions(struct server *server, const char *plural, const cJSON *object,
+                    const char *fields, const char *const *conditions)
 {
     const cJSON *old = json_at(object, "status.conditions");
     cJSON *list = old ? cJSON_Duplicate(old, true) : cJSON_CreateArray();
@@ -28,7 +28,8 @@ void set_conditions(struct server *server, const char *plural, const cJSON *obje
         free(copy);
     }
 
-    char *text = json_finish(list), *body = xasprintf("{\"status\":{%s\"conditions\":%s}}", fields, text);
+    char *text = json_finish(list),
+         *body = xasprintf("{\"status\":{%s\"conditions\":%s}}", fields, text);
     world_note(server->world, "%s: PATCH %s/%s %s", server->name, plural, name_of(object), body);
     server_write(server, "PATCH", (struct target){plural, name_of(object), true}, body, NULL);
     free(body);
@@ -64,9 +65,13 @@ static void create_pod(struct server *server, const cJSON *job)
 
     json_add_string(metadata, "name", name);
     json_add_string(metadata, "namespace", "default");
-    cJSON_AddItemToArray(cJSON_AddArrayToObject(metadata, "finalizers"), cJSON_CreateString("kubelet"));
-    json_add_string(json_append_object(cJSON_AddArrayToObject(metadata, "ownerReferences"), name_of(job)), "uid", uid_of(job));
-    json_add_string(json_get(pod, "spec"), "nodeName", json_get_string(json_at(pod, "spec.nodeSelector"), "pool"));
+    cJSON_AddItemToArray(cJSON_AddArrayToObject(metadata, "finalizers"),
+                         cJSON_CreateString("kubelet"));
+    json_add_string(
+        json_append_object(cJSON_AddArrayToObject(metadata, "ownerReferences"), name_of(job)),
+        "uid", uid_of(job));
+    json_add_string(json_get(pod, "spec"), "nodeName",
+                    json_get_string(json_at(pod, "spec.nodeSelector"), "pool"));
     json_set_at(pod, "status.phase", cJSON_CreateString("Running"));
 
     char *body = json_finish(pod);
@@ -88,7 +93,8 @@ void pod_succeed(struct server *server, const cJSON *pod)
 
     if (!job || is_deleted(pod))
         return;
-    server_do(server, "PATCH", (struct target){"jobs", name_of(job), true}, "{'status':{'succeeded':%" PRId64 "}}",
+    server_do(server, "PATCH", (struct target){"jobs", name_of(job), true},
+              "{'status':{'succeeded':%" PRId64 "}}",
               json_get_int(json_get(job, "status"), "succeeded", 0) + 1);
     delete_object(server, "pods", pod);
 }
@@ -97,7 +103,8 @@ static void run_job(struct server *server, const cJSON *job)
 {
     const cJSON *spec = json_get(job, "spec"), *status = json_get(job, "status");
     int64_t left = json_get_int(spec, "completions", 1) - json_get_int(status, "succeeded", 0);
-    int64_t wanted = job_runs_here(job) ? MIN(json_get_int(spec, "parallelism", 1), left) : 0, active = 0;
+    int64_t wanted = job_runs_here(job) ? MIN(json_get_int(spec, "parallelism", 1), left) : 0,
+            active = 0;
 
     OBJECTS_FOR_EACH (pod, server, "pods")
         if (string_equal(owner_of(pod), uid_of(job)) && !is_deleted(pod) && ++active > wanted)
@@ -105,10 +112,12 @@ static void run_job(struct server *server, const cJSON *job)
     for (; active < wanted; active++)
         create_pod(server, job);
     if (left <= 0 && !job_has_ended(job))
-        set_conditions(server, "jobs", job, "\"active\":0,\"ready\":0,", CONDITIONS("Complete=True:Done"));
+        set_conditions(server, "jobs", job, "\"active\":0,\"ready\":0,",
+                       CONDITIONS("Complete=True:Done"));
     else if (json_get_int(status, "active", 0) != wanted)
         server_do(server, "PATCH", (struct target){"jobs", name_of(job), true},
-                  "{'status':{'active':%" PRId64 ",'ready':%" PRId64 ",'startTime':'%s'}}", wanted, wanted, time_now(server).text);
+                  "{'status':{'active':%" PRId64 ",'ready':%" PRId64 ",'startTime':'%s'}}", wanted,
+                  wanted, time_now(server).text);
 }
 
 /* ---- Workloads ---- */
@@ -122,7 +131,8 @@ static void answer_check(struct server *server, const cJSON *workload)
     server_do(server, "PATCH", (struct target){"workloads", name_of(workload), true},
               "{'status':{'admissionChecks':[{'name':'approval','state':'%s','message':'',"
               "'requeueAfterSeconds':%d,'lastTransitionTime':'%s'}]}}",
-              fault_one_in(server->world, 3) ? "Retry" : "Ready", (int)pick(server->world, 0, 25), time_now(server).text);
+              fault_one_in(server->world, 3) ? "Retry" : "Ready", (int)pick(server->world, 0, 25),
+              time_now(server).text);
 }
 
 static void run_workload(struct server *server, const cJSON *workload)
@@ -142,7 +152,8 @@ void controllers_run(struct server *server)
 {
     OBJECTS_FOR_EACH (pod, server, "pods") {
         if (is_deleted(pod))
-            server_do(server, "PATCH", (struct target){"pods", .name = name_of(pod)}, "{'metadata':{'finalizers':null}}");
+            server_do(server, "PATCH", (struct target){"pods", .name = name_of(pod)},
+                      "{'metadata':{'finalizers':null}}");
         else if (!find_job(server, owner_of(pod)))
             delete_object(server, "pods", pod);
     }

@@ -15,9 +15,10 @@ bool job_runs_here(const cJSON *job);
 /* The kubelet's part, and the Job controller's count. */
 void pod_succeed(struct server *server, const cJSON *pod);
 
-/* Sets conditions, and merges `fields` into the status. Each of `conditions` is "Type=Status:Reason". */
-void set_conditions(struct server *server, const char *plural, const cJSON *object, const char *fields,
-                    const char *const *conditions);
+/* Sets conditions, and merges `fields` into the status. Each of `conditions` is
+ * "Type=Status:Reason". */
+void set_conditions(struct server *server, const char *plural, const cJSON *object,
+                    const char *fields, const char *const *conditions);
 
 #define CONDITIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

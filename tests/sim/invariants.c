@@ -26,7 +26,8 @@ static const cJSON *first(const cJSON *object, const char *path)
 static int64_t cpus_of_a_pod(const cJSON *workload)
 {
     const cJSON *container = first(first(workload, "spec.podSets"), "template.spec.containers");
-    return strtoll(or_empty(json_get_string(json_at(container, "resources.requests"), "cpu")), NULL, 10);
+    return strtoll(or_empty(json_get_string(json_at(container, "resources.requests"), "cpu")), NULL,
+                   10);
 }
 
 static int64_t pods_needed(const cJSON *workload)
@@ -48,9 +49,11 @@ static struct sums add_up(const struct scenario *scenario, int flavor)
         const cJSON *admission = json_at(workload, "status.admission");
         const cJSON *assigned = first(admission, "podSetAssignments");
 
-        if (holds_quota(workload) && *or_empty(json_get_string(json_get(assigned, "flavors"), "cpu")) == 'a' + flavor)
+        if (holds_quota(workload) &&
+            *or_empty(json_get_string(json_get(assigned, "flavors"), "cpu")) == 'a' + flavor)
             sums.usage[member_named(scenario, json_get_string(admission, "clusterQueue"))] +=
-                cpus_of_a_pod(workload) * MIN(json_get_int(assigned, "count", 0), pods_needed(workload));
+                cpus_of_a_pod(workload) *
+                MIN(json_get_int(assigned, "count", 0), pods_needed(workload));
     }
     for (int i = scenario->member_count; i-- > 0;) {
         const struct sim_member *member = &scenario->members[i];
@@ -75,8 +78,9 @@ char *check_limits(const struct scenario *scenario)
             int64_t beyond = i ? scenario->members[i].borrowing_limit : 0;
 
             if (beyond != UNLIMITED && sums.usage[i] > sums.quota[i] + beyond)
-                return xasprintf("%s has %" PRId64 " CPUs reserved in flavor %c, and its limit is %" PRId64,
-                                 scenario->members[i].name, sums.usage[i], 'a' + flavor, sums.quota[i] + beyond);
+                return xasprintf(
+                    "%s has %" PRId64 " CPUs reserved in flavor %c, and its limit is %" PRId64,
+                    scenario->members[i].name, sums.usage[i], 'a' + flavor, sums.quota[i] + beyond);
         }
     }
     return NULL;
@@ -84,10 +88,12 @@ char *check_limits(const struct scenario *scenario)
 
 static const cJSON *workload_of(struct server *server, const cJSON *job)
 {
-    const char *prebuilt = json_get_string(json_at(job, "metadata.labels"), "kueue.x-k8s.io/prebuilt-workload-name");
+    const char *prebuilt =
+        json_get_string(json_at(job, "metadata.labels"), "kueue.x-k8s.io/prebuilt-workload-name");
 
     OBJECTS_FOR_EACH (workload, server, "workloads")
-        if (string_equal(owner_of(workload), uid_of(job)) || string_equal(name_of(workload), prebuilt))
+        if (string_equal(owner_of(workload), uid_of(job)) ||
+            string_equal(name_of(workload), prebuilt))
             return workload;
     return NULL;
 }
@@ -98,7 +104,8 @@ char *check_jobs_are_admitted(struct server *server)
         const cJSON *workload = job_runs_here(job) ? workload_of(server, job) : NULL;
 
         if (job_runs_here(job) && !(holds_quota(workload) && holds(workload, "Admitted")))
-            return xasprintf("Job %s runs on %s with no admitted Workload", name_of(job), server->name);
+            return xasprintf("Job %s runs on %s with no admitted Workload", name_of(job),
+                             server->name);
     }
     return NULL;
 }
@@ -140,10 +147,13 @@ char *check_nothing_that_fits_waits(const struct scenario *scenario)
         struct sums sums = add_up(scenario, flavor);
 
         OBJECTS_FOR_EACH (workload, scenario->server, "workloads") {
-            int queue = member_named(scenario, json_get_string(json_get(workload, "spec"), "queueName"));
-            int64_t pods = MIN(pods_needed(workload), json_get_int(first(workload, "spec.podSets"), "minCount", INT32_MAX));
+            int queue =
+                member_named(scenario, json_get_string(json_get(workload, "spec"), "queueName"));
+            int64_t pods = MIN(pods_needed(workload), json_get_int(first(workload, "spec.podSets"),
+                                                                   "minCount", INT32_MAX));
             bool waits = !json_at(workload, "status.admission") && !holds(workload, "Finished") &&
-                         !cJSON_IsFalse(json_at(workload, "spec.active")) && !scenario->members[queue].is_stopped;
+                         !cJSON_IsFalse(json_at(workload, "spec.active")) &&
+                         !scenario->members[queue].is_stopped;
 
             if (waits && pods * cpus_of_a_pod(workload) <= available(scenario, &sums, queue))
                 return xasprintf("Workload %s fits, and waits", name_of(workload));
@@ -156,25 +166,31 @@ char *check_nothing_is_half_done(struct server *server)
 {
     OBJECTS_FOR_EACH (workload, server, "workloads") {
         if (is_deleted(workload))
-            return xasprintf("Workload %s on %s is stuck in deletion", name_of(workload), server->name);
+            return xasprintf("Workload %s on %s is stuck in deletion", name_of(workload),
+                             server->name);
         if (holds_quota(workload) && holds(workload, "Evicted"))
-            return xasprintf("Workload %s on %s is evicted, and keeps its quota", name_of(workload), server->name);
+            return xasprintf("Workload %s on %s is evicted, and keeps its quota", name_of(workload),
+                             server->name);
     }
     OBJECTS_FOR_EACH (job, server, "jobs") {
         const cJSON *workload = workload_of(server, job);
         bool should_run = holds_quota(workload) && holds(workload, "Admitted");
 
         if (job_has_ended(job) && holds_quota(workload))
-            return xasprintf("Job %s on %s has ended, and keeps its quota", name_of(job), server->name);
-        if (!job_has_ended(job) && (!workload || should_run == cJSON_IsTrue(json_at(job, "spec.suspend"))))
-            return xasprintf("Job %s on %s does not follow its Workload", name_of(job), server->name);
+            return xasprintf("Job %s on %s has ended, and keeps its quota", name_of(job),
+                             server->name);
+        if (!job_has_ended(job) &&
+            (!workload || should_run == cJSON_IsTrue(json_at(job, "spec.suspend"))))
+            return xasprintf("Job %s on %s does not follow its Workload", name_of(job),
+                             server->name);
     }
     return NULL;
 }
 
 char *check_nothing_is_left(struct server *server, bool is_worker)
 {
-    static const char *const plurals[] = {"jobs", "pods", "workloads", "clusterqueues", "resourceflavors", "admissionchecks"};
+    static const char *const plurals[] = {
+        "jobs", "pods", "workloads", "clusterqueues", "resourceflavors", "admissionchecks"};
 
     for (size_t i = 0; i < (is_worker ? 3 : ARRAY_SIZE(plurals)); i++)
         OBJECTS_FOR_EACH (object, server, plurals[i])

@@ -17,7 +17,8 @@ static const struct flag flags[] = {
     {"seed", FLAG_COUNT, offsetof(struct settings, seed), "N", "1", .help = "The first seed."},
     {"seeds", FLAG_COUNT, offsetof(struct settings, seeds), "N", "1", .help = "How many to run."},
     {"verbose", FLAG_SWITCH, offsetof(struct settings, verbose), .help = "Print all that happens."},
-    {"keep-going", FLAG_SWITCH, offsetof(struct settings, keep_going), .help = "Go on after a failure, with no transcripts."},
+    {"keep-going", FLAG_SWITCH, offsetof(struct settings, keep_going),
+     .help = "Go on after a failure, with no transcripts."},
     {0},
 };
 
@@ -61,6 +62,7 @@ int main(int argc, char **argv)
     log_configure(settings.verbose ? LEVEL_WARN : LEVEL_OFF, 0);
     for (; count < settings.seeds && (!failures || settings.keep_going); count++)
         failures += !run_seed(&settings, settings.seed + count, &digest);
-    printf("%" PRId64 " seeds from %" PRId64 ", %" PRId64 " failed, digest %016" PRIx64 "\n", count, settings.seed, failures, digest);
+    printf("%" PRId64 " seeds from %" PRId64 ", %" PRId64 " failed, digest %016" PRIx64 "\n", count,
+           settings.seed, failures, digest);
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -105,7 +105,8 @@ static void feed_watch(struct exchange *exchange)
 
     /* Each kind has its own watch, so this reorders events across kinds. */
     if (fault_one_in(world, 25))
-        exchange->stalled_until = world->now + pick(world, 100, one_in(world, 3) ? 30 * SECOND : 2 * SECOND);
+        exchange->stalled_until =
+            world->now + pick(world, 100, one_in(world, 3) ? 30 * SECOND : 2 * SECOND);
 
     int64_t wait = MAX(exchange->stalled_until, exchange->network->cut_until) - world->now;
     if (wait > 0 || fault_one_in(world, 100)) {
@@ -147,7 +148,8 @@ static void open_watch(struct exchange *exchange)
     answer_with(exchange, 200, parameter(exchange, "timeoutSeconds=") * SECOND);
     /* The only watch with a field selector is for Kueue's Lease, which never exists. */
     if (!strstr(exchange->path, "fieldSelector=")) {
-        list_append(&server_collection(server, exchange->target.plural)->watches, &exchange->watch_link);
+        list_append(&server_collection(server, exchange->target.plural)->watches,
+                    &exchange->watch_link);
         timer_start(exchange->work, latency(server->world));
     }
 }
@@ -158,7 +160,8 @@ static char *list_objects(const struct exchange *exchange)
 {
     struct buf text = {0};
 
-    buf_printf(&text, "{\"metadata\":{\"resourceVersion\":\"%u\"},\"items\":[", (unsigned)exchange->server->history.count);
+    buf_printf(&text, "{\"metadata\":{\"resourceVersion\":\"%u\"},\"items\":[",
+               (unsigned)exchange->server->history.count);
     OBJECTS_FOR_EACH (object, exchange->server, exchange->target.plural) {
         char *item = strstr(exchange->path, "fieldSelector=") ? NULL : json_print(object);
 
@@ -173,7 +176,8 @@ static char *list_objects(const struct exchange *exchange)
 static int read_objects(struct exchange *exchange)
 {
     struct target target = exchange->target;
-    const cJSON *object = target.name ? server_get(exchange->server, target.plural, target.name) : NULL;
+    const cJSON *object =
+        target.name ? server_get(exchange->server, target.plural, target.name) : NULL;
 
     if (!target.plural)
         exchange->text = xstrdup("{\"gitVersion\":\"v1\",\"groups\":[],\"resources\":[]}");
@@ -197,11 +201,13 @@ static int write_object(struct exchange *exchange)
     bool is_lease = string_equal(target.plural, "leases");
     if (!is_lease) {
         world->last_write = world->now;
-        world_note(world, "%s: %s %s %s/%s%s %s", exchange->server->name, exchange->network->name, exchange->call.method, target.plural,
-                   or_empty(target.name), exchange->loses_answer ? " (answer lost)" : "", exchange->body);
+        world_note(world, "%s: %s %s %s/%s%s %s", exchange->server->name, exchange->network->name,
+                   exchange->call.method, target.plural, or_empty(target.name),
+                   exchange->loses_answer ? " (answer lost)" : "", exchange->body);
     }
 
-    int status = server_write(exchange->server, exchange->call.method, target, exchange->body, &exchange->text);
+    int status = server_write(exchange->server, exchange->call.method, target, exchange->body,
+                              &exchange->text);
     if (status != 200 && !is_lease)
         world_note(world, "    refused with %d", status);
     return status;
@@ -222,7 +228,9 @@ static void on_work(void *exchange_)
     else if (strstr(exchange->path, "watch=true"))
         open_watch(exchange);
     else
-        answer_with(exchange, exchange->call.method ? write_object(exchange) : read_objects(exchange), latency(world));
+        answer_with(exchange,
+                    exchange->call.method ? write_object(exchange) : read_objects(exchange),
+                    latency(world));
     end_if_over(exchange);
 }
 
@@ -280,14 +288,16 @@ static struct kube_request *send_request(struct kube_client *base, const struct 
     struct world *world = client->server->world;
     struct exchange *exchange = xmalloc(sizeof *exchange);
 
-    *exchange = (struct exchange){{base}, .network = client->network, .server = client->server, .call = *call,
-                                  .path = xstrdup(call->path), .body = with_namespace(call->path, call->body)};
+    *exchange = (struct exchange){
+        {base},        .network = client->network,  .server = client->server,
+        .call = *call, .path = xstrdup(call->path), .body = with_namespace(call->path, call->body)};
     exchange->work = timer_new(&world->env, on_work, exchange);
     exchange->answer = timer_new(&world->env, on_answer, exchange);
     list_append(&client->network->exchanges, &exchange->link);
     find_target(exchange);
     if (call->method) {
-        world->digest = hash_bytes(call->path, strlen(call->path), world->digest + (uint64_t)world->now);
+        world->digest =
+            hash_bytes(call->path, strlen(call->path), world->digest + (uint64_t)world->now);
         world->digest = hash_bytes(call->body, strlen(call->body), world->digest);
     }
     timer_start(exchange->answer, call->timeout ? call->timeout : call->silence);

@@ -59,8 +59,9 @@ static void on_changed(void *cluster_, struct collection *collection)
     struct run *run = cluster->run;
 
     network_notify(collection);
-    if (!cluster->is_built || !(string_equal(collection->plural, "workloads") ||
-                                string_equal(collection->plural, "jobs") || string_equal(collection->plural, "pods")))
+    if (!cluster->is_built ||
+        !(string_equal(collection->plural, "workloads") ||
+          string_equal(collection->plural, "jobs") || string_equal(collection->plural, "pods")))
         return;
     timer_hasten(cluster->controllers, pick(run->world, 10, SECOND));
     require(run, check_jobs_are_admitted(&cluster->server));
@@ -87,7 +88,8 @@ static struct cluster *add_cluster(struct run *run, const char *name)
 
 /* ---- Processes ---- */
 
-static struct kube_client *connect_to_worker(void *process_, struct span kubeconfig, char **error UNUSED, bool *is_insecure UNUSED)
+static struct kube_client *connect_to_worker(void *process_, struct span kubeconfig,
+                                             char **error UNUSED, bool *is_insecure UNUSED)
 {
     struct process *process = process_;
     bool is_east = kubeconfig.data[0] == 'e';
@@ -116,7 +118,8 @@ static void start_process(void *process_)
 {
     struct process *process = process_;
     struct world *world = process->run->world;
-    struct manager_options options = {{connect_to_worker, process}, on_leadership_changed, on_stopped, process};
+    struct manager_options options = {
+        {connect_to_worker, process}, on_leadership_changed, on_stopped, process};
 
     world_note(world, "%s starts", process->network.name);
     string_replace(&process->identity, xasprintf("%s-%d", process->network.name, (int)world->now));
@@ -137,10 +140,12 @@ static void kill_process(void *process_)
     kube_client_free(process->client);
     process->manager = NULL;
     timer_stop(process->exit);
-    timer_start(process->restart, process->config.leader_elect ? pick(world, 0, 5 * SECOND) : RESTART_WITH_NO_LEASE);
+    timer_start(process->restart,
+                process->config.leader_elect ? pick(world, 0, 5 * SECOND) : RESTART_WITH_NO_LEASE);
 }
 
-static void add_process(struct run *run, struct cluster *cluster, const char *name, const struct config *config)
+static void add_process(struct run *run, struct cluster *cluster, const char *name,
+                        const struct config *config)
 {
     struct process *process = &run->processes[run->process_count++];
 
@@ -245,7 +250,8 @@ static void compare_with_a_fresh_start(struct run *run)
 
 static void tear_down(struct run *run)
 {
-    for (struct process *process = run->processes; process < run->processes + run->process_count; process++) {
+    for (struct process *process = run->processes; process < run->processes + run->process_count;
+         process++) {
         kill_process(process);
         network_destroy(&process->network);
         timer_free(process->exit);

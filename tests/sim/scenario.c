@@ -6,7 +6,8 @@
 #include "cohortd/kubeconfig.h"
 #include "controllers.h"
 
-#define CREATE(server, kinds, ...) server_do(server, "POST", (struct target){.plural = (kinds)}, __VA_ARGS__)
+#define CREATE(server, kinds, ...) \
+    server_do(server, "POST", (struct target){.plural = (kinds)}, __VA_ARGS__)
 #define POD_SPEC "{'containers':[{'name':'main','resources':{'requests':{'cpu':'%d'}}}]}"
 #define CLASSES 3
 
@@ -17,7 +18,9 @@ static const char *one_of(struct world *world, const char *const *words, size_t 
     return words[pick(world, 0, (int64_t)count - 1)];
 }
 
-#define ONE_OF(world, ...) one_of(world, (const char *const[]){__VA_ARGS__}, ARRAY_SIZE(((const char *const[]){__VA_ARGS__})))
+#define ONE_OF(world, ...)                            \
+    one_of(world, (const char *const[]){__VA_ARGS__}, \
+           ARRAY_SIZE(((const char *const[]){__VA_ARGS__})))
 
 static char *resource_groups(const struct sim_member *member, int flavor_count)
 {
@@ -25,7 +28,8 @@ static char *resource_groups(const struct sim_member *member, int flavor_count)
 
     buf_puts(&text, "'resourceGroups':[{'coveredResources':['cpu'],'flavors':[");
     for (int i = 0; i < MIN(flavor_count, MAX_FLAVORS); i++) {
-        buf_printf(&text, "%s{'name':'%s','resources':[{'name':'cpu','nominalQuota':%" PRId64, i ? "," : "", flavors[i], member->nominal);
+        buf_printf(&text, "%s{'name':'%s','resources':[{'name':'cpu','nominalQuota':%" PRId64,
+                   i ? "," : "", flavors[i], member->nominal);
         if (member->borrowing_limit != UNLIMITED)
             buf_printf(&text, ",'borrowingLimit':%" PRId64, member->borrowing_limit);
         if (member->lending_limit != UNLIMITED)
@@ -40,9 +44,13 @@ static void add_basics(struct server *server)
 {
     CREATE(server, "namespaces", "{'metadata':{'name':'default'}}");
     for (int i = 0; i < MAX_FLAVORS; i++) {
-        CREATE(server, "resourceflavors", "{'metadata':{'name':'%s'},'spec':{'nodeLabels':{'pool':'%s'}}}", flavors[i], flavors[i]);
-        CREATE(server, "nodes", "{'metadata':{'name':'%s','labels':{'pool':'%s'}},'status':{'allocatable':"
-               "{'cpu':'64','pods':'99'},'conditions':[{'type':'Ready','status':'True'}]}}", flavors[i], flavors[i]);
+        CREATE(server, "resourceflavors",
+               "{'metadata':{'name':'%s'},'spec':{'nodeLabels':{'pool':'%s'}}}", flavors[i],
+               flavors[i]);
+        CREATE(server, "nodes",
+               "{'metadata':{'name':'%s','labels':{'pool':'%s'}},'status':{'allocatable':"
+               "{'cpu':'64','pods':'99'},'conditions':[{'type':'Ready','status':'True'}]}}",
+               flavors[i], flavors[i]);
     }
     for (int i = 0; i < CLASSES; i++)
         CREATE(server, "workloadpriorityclasses", "{'metadata':{'name':'p%d'},'value':%d}", i, i);
@@ -50,10 +58,13 @@ static void add_basics(struct server *server)
 
 static void add_local_queue(struct server *server, const char *name, const char *cluster_queue)
 {
-    CREATE(server, "localqueues", "{'metadata':{'name':'%s','namespace':'default'},'spec':{'clusterQueue':'%s'}}", name, cluster_queue);
+    CREATE(server, "localqueues",
+           "{'metadata':{'name':'%s','namespace':'default'},'spec':{'clusterQueue':'%s'}}", name,
+           cluster_queue);
 }
 
-static void add_queue(const struct scenario *scenario, const struct sim_member *queue, const char *quota)
+static void add_queue(const struct scenario *scenario, const struct sim_member *queue,
+                      const char *quota)
 {
     struct server *server = scenario->server;
     const char *checks = ONE_OF(server->world, "", "", "{'name':'approval'}");
@@ -61,10 +72,13 @@ static void add_queue(const struct scenario *scenario, const struct sim_member *
     const char *reclaim = ONE_OF(server->world, "Never", "LowerPriority", "Any");
 
     CREATE(server, "clusterqueues",
-           "{'metadata':{'name':'%s'},'spec':{'cohortName':'%s','namespaceSelector':{},%s,'queueingStrategy':'%s',"
-           "'preemption':{'withinClusterQueue':'%s','reclaimWithinCohort':'%s'},'admissionChecksStrategy':{'admissionChecks':[%s]}}}",
-           queue->name, scenario->members[queue->parent].name, quota, queue->is_strict ? "StrictFIFO" : "BestEffortFIFO",
-           within, reclaim, scenario->has_workers ? "{'name':'multikueue'}" : checks);
+           "{'metadata':{'name':'%s'},'spec':{'cohortName':'%s','namespaceSelector':{},%s,'"
+           "queueingStrategy':'%s',"
+           "'preemption':{'withinClusterQueue':'%s','reclaimWithinCohort':'%s'},'"
+           "admissionChecksStrategy':{'admissionChecks':[%s]}}}",
+           queue->name, scenario->members[queue->parent].name, quota,
+           queue->is_strict ? "StrictFIFO" : "BestEffortFIFO", within, reclaim,
+           scenario->has_workers ? "{'name':'multikueue'}" : checks);
     add_local_queue(server, queue->name, queue->name);
 }
 
@@ -85,9 +99,12 @@ static void add_member(struct scenario *scenario, int index, int cohorts)
     if (member->is_queue)
         add_queue(scenario, member, quota);
     else if (index)
-        CREATE(scenario->server, "cohorts", "{'metadata':{'name':'%s'},'spec':{'parentName':'%s',%s}}", member->name, scenario->members[member->parent].name, quota);
+        CREATE(scenario->server, "cohorts",
+               "{'metadata':{'name':'%s'},'spec':{'parentName':'%s',%s}}", member->name,
+               scenario->members[member->parent].name, quota);
     else
-        CREATE(scenario->server, "cohorts", "{'metadata':{'name':'%s'},'spec':{%s}}", member->name, quota);
+        CREATE(scenario->server, "cohorts", "{'metadata':{'name':'%s'},'spec':{%s}}", member->name,
+               quota);
     free(quota);
 }
 
@@ -99,32 +116,42 @@ void scenario_build(struct scenario *scenario, struct server *server, bool has_w
     scenario->flavor_count = one_in(server->world, 3) ? 2 : 1;
     scenario->member_count = cohorts + (int)pick(server->world, 1, MAX_MEMBERS - 3);
     add_basics(server);
-    CREATE(server, "admissionchecks", "{'metadata':{'name':'approval'},'spec':{'controllerName':'example.com/approval'},"
+    CREATE(server, "admissionchecks",
+           "{'metadata':{'name':'approval'},'spec':{'controllerName':'example.com/approval'},"
            "'status':{'conditions':[{'type':'Active','status':'True'}]}}");
     for (int i = 0; i < scenario->member_count; i++)
         add_member(scenario, i, cohorts);
     if (!has_workers)
         return;
-    CREATE(server, "multikueueconfigs", "{'metadata':{'name':'all'},'spec':{'clusters':['east','west']}}");
-    CREATE(server, "admissionchecks", "{'metadata':{'name':'multikueue'},'spec':{'controllerName':'kueue.x-k8s.io/multikueue',"
+    CREATE(server, "multikueueconfigs",
+           "{'metadata':{'name':'all'},'spec':{'clusters':['east','west']}}");
+    CREATE(server, "admissionchecks",
+           "{'metadata':{'name':'multikueue'},'spec':{'controllerName':'kueue.x-k8s.io/multikueue',"
            "'parameters':{'apiGroup':'kueue.x-k8s.io','kind':'MultiKueueConfig','name':'all'}}}");
 }
 
 void scenario_add_worker(const struct scenario *scenario, struct server *worker)
 {
-    char *quota = resource_groups(&(struct sim_member){.nominal = pick(worker->world, 2, 8), UNLIMITED, UNLIMITED}, 1);
+    char *quota = resource_groups(
+        &(struct sim_member){.nominal = pick(worker->world, 2, 8), UNLIMITED, UNLIMITED}, 1);
     /* The simulator's kubeconfig is just the name of a cluster. */
     char *kubeconfig = base64_encode(span_of(worker->name));
 
     add_basics(worker);
-    CREATE(worker, "clusterqueues", "{'metadata':{'name':'all'},'spec':{'namespaceSelector':{},%s,"
-           "'preemption':{'withinClusterQueue':'LowerPriority'}}}", quota);
+    CREATE(worker, "clusterqueues",
+           "{'metadata':{'name':'all'},'spec':{'namespaceSelector':{},%s,"
+           "'preemption':{'withinClusterQueue':'LowerPriority'}}}",
+           quota);
     for (int i = 0; i < scenario->member_count; i++)
         if (scenario->members[i].is_queue)
             add_local_queue(worker, scenario->members[i].name, "all");
-    CREATE(scenario->server, "secrets", "{'metadata':{'name':'%s','namespace':'cohortd-system'},'data':{'kubeconfig':'%s'}}", worker->name, kubeconfig);
-    CREATE(scenario->server, "multikueueclusters", "{'metadata':{'name':'%s'},'spec':{'clusterSource':{'kubeConfig':"
-           "{'locationType':'Secret','location':'%s'}}}}", worker->name, worker->name);
+    CREATE(scenario->server, "secrets",
+           "{'metadata':{'name':'%s','namespace':'cohortd-system'},'data':{'kubeconfig':'%s'}}",
+           worker->name, kubeconfig);
+    CREATE(scenario->server, "multikueueclusters",
+           "{'metadata':{'name':'%s'},'spec':{'clusterSource':{'kubeConfig':"
+           "{'locationType':'Secret','location':'%s'}}}}",
+           worker->name, worker->name);
     free(kubeconfig);
     free(quota);
 }
@@ -134,13 +161,15 @@ void scenario_add_worker(const struct scenario *scenario, struct server *worker)
 static const cJSON *pick_object(struct server *server, const char *plural)
 {
     const cJSON *objects = server_collection(server, plural)->objects;
-    return cJSON_GetArrayItem(objects, (int)pick(server->world, 0, MAX(0, cJSON_GetArraySize(objects) - 1)));
+    return cJSON_GetArrayItem(objects,
+                              (int)pick(server->world, 0, MAX(0, cJSON_GetArraySize(objects) - 1)));
 }
 
 static struct sim_member *pick_queue(struct scenario *scenario)
 {
     for (;;) {
-        struct sim_member *member = &scenario->members[pick(scenario->server->world, 0, scenario->member_count - 1)];
+        struct sim_member *member =
+            &scenario->members[pick(scenario->server->world, 0, scenario->member_count - 1)];
 
         if (member->is_queue)
             return member;
@@ -156,17 +185,27 @@ static void submit(struct scenario *scenario)
     bool is_flexible = one_in(server->world, 5);
 
     if (!scenario->has_workers && one_in(server->world, 3)) {
-        CREATE(server, "workloads", "{'metadata':{'name':'bare-%u','namespace':'default'},'spec':{'queueName':'%s','priority':%d,"
-               "'podSets':[{'name':'main','count':%d,'template':{'spec':" POD_SPEC "}}]}}", ++scenario->names_used, queue, priority, pods, cpu);
+        CREATE(server, "workloads",
+               "{'metadata':{'name':'bare-%u','namespace':'default'},'spec':{'queueName':'%s','"
+               "priority':%d,"
+               "'podSets':[{'name':'main','count':%d,'template':{'spec':" POD_SPEC "}}]}}",
+               ++scenario->names_used, queue, priority, pods, cpu);
         return;
     }
     /* Some names are used again, while what had them before may still be leaving. */
-    unsigned number = one_in(server->world, 6) ? (unsigned)pick(server->world, 0, scenario->names_used) : ++scenario->names_used;
-    CREATE(server, "jobs", "{'apiVersion':'batch/v1','kind':'Job','metadata':{'name':'j%u','namespace':'default','labels':"
-           "{'kueue.x-k8s.io/queue-name':'%s','kueue.x-k8s.io/priority-class':'p%d'},'annotations':{%s}},"
-           "'spec':{'suspend':true,%s'parallelism':%d,'completions':%d,'template':{'spec':" POD_SPEC "}}}",
+    unsigned number = one_in(server->world, 6)
+                          ? (unsigned)pick(server->world, 0, scenario->names_used)
+                          : ++scenario->names_used;
+    CREATE(server, "jobs",
+           "{'apiVersion':'batch/"
+           "v1','kind':'Job','metadata':{'name':'j%u','namespace':'default','labels':"
+           "{'kueue.x-k8s.io/queue-name':'%s','kueue.x-k8s.io/"
+           "priority-class':'p%d'},'annotations':{%s}},"
+           "'spec':{'suspend':true,%s'parallelism':%d,'completions':%d,'template':{'spec':" POD_SPEC
+           "}}}",
            number, queue, priority, is_flexible ? "'kueue.x-k8s.io/job-min-parallelism':'1'" : "",
-           scenario->has_workers ? "'managedBy':'kueue.x-k8s.io/multikueue'," : "", pods, pods, cpu);
+           scenario->has_workers ? "'managedBy':'kueue.x-k8s.io/multikueue'," : "", pods, pods,
+           cpu);
 }
 
 static void change_job(struct server *server)
@@ -177,7 +216,8 @@ static void change_job(struct server *server)
     if (job && one_in(server->world, 2))
         server_do(server, "DELETE", target, "{}");
     else if (job)
-        server_do(server, "PATCH", target, "{'metadata':{'labels':{'kueue.x-k8s.io/priority-class':'p%d'}}}",
+        server_do(server, "PATCH", target,
+                  "{'metadata':{'labels':{'kueue.x-k8s.io/priority-class':'p%d'}}}",
                   (int)pick(server->world, 0, CLASSES - 1));
 }
 
@@ -193,7 +233,8 @@ static void change_workload(struct server *server)
     else if (starts_with(target.name, "bare-") && holds(workload, "Admitted"))
         set_conditions(server, "workloads", workload, "", CONDITIONS("Finished=True:Succeeded"));
     else
-        server_do(server, "PATCH", target, "{'spec':{'active':%s}}", cJSON_IsFalse(json_at(workload, "spec.active")) ? "true" : "false");
+        server_do(server, "PATCH", target, "{'spec':{'active':%s}}",
+                  cJSON_IsFalse(json_at(workload, "spec.active")) ? "true" : "false");
 }
 
 /* A quota is never lowered: a decision that is on its way could then rightly break the new one. */
@@ -205,7 +246,8 @@ static void change_queue(struct scenario *scenario)
 
     if (queue->is_stopped || one_in(server->world, 2)) {
         queue->is_stopped = !queue->is_stopped;
-        server_do(server, "PATCH", target, "{'spec':{'stopPolicy':'%s'}}", queue->is_stopped ? ONE_OF(server->world, "Hold", "HoldAndDrain") : "None");
+        server_do(server, "PATCH", target, "{'spec':{'stopPolicy':'%s'}}",
+                  queue->is_stopped ? ONE_OF(server->world, "Hold", "HoldAndDrain") : "None");
         return;
     }
     queue->nominal++;
@@ -239,10 +281,12 @@ void scenario_end_a_pod(struct server *server)
 
 void scenario_clear(const struct scenario *scenario)
 {
-    static const char *const plurals[] = {"jobs", "workloads", "clusterqueues", "resourceflavors", "admissionchecks"};
+    static const char *const plurals[] = {"jobs", "workloads", "clusterqueues", "resourceflavors",
+                                          "admissionchecks"};
 
     for (size_t i = 0; i < ARRAY_SIZE(plurals); i++)
         OBJECTS_FOR_EACH (object, scenario->server, plurals[i])
             if (!owner_of(object))
-                server_do(scenario->server, "DELETE", (struct target){plurals[i], .name = name_of(object)}, "{}");
+                server_do(scenario->server, "DELETE",
+                          (struct target){plurals[i], .name = name_of(object)}, "{}");
 }

@@ -22,7 +22,8 @@ const char *uid_of(const cJSON *object)
 
 const char *owner_of(const cJSON *object)
 {
-    return json_get_string(cJSON_GetArrayItem(json_at(object, "metadata.ownerReferences"), 0), "uid");
+    return json_get_string(cJSON_GetArrayItem(json_at(object, "metadata.ownerReferences"), 0),
+                           "uid");
 }
 
 bool is_deleted(const cJSON *object)
@@ -98,7 +99,8 @@ static char *commit(struct collection *collection, cJSON *object)
 {
     struct server *server = collection->server;
     int64_t version = server->history.count + 1;
-    bool is_gone = is_deleted(object) && !cJSON_GetArraySize(json_at(object, "metadata.finalizers"));
+    bool is_gone =
+        is_deleted(object) && !cJSON_GetArraySize(json_at(object, "metadata.finalizers"));
     cJSON *old = json_get(collection->objects, name_of(object));
     const char *type = old ? "MODIFIED" : "ADDED";
     char number[24];
@@ -148,16 +150,20 @@ static cJSON *changed(const struct server *server, const char *method, bool is_s
     }
     assert(!json_get(body, "status"));
     merge(object, body);
-    if (json_digest(json_ensure_object(object, "spec")) != (json_get(old, "spec") ? json_digest(json_get(old, "spec")) : 0))
+    if (json_digest(json_ensure_object(object, "spec")) !=
+        (json_get(old, "spec") ? json_digest(json_get(old, "spec")) : 0))
         json_set_at(object, "metadata.generation",
-                    cJSON_CreateNumber((double)json_get_int(json_get(old, "metadata"), "generation", 0) + 1));
+                    cJSON_CreateNumber(
+                        (double)json_get_int(json_get(old, "metadata"), "generation", 0) + 1));
     return object;
 }
 
 static bool meets_preconditions(const cJSON *object, const cJSON *body)
 {
-    const cJSON *wanted = json_get(body, json_get(body, "preconditions") ? "preconditions" : "metadata");
-    const char *uid = json_get_string(wanted, "uid"), *version = json_get_string(wanted, "resourceVersion");
+    const cJSON *wanted =
+        json_get(body, json_get(body, "preconditions") ? "preconditions" : "metadata");
+    const char *uid = json_get_string(wanted, "uid"),
+               *version = json_get_string(wanted, "resourceVersion");
 
     return (!uid || string_equal(uid, uid_of(object))) &&
            (!version || string_equal(version, text_at(object, "metadata.resourceVersion")));
@@ -175,7 +181,8 @@ static int write_parsed(struct server *server, const char *method, struct target
     if (old && (is_creation || !meets_preconditions(old, body)))
         return 409;
 
-    cJSON *object = old ? changed(server, method, target.is_status, old, body) : created(server, body);
+    cJSON *object =
+        old ? changed(server, method, target.is_status, old, body) : created(server, body);
     if (old && json_digest(old) == json_digest(object))
         *answer = json_finish(object);
     else
@@ -199,7 +206,8 @@ int server_write(struct server *server, const char *method, struct target target
     return status;
 }
 
-void server_do(struct server *server, const char *method, struct target target, const char *format, ...)
+void server_do(struct server *server, const char *method, struct target target, const char *format,
+               ...)
 {
     char body[4096];
     va_list arguments;
@@ -211,6 +219,7 @@ void server_do(struct server *server, const char *method, struct target target, 
     assert(size < (int)sizeof body);
     for (char *quote = body; (quote = strchr(quote, '\''));)
         *quote = '"';
-    world_note(server->world, "%s: %s %s/%s %s", server->name, method, target.plural, or_empty(target.name), body);
+    world_note(server->world, "%s: %s %s/%s %s", server->name, method, target.plural,
+               or_empty(target.name), body);
     server_write(server, method, target, body, NULL);
 }

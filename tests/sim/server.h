@@ -44,9 +44,9 @@ struct collection *server_collection(struct server *server, const char *plural) 
 const cJSON *server_get(struct server *server, const char *plural, const char *name);
 
 /* The loop's body may change or delete `item`, after which it must not read it, but no other. */
-#define OBJECTS_FOR_EACH(item, server, plural)                                     \
-    for (const cJSON *item = server_collection(server, plural)->objects->child,    \
-                     *item##_next = (item) ? (item)->next : NULL;                  \
+#define OBJECTS_FOR_EACH(item, server, plural)                                  \
+    for (const cJSON *item = server_collection(server, plural)->objects->child, \
+                     *item##_next = (item) ? (item)->next : NULL;               \
          item; (item) = item##_next, item##_next = (item) ? (item)->next : NULL)
 
 /* Carries out a write, and returns its HTTP status. Sets *answer, if that is given, on success. */

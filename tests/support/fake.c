@@ -18,7 +18,8 @@ static struct kube_request *send_request(struct kube_client *client, const struc
 
     assert_null(fake->call.done);
     fake->call = *call;
-    snprintf(fake->text, sizeof fake->text, "%s %s %s", call->method ? call->method : "GET", call->path, or_empty(call->body));
+    snprintf(fake->text, sizeof fake->text, "%s %s %s", call->method ? call->method : "GET",
+             call->path, or_empty(call->body));
     return &fake->request;
 }
 
@@ -32,7 +33,8 @@ void fake_init(struct fake *fake)
     static const struct env_class env_class = {fake_now, fake_now, no_jitter};
     static const struct kube_client_class client_class = {send_request, .cancel = cancel};
 
-    *fake = (struct fake){.client = {&client_class, &fake->env, "fake"}, .request = {&fake->client}};
+    *fake =
+        (struct fake){.client = {&client_class, &fake->env, "fake"}, .request = {&fake->client}};
     env_init(&fake->env, &env_class);
 }
 
@@ -87,7 +89,8 @@ void fake_answer(struct fake *fake, int status, const char *body)
     if (call.receive && status == 200)
         fake_stream(fake, body);
     fake->call.done = NULL;
-    call.done(call.context, &(struct kube_response){status ? KUBE_ANSWERED : KUBE_TIMED_OUT, status, span_of(text),
-                                                    .error = status == 200 ? NULL : "failed"});
+    call.done(call.context,
+              &(struct kube_response){status ? KUBE_ANSWERED : KUBE_TIMED_OUT, status,
+                                      span_of(text), .error = status == 200 ? NULL : "failed"});
     free(text);
 }

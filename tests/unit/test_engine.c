@@ -38,13 +38,16 @@ static void feed(struct bench *bench, enum kind_id kind, const char *path, const
 {
     char *json = object_json(path, body);
 
-    engine_handle(bench->engine, &(struct watch_event){WATCH_PUT, kind, .object = span_of(json)}, bench->now);
+    engine_handle(bench->engine, &(struct watch_event){WATCH_PUT, kind, .object = span_of(json)},
+                  bench->now);
     free(json);
 }
 
 static void set_current(struct bench *bench, enum kind_id kind)
 {
-    engine_handle(bench->engine, &(struct watch_event){WATCH_SYNC_CHANGED, kind, .sync = SYNC_CURRENT}, bench->now);
+    engine_handle(bench->engine,
+                  &(struct watch_event){WATCH_SYNC_CHANGED, kind, .sync = SYNC_CURRENT},
+                  bench->now);
 }
 
 /* Every kind is synced but those whose CRD is optional. */
@@ -67,8 +70,11 @@ static void start(struct bench *bench)
 
 static void answer(struct bench *bench, const struct write *write, int status)
 {
-    engine_answer(bench->engine, write, &(struct kube_response){.status = status, .body = span_of("{}"),
-                                          .error = status == 200 ? NULL : "failed"}, bench->now);
+    engine_answer(bench->engine, write,
+                  &(struct kube_response){.status = status,
+                                          .body = span_of("{}"),
+                                          .error = status == 200 ? NULL : "failed"},
+                  bench->now);
 }
 
 /* Follows the engine's deadlines to its next write to work, and gives its path and body; or "". */
@@ -77,7 +83,8 @@ static const char *next_write(struct bench *bench)
     static char text[4096];
 
     for (int64_t due; (due = engine_deadline(bench->engine)) != NEVER;) {
-        bench->now = (struct moment){MAX(due, bench->now.steady), START_TIME + MAX(due, bench->now.steady)};
+        bench->now =
+            (struct moment){MAX(due, bench->now.steady), START_TIME + MAX(due, bench->now.steady)};
         engine_step(bench->engine, bench->now);
         while ((bench->write = engine_take_write(bench->engine))) {
             if (bench->write->subject == KIND_WORKLOAD || kind_is_job(bench->write->subject)) {
@@ -115,7 +122,9 @@ TEST(a_reservation_with_no_answer_is_sent_again_and_keeps_its_quota)
 
 TEST(a_made_up_kind_is_queued_and_started_and_need_not_be_installed)
 {
-    static const char kiln[] = "labels: {" K "queue-name: q}| spec: {policy: {paused: true}, burners: 2, burner: {spec: {" ONE_CPU "}}}";
+    static const char kiln[] =
+        "labels: {" K
+        "queue-name: q}| spec: {policy: {paused: true}, burners: 2, burner: {spec: {" ONE_CPU "}}}";
     enum kind_id kind = kind_named("Kiln");
     struct bench bench;
 
@@ -129,7 +138,8 @@ TEST(a_made_up_kind_is_queued_and_started_and_need_not_be_installed)
     assert_contains(bench.write->body, "\"count\":2");
     answer(&bench, bench.write, 200);
 
-    char *admitted = xasprintf("%s| %s, status: {%s, conditions: [%s]}", CONTROLLER("example.com/v1", "Kiln", "k"), two_cpus,
+    char *admitted = xasprintf("%s| %s, status: {%s, conditions: [%s]}",
+                               CONTROLLER("example.com/v1", "Kiln", "k"), two_cpus,
                                ADMISSION(ASSIGNED("main", 2)), ADMITTED);
     feed(&bench, KIND_WORKLOAD, workload_of(kind, "k"), admitted);
     assert_contains(next_write(&bench), "/apis/example.com/v1/namespaces/ns/kilns/k");

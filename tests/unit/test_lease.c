@@ -12,7 +12,8 @@ static void on_changed(void *held, bool is_held)
 static struct lease *stand(struct fake *fake, void *held)
 {
     fake_init(fake);
-    return lease_start(&fake->client, &(struct lease_options){"ns", "lease", "us", on_changed, held});
+    return lease_start(&fake->client,
+                       &(struct lease_options){"ns", "lease", "us", on_changed, held});
 }
 
 TEST(the_lease_of_another_is_taken_once_it_has_not_changed_for_its_duration)

@@ -8,7 +8,8 @@
 /* A letter for each event: Begun, Ended, Put, Deleted, and the sync state as a digit. */
 static void note(void *seen, const struct watch_event *event)
 {
-    const char *letters = event->type == WATCH_SYNC_CHANGED ? &"012"[event->sync] : &"BEPD"[event->type];
+    const char *letters =
+        event->type == WATCH_SYNC_CHANGED ? &"012"[event->sync] : &"BEPD"[event->type];
     buf_put_char(seen, *letters);
 }
 
@@ -16,12 +17,14 @@ static struct informers *follow(struct fake *fake, struct buf *seen)
 {
     fake_init(fake);
 
-    struct informers *informers = informers_create(&fake->client, &(struct informers_options){30 * SECOND, note, .context = seen});
+    struct informers *informers = informers_create(
+        &fake->client, &(struct informers_options){30 * SECOND, note, .context = seen});
     informers_follow(informers, KIND_NODE, NULL);
     return informers;
 }
 
-static void finish(struct fake *fake, struct informers *informers, struct buf *seen, const char *wanted)
+static void finish(struct fake *fake, struct informers *informers, struct buf *seen,
+                   const char *wanted)
 {
     assert_string_equal(buf_text(seen), wanted);
     informers_free(informers);
