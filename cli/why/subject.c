@@ -111,7 +111,7 @@ static char *find_for_object(struct cluster *cluster, enum kind_id kind, cJSON *
     const struct job_record *queued = queued_job(job);
     if (queued && queued->workload->record.exists)
         return take_job(queued, subject);
-    if (kind_adapter(above) && depth < MAX_OWNERS)
+    if (owner && kind_adapter(above) && depth < MAX_OWNERS)
         return find_through(cluster, above, owner->name, depth + 1, subject);
     if (owner)
         subject->workload = find_owned(cluster, span_of(or_empty(owner->kind)), owner->name);

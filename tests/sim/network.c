@@ -107,6 +107,8 @@ static void feed_watch(struct exchange *exchange)
     if (fault_one_in(world, 25))
         exchange->stalled_until =
             world->now + pick(world, 100, one_in(world, 3) ? 30 * SECOND : 2 * SECOND);
+    if (string_equal(collection->plural, "workloads"))
+        exchange->stalled_until = MAX(exchange->stalled_until, exchange->network->lag_until);
 
     int64_t wait = MAX(exchange->stalled_until, exchange->network->cut_until) - world->now;
     if (wait > 0 || fault_one_in(world, 100)) {

@@ -9,6 +9,7 @@
 struct network {
     const char *name;
     int64_t cut_until; /* Nothing gets through before then. */
+    int64_t lag_until; /* Its watches of Workloads bring nothing before then. */
     struct list exchanges;
 };
 

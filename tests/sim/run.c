@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "cohortd/manager.h"
+#include "cohortd/store.h"
 #include "controllers.h"
 #include "invariants.h"
 #include "network.h"
@@ -185,11 +186,24 @@ static void set_up(struct run *run)
         run->clusters[i].is_built = true;
 }
 
+/* The next leader's cache then lacks the last leader's reservations. */
+static void hand_over_to_a_laggard(struct run *run, struct process *laggard)
+{
+    struct world *world = run->world;
+
+    world_note(world, "%s falls behind on Workloads", laggard->network.name);
+    laggard->network.lag_until = world->now + 60 * SECOND;
+    for (struct process *other = run->processes; other < run->processes + run->process_count;
+         other++)
+        if (other != laggard && other->cluster == laggard->cluster)
+            timer_hasten(other->exit, pick(world, 5 * SECOND, 15 * SECOND));
+}
+
 static void cause_trouble(struct run *run)
 {
     struct world *world = run->world;
     struct process *process = &run->processes[pick(world, 0, run->process_count - 1)];
-    int64_t choice = pick(world, 1, 4);
+    int64_t choice = pick(world, 1, 5);
 
     if (choice == 1) {
         kill_process(process);
@@ -199,8 +213,23 @@ static void cause_trouble(struct run *run)
     } else if (choice == 3) {
         world_note(world, "%s is cut off", process->network.name);
         process->network.cut_until = world->now + pick(world, SECOND, 25 * SECOND);
+    } else if (choice == 4) {
+        hand_over_to_a_laggard(run, process);
     } else {
         process->cluster->server.compacted = process->cluster->server.history.count;
+    }
+}
+
+/* Any event hides a lost wake-up, so the objects on the server would show only a delay. */
+static void require_nothing_overdue(struct run *run)
+{
+    for (const struct process *process = run->processes;
+         process < run->processes + run->process_count; process++) {
+        const struct engine *engine = process->manager ? manager_engine(process->manager) : NULL;
+
+        if (engine && engine_has_started(engine) &&
+            store_deadline(engine_store(engine)) < env_wall(&run->world->env))
+            world_fail(run->world, xasprintf("%s sleeps past a deadline", process->network.name));
     }
 }
 
@@ -218,6 +247,7 @@ static void play_traffic(struct run *run)
         if (one_in(world, 6))
             cause_trouble(run);
         world_run(world, one_in(world, 2) ? 0 : pick(world, 0, 6 * SECOND));
+        require_nothing_overdue(run);
     }
     world->has_faults = false;
     world_note(world, "the faults stop");
