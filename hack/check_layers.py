@@ -14,7 +14,7 @@ ENGINE = API | {"engine/quota", "engine/store", "engine/jobs", "engine/writes", 
 PLUGIN = API | {"engine/quota", "engine/store", "engine/jobs", "kube", "kube/net"}
 
 # What each folder may use, beside itself.
-LAYERS = {
+LAYERS: dict[str, set[str]] = {
     "base": set(),
     "api": {"base"},
     "engine/quota": API,
