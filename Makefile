@@ -182,6 +182,7 @@ test-simulation: ## Run the simulator on a few seeds, twice, and compare the dig
 	@hack/deps.sh build
 	@$(MAKE_CHECKED) -s $(CHECKED)/simulate
 	$(CHECKED)/simulate --seeds 40
+	$(CHECKED)/simulate --seed 840
 	test "$$($(CHECKED)/simulate --seeds 5)" = "$$($(CHECKED)/simulate --seeds 5)"
 
 run-unit-tests: $(UNIT_TESTS)

@@ -177,5 +177,7 @@ struct condition worker_cache_try(struct worker_cache *cache, const struct api_w
         condition.status = TRUTH_TRUE;
     else
         worker_cache_withdraw(cache, key);
+    /* A trial is no news from the worker. Passed on, it would cause the next trial at once. */
+    store_take_changes(store, NULL, NULL);
     return condition;
 }
