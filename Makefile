@@ -116,7 +116,7 @@ $(BUILD)/tests/unit/%: $(call objects,tests/unit/%.c $(TEST_SUPPORT)) $(BUILD)/l
 	@mkdir -p $(@D)
 	$(LINK) $^ $(PURE_LIBS) -lcmocka -o $@
 
-$(BUILD)/simulate: $(call objects,$(wildcard tests/sim/*.c)) $(BUILD)/libcohortd.a
+$(BUILD)/simulate: $(call objects,$(wildcard tests/sim/*.c) tests/support/merge_patch.c) $(BUILD)/libcohortd.a
 	$(LINK) $^ $(PURE_LIBS) -o $@
 
 # Linked with all of engine/quota and with no libuv, libcurl or cJSON, which keeps it pure.

@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "../support/merge_patch.h"
+
 static const char *text_at(const cJSON *object, const char *path)
 {
     return cJSON_GetStringValue(json_at(object, path));
@@ -77,18 +79,6 @@ void server_destroy(struct server *server)
     vec_free(&server->history);
 }
 
-static void merge(cJSON *target, const cJSON *patch)
-{
-    for (const cJSON *member = patch ? patch->child : NULL; member; member = member->next) {
-        if (cJSON_IsNull(member))
-            cJSON_DeleteItemFromObjectCaseSensitive(target, member->string);
-        else if (cJSON_IsObject(member))
-            merge(json_ensure_object(target, member->string), member);
-        else
-            json_set(target, member->string, cJSON_Duplicate(member, true));
-    }
-}
-
 static void stamp(const struct server *server, cJSON *object, const char *path)
 {
     json_set_at(object, path, cJSON_CreateString(time_format(env_wall(&server->world->env)).text));
@@ -145,11 +135,11 @@ static cJSON *changed(const struct server *server, const char *method, bool is_s
     if (strcmp(method, "PATCH") != 0)
         return object;
     if (is_status) {
-        merge(json_ensure_object(object, "status"), json_get(body, "status"));
+        merge_patch(json_ensure_object(object, "status"), json_get(body, "status"));
         return object;
     }
     assert(!json_get(body, "status"));
-    merge(object, body);
+    merge_patch(object, body);
     if (json_digest(json_ensure_object(object, "spec")) !=
         (json_get(old, "spec") ? json_digest(json_get(old, "spec")) : 0))
         json_set_at(object, "metadata.generation",

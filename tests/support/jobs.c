@@ -1,5 +1,7 @@
 #include "jobs.h"
 
+#include "merge_patch.h"
+
 #include <stdio.h>
 
 struct store *job_cluster_create(void)
@@ -75,25 +77,13 @@ cJSON *put_job(struct store *store, enum kind_id kind, const char *name, const c
     return job;
 }
 
-static void merge(cJSON *target, const cJSON *patch)
-{
-    for (const cJSON *member = patch->child; member; member = member->next) {
-        if (cJSON_IsNull(member))
-            cJSON_DeleteItemFromObjectCaseSensitive(target, member->string);
-        else if (cJSON_IsObject(member))
-            merge(json_ensure_object(target, member->string), member);
-        else
-            json_set(target, member->string, cJSON_Duplicate(member, true));
-    }
-}
-
 void take_step(struct store *store, enum kind_id kind, cJSON *job)
 {
     const char *name = json_get_string(json_get(job, "metadata"), "name");
     struct job_step step = job_next_step(store, job_named(store, kind, name));
 
     assert_non_null(step.patch);
-    merge(job, step.patch);
+    merge_patch(job, step.patch);
     store_job(store, kind, job);
     cJSON_Delete(step.patch);
     free(step.note);
