@@ -167,8 +167,10 @@ static void step(void *manager_)
     if (engine_trusts_ledger(engine))
         multikueue_run(manager->multikueue);
     sender_run(&manager->sender);
-    if (engine_deadline(engine) != NEVER)
-        timer_hasten(manager->step, engine_deadline(engine) - now.steady);
+
+    int64_t due = engine_deadline(engine);
+    if (due != NEVER)
+        timer_hasten(manager->step, due - now.steady);
     stand_for_election(manager);
 }
 

@@ -39,9 +39,9 @@ static void keep_larger(cJSON *wanted, const cJSON *local, const char *name)
 }
 
 /* After a move to another worker, the API server lets none of these go back. */
-static cJSON *mirrored(const cJSON *local, const struct job_record *objects)
+static cJSON *mirrored(const cJSON *local, const struct job_record *remote)
 {
-    cJSON *wanted = status_of(objects);
+    cJSON *wanted = status_of(remote);
 
     keep_larger(wanted, local, "succeeded");
     keep_larger(wanted, local, "failed");

@@ -36,7 +36,6 @@ struct process {
     struct manager *manager; /* NULL while it is down. */
     struct timer *exit, *restart;
     char *identity;
-    bool is_stopping;
 };
 
 struct run {
@@ -126,7 +125,6 @@ static void start_process(void *process_)
     world_note(world, "%s starts", process->network.name);
     string_replace(&process->identity, xasprintf("%s-%d", process->network.name, (int)world->now));
     process->config.identity = process->identity;
-    process->is_stopping = false;
     process->client = network_connect(&process->network, &process->cluster->server);
     process->manager = manager_start(&process->config, process->client, &options);
 }
@@ -211,7 +209,6 @@ static void cause_trouble(struct run *run)
         kill_process(process);
     } else if (choice == 2 && process->manager) {
         world_note(world, "%s gets SIGTERM", process->network.name);
-        process->is_stopping = true;
         manager_stop(process->manager);
     } else if (choice == 3) {
         world_note(world, "%s is cut off", process->network.name);
@@ -230,7 +227,7 @@ static void require_nothing_overdue(struct run *run)
          process < run->processes + run->process_count; process++) {
         const struct engine *engine = process->manager ? manager_engine(process->manager) : NULL;
 
-        if (engine && engine_has_started(engine) && !process->is_stopping &&
+        if (engine && engine_has_started(engine) && !manager_is_stopping(process->manager) &&
             store_deadline(engine_store(engine)) < env_wall(&run->world->env))
             world_fail(run->world, xasprintf("%s sleeps past a deadline", process->network.name));
     }
