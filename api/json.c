@@ -337,3 +337,18 @@ bool json_contains(const cJSON *whole, const cJSON *part)
     }
     return cJSON_IsObject(part) || !next;
 }
+
+cJSON *json_find_condition(const cJSON *status, const char *type)
+{
+    cJSON *condition, *conditions = json_get(status, "conditions");
+
+    cJSON_ArrayForEach (condition, conditions)
+        if (string_equal(json_get_string(condition, "type"), type))
+            return condition;
+    return NULL;
+}
+
+bool json_condition_holds(const cJSON *status, const char *type)
+{
+    return string_equal(json_get_string(json_find_condition(status, type), "status"), "True");
+}

@@ -349,9 +349,12 @@ static cJSON *read_node(struct reader *reader)
     reader->deepest = 0;
     if (within_limits(reader, sizeof(cJSON), 1)) {
         reader->depth++;
-        node = type == YAML_SCALAR_EVENT           ? read_scalar(reader)
-               : type == YAML_SEQUENCE_START_EVENT ? read_sequence(reader)
-                                                   : read_mapping(reader);
+        if (type == YAML_SCALAR_EVENT)
+            node = read_scalar(reader);
+        else if (type == YAML_SEQUENCE_START_EVENT)
+            node = read_sequence(reader);
+        else
+            node = read_mapping(reader);
         reader->depth--;
         yaml_set_line(node, line);
     }

@@ -86,7 +86,7 @@ static size_t utf8_decode(const char *text, uint32_t *code)
     if (lead < 0xc0 || lead > 0xf4)
         return 0;
 
-    size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    size_t size = 2 + (lead >= 0xe0) + (lead >= 0xf0);
     *code &= 0xffU >> (size + 1);
     for (size_t i = 1; i < size; i++) {
         if ((text[i] & 0xc0) != 0x80)

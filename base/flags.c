@@ -27,7 +27,11 @@ static bool parse_duration(const char *text, int64_t *duration)
         text = parse_number(text, &number);
         if (!text || !*text || !strchr("smh", *text) || *duration > NUMBER_MAX * SECOND)
             return false;
-        *duration += number * SECOND * (*text == 'h' ? 3600 : *text == 'm' ? 60 : 1);
+        if (*text == 'h')
+            number *= 3600;
+        else if (*text == 'm')
+            number *= 60;
+        *duration += number * SECOND;
     }
     return *duration >= SECOND;
 }

@@ -80,6 +80,12 @@ void deadlines_set(struct heap *heap, struct deadline *deadline, int64_t due)
         heap_put(heap, &deadline->node);
 }
 
+void deadlines_hasten(struct heap *heap, struct deadline *deadline, int64_t due)
+{
+    if (!deadline->node.position || due < deadline->due)
+        deadlines_set(heap, deadline, due);
+}
+
 int64_t deadlines_next(const struct heap *heap)
 {
     return heap_top(heap) ? deadline_of(heap_top(heap))->due : NEVER;

@@ -1,8 +1,7 @@
-"""Copies crds/ into the chart, and renders the chart with its default values as deploy/cohortd.yaml."""
+"""Renders the chart with its default values as deploy/cohortd.yaml."""
 
 import argparse
 import sys
-from pathlib import Path
 
 import yaml
 
@@ -32,29 +31,17 @@ def render_manifest() -> str:
     return HEADER + body
 
 
-def wanted_files() -> dict[Path, str]:
-    crds = {chart.CHART / "crds" / path.name: path.read_text() for path in (ROOT / "crds").glob("*.yaml")}
-    return {**crds, ROOT / "deploy" / "cohortd.yaml": render_manifest()}
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if a file is stale")
+    parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if the file is stale")
     args = parser.parse_args()
 
-    wanted = wanted_files()
-    stale = [path for path in sorted({*wanted, *(chart.CHART / "crds").glob("*")})
-             if wanted.get(path) != (path.read_text() if path.exists() else None)]
-    if args.check:
-        for path in stale:
-            print(f"{path.relative_to(ROOT)} is stale: run make generate", file=sys.stderr)
-        return 1 if stale else 0
-    for path in stale:
-        if path in wanted:
-            path.parent.mkdir(exist_ok=True)
-            path.write_text(wanted[path])
-        else:
-            path.unlink()
+    path, wanted = ROOT / "deploy" / "cohortd.yaml", render_manifest()
+    if not args.check:
+        path.write_text(wanted)
+    elif path.read_text() != wanted:
+        print(f"{path.relative_to(ROOT)} is stale: run make generate", file=sys.stderr)
+        return 1
     return 0
 
 

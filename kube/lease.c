@@ -77,10 +77,12 @@ static void observe(struct lease *lease, struct span body)
 static void try_again(struct lease *lease, const struct kube_response *response)
 {
     if (response->status != 409 && !lease->complained) {
-        const char *hint =
-            response->status == 403   ? "grant this user get, create and update on leases there"
-            : response->status == 404 ? "create the namespace, or name another with --namespace"
-                                      : NULL;
+        const char *hint = NULL;
+
+        if (response->status == 403)
+            hint = "grant this user get, create and update on leases there";
+        else if (response->status == 404)
+            hint = "create the namespace, or name another with --namespace";
         LOG_ERROR("cannot reach the Lease", "namespace", lease->options.namespace, "error",
                   response->error, "hint", hint);
         lease->complained = true;

@@ -193,7 +193,7 @@ static int by_flavor_resource(const void *a_, const void *b_)
 
 struct member_view member_view(const struct cluster *cluster, const struct member *member)
 {
-    struct member_view view = {SOURCE_COMPUTED};
+    struct member_view view = {.source = SOURCE_COMPUTED};
 
     if (cluster_knows(cluster, KINDS(USAGE_KINDS)) &&
         cluster_knows(cluster, KINDS(ACTIVITY_KINDS))) {

@@ -172,9 +172,10 @@ static char *build(cJSON *manifest, enum kind_id kind, const struct options *opt
                       : add_pairs(metadata, "labels", "label", &options->labels);
     if (!error)
         error = add_pairs(metadata, "annotations", "annotation", &options->annotations);
-    return error ? error
-                 : fillers[kind](cJSON_AddObjectToObject(manifest, "spec"), options,
-                                 slash ? slash + 1 : options->api_version);
+    if (error)
+        return error;
+    return fillers[kind](cJSON_AddObjectToObject(manifest, "spec"), options,
+                         slash ? slash + 1 : options->api_version);
 }
 
 /* Warnings are about other objects, which one manifest cannot be expected to hold. */

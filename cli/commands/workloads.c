@@ -149,7 +149,10 @@ static void hand_up(void *survey, struct span json)
 static bool same_project(const char *a, const char *b)
 {
     const char *in_a = strchr(a, ':'), *in_b = strchr(b, ':');
-    return in_a && in_b ? strcmp(a, b) == 0 : strcmp(in_a ? in_a + 1 : a, in_b ? in_b + 1 : b) == 0;
+
+    if (in_a && in_b)
+        return strcmp(a, b) == 0;
+    return strcmp(in_a ? in_a + 1 : a, in_b ? in_b + 1 : b) == 0;
 }
 
 static void note_project(void *survey_, struct span json)

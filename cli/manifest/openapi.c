@@ -76,11 +76,12 @@ static const char *type_wanted(const cJSON *schema, const cJSON *value)
     if (is_quantity(schema) && !is_integer(value) && !cJSON_IsString(value))
         return cJSON_IsNumber(value) ? "a whole number or a string: put it in quotes"
                                      : "a quantity, such as 2, 500m or 4Gi";
+    if (strcmp(type, "string") == 0 && cJSON_IsBool(value))
+        return "a string, and YAML reads this as a boolean: put it in quotes";
+    if (strcmp(type, "string") == 0 && is_number(value))
+        return "a string, and YAML reads this as a number: put it in quotes";
     if (strcmp(type, "string") == 0 && !cJSON_IsString(value))
-        return cJSON_IsBool(value) ? "a string, and YAML reads this as a boolean: put it in quotes"
-               : cJSON_IsNumber(value) || cJSON_IsRaw(value)
-                   ? "a string, and YAML reads this as a number: put it in quotes"
-                   : "a string";
+        return "a string";
     if (strcmp(type, "integer") == 0 && !is_integer(value))
         return "a whole number";
     if (strcmp(type, "boolean") == 0 && !cJSON_IsBool(value))

@@ -1,3 +1,5 @@
+/* Not libyaml's emitter, which either escapes every letter outside ASCII or lets the controls
+ * that reorder text through to the terminal. */
 #include "emit.h"
 
 #include <ctype.h>

@@ -55,6 +55,13 @@ static void put_bytes(struct buf *out, double bytes)
     buf_printf(out, "%.*f%s", bytes == (double)(int64_t)bytes ? 0 : 1, bytes, suffixes[scale]);
 }
 
+static enum unit unit_of_resource(const char *name)
+{
+    if (strcmp(name, "cpu") == 0)
+        return UNIT_MILLICORES;
+    return ends_with(name, "memory") || ends_with(name, "storage") ? UNIT_BYTES : UNIT_PLAIN;
+}
+
 static void put_value(struct buf *out, const cJSON *value, enum column_unit unit)
 {
     if (cJSON_IsString(value) || (cJSON_IsRaw(value) && unit == UNIT_PLAIN))
@@ -74,10 +81,7 @@ static void put_value(struct buf *out, const cJSON *value, enum column_unit unit
         const char *name = or_empty(child->string);
 
         buf_printf(out, "%s%s%s", child == value->child ? "" : ",", name, *name ? "=" : "");
-        put_value(out, child,
-                  strcmp(name, "cpu") == 0                                  ? UNIT_MILLICORES
-                  : ends_with(name, "memory") || ends_with(name, "storage") ? UNIT_BYTES
-                                                                            : UNIT_PLAIN);
+        put_value(out, child, unit_of_resource(name));
     }
 }
 
@@ -161,7 +165,9 @@ void report_add(struct report *report, cJSON *item)
     if (report->options->sort_by) {
         const cJSON *value = sort_value(report, item);
 
-        row.sort_number = is_number(value) ? number_of(value) : cJSON_IsTrue(value) ? 1 : -1e300;
+        row.sort_number = cJSON_IsTrue(value) ? 1 : -1e300;
+        if (is_number(value))
+            row.sort_number = number_of(value);
         row.sort_text = xstrdup(cJSON_GetStringValue(value));
         row.descending = report->options->sort_by[0] == '-';
     }

@@ -49,9 +49,10 @@ static int largest_first(const void *a_, const void *b_)
     int order = COMPARE(b->amount, a->amount);
 
     order = order ? order : strcmp(a->account->key.namespace, b->account->key.namespace);
-    return order ? order
-                 : strcmp(a->workload ? a->workload->key->name : "",
-                          b->workload ? b->workload->key->name : "");
+    if (order)
+        return order;
+    return strcmp(a->workload ? a->workload->key->name : "",
+                  b->workload ? b->workload->key->name : "");
 }
 
 static void add_largest(cJSON *entry, holder_vec *holders)

@@ -161,8 +161,7 @@ static void step(void *manager_)
         return;
     }
 
-    enum kind_id stale = engine_take_relist(engine);
-    if (stale != KIND_NONE)
+    for (enum kind_id stale; (stale = engine_take_relist(engine)) != KIND_NONE;)
         informers_relist(manager->informers, stale);
     if (engine_trusts_ledger(engine))
         multikueue_run(manager->multikueue);

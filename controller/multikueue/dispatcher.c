@@ -40,8 +40,7 @@ void dispatch_wake(struct dispatch *dispatch)
 
 void dispatch_wake_at(struct dispatch *dispatch, int64_t time)
 {
-    if (!dispatch->deadline.node.position || time < dispatch->deadline.due)
-        deadlines_set(&dispatch->dispatcher->deadlines, &dispatch->deadline, time);
+    deadlines_hasten(&dispatch->dispatcher->deadlines, &dispatch->deadline, time);
 }
 
 /* Spares the Workloads that have nothing to do with workers, which are most, an allocation. */

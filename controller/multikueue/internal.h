@@ -14,7 +14,9 @@ struct remote_workload {
     atom name;
     unsigned failures;
     int64_t retry_at, refused_until;
-    bool vetted;          /* A dry run has shown that the worker would take the job. */
+    int64_t job_may_land_until; /* After a creation of the job that got no clear answer. */
+    bool lacks_job;             /* The worker has said so, since the job was last sent there. */
+    bool vetted;                /* A dry run has shown that the worker would take the job. */
     char *refusal;        /* Why the worker is passed over. It is asked again at `refused_until`. */
     char *priority_error; /* Why its copy could not be given a new priority. */
 };
@@ -86,7 +88,7 @@ void offer_to_workers(struct dispatch *dispatch, const struct api_workload *work
 #define OLD_PRIORITY "keeps its old priority"
 void put_refusals(const struct dispatch *dispatch, struct buf *text);
 
-/* remote workload.c */
+/* remote_workload.c */
 struct remote_workload *remote_workload_for(struct dispatch *dispatch, atom worker);
 void remote_workload_free(struct remote_workload *remote);
 /* Takes over `why`. */

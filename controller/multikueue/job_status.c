@@ -8,21 +8,6 @@ static cJSON *status_of(const struct job_record *job)
     return json_parse(span_of(job_spec(job)->status ? job_spec(job)->status : "{}"));
 }
 
-static cJSON *find_condition(const cJSON *status, const char *type)
-{
-    cJSON *condition, *conditions = json_get(status, "conditions");
-
-    cJSON_ArrayForEach (condition, conditions)
-        if (string_equal(json_get_string(condition, "type"), type))
-            return condition;
-    return NULL;
-}
-
-static bool has_condition(const cJSON *status, const char *type)
-{
-    return string_equal(json_get_string(find_condition(status, type), "status"), "True");
-}
-
 static bool has_ended(const struct job_record *job)
 {
     cJSON *status = status_of(job);
@@ -75,9 +60,10 @@ static cJSON *at_rest(const cJSON *local)
  * condition, and the Job controller, which would write it, leaves our Jobs alone. */
 static void mark_suspended(cJSON *status, int64_t now)
 {
-    cJSON *old = find_condition(status, "Suspended"), *conditions = json_get(status, "conditions");
+    cJSON *old = json_find_condition(status, "Suspended"),
+          *conditions = json_get(status, "conditions");
 
-    if (has_condition(status, "Suspended"))
+    if (json_condition_holds(status, "Suspended"))
         return;
     if (old)
         cJSON_Delete(cJSON_DetachItemViaPointer(conditions, old));

@@ -130,8 +130,8 @@ struct multikueue *multikueue_start(struct kube_client *client, struct engine *e
     struct multikueue *multikueue = xmalloc(sizeof *multikueue);
 
     *multikueue = (struct multikueue){
-        .controller = {MULTIKUEUE_CONTROLLER, multikueue_check_active, workload_status, job_status,
-                       multikueue_reconciler_for, on_record_changed},
+        .controller = {MULTIKUEUE_CONTROLLER, "MultiKueue", multikueue_check_active,
+                       workload_status, job_status, multikueue_reconciler_for, on_record_changed},
         .engine = engine,
         .cache_options = {config->watch_timeout, config->namespace_label,
                           config->multikueue.policy == DISPATCH_CAPACITY, wake, multikueue},

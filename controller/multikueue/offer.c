@@ -2,7 +2,7 @@
 #include "cohortd/clock.h"
 #include "internal.h"
 
-/* How long a worker that has just been connected is given to show its capacity. */
+/* How long a worker that has just been connected is given to show its objects. */
 #define LOADING_PATIENCE (2 * SECOND)
 
 static bool is_refused(struct dispatch *dispatch, atom worker)
@@ -48,12 +48,12 @@ static bool has_live_offer(struct dispatch *dispatch)
     return false;
 }
 
-static bool is_loading(struct dispatch *dispatch, atom worker, enum truth capacity)
+static bool is_loading(struct dispatch *dispatch, atom worker)
 {
     const struct worker_report *report = workers_report(dispatch->dispatcher->workers, worker);
     int64_t until = report ? report->connecting_since + LOADING_PATIENCE : 0;
 
-    if (capacity != TRUTH_UNKNOWN || until <= dispatch->dispatcher->now)
+    if (until <= dispatch->dispatcher->now)
         return false;
     dispatch_wake_at(dispatch, until);
     return true;
@@ -71,7 +71,7 @@ static bool offer_by_capacity(struct dispatch *dispatch, const struct api_worklo
             objects.cache ? worker_cache_capacity(objects.cache) : (struct condition){0};
 
         free(capacity.message);
-        loading |= is_loading(dispatch, *worker, capacity.status);
+        loading |= capacity.status == TRUTH_UNKNOWN && is_loading(dispatch, *worker);
         if (capacity.status != TRUTH_TRUE || objects.copy || objects.is_foreign ||
             is_refused(dispatch, *worker))
             continue;
@@ -144,8 +144,12 @@ static void describe_wait(struct dispatch *dispatch, const atom_vec *clusters)
     struct buf text = {0};
     bool hopeless = true;
 
-    VEC_FOR_EACH (worker, clusters)
+    VEC_FOR_EACH (worker, clusters) {
+        /* The old message stands, so that a restart changes nothing. */
+        if (!look_at(dispatch, *worker).cache && is_loading(dispatch, *worker))
+            return;
         hopeless &= is_hopeless(dispatch, *worker);
+    }
     buf_puts(&text, hopeless ? "No worker can ever admit it as they are set up now"
                              : "Waiting for a worker to admit it");
     VEC_FOR_EACH (worker, clusters) {

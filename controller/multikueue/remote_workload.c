@@ -3,9 +3,11 @@
 #include "cohortd/clock.h"
 #include "cohortd/log.h"
 #include "cohortd/random.h"
+#include "cohortd/scan.h"
 #include "internal.h"
 
 #define REQUEST_TIMEOUT (10 * SECOND)
+#define CREATION_TIMEOUT (5 * SECOND) /* What the server is given. */
 #define REFUSAL_LIFETIME (15 * SECOND)
 #define WATCH_PAUSE 50 /* Milliseconds after a change, for the watch to show it. */
 
@@ -104,8 +106,9 @@ static void post(struct remote_workload *remote, enum kind_id kind, bool dry_run
     atom_assign(&remote->name, name);
     atom_unref(name);
     send_request(remote, "POST",
-                 xasprintf("%s?timeout=5s%s", collection, dry_run ? "&dryRun=All" : ""), copy,
-                 done);
+                 xasprintf("%s?timeout=%ds%s", collection, (int)(CREATION_TIMEOUT / SECOND),
+                           dry_run ? "&dryRun=All" : ""),
+                 copy, done);
     free(collection);
 }
 
@@ -119,18 +122,23 @@ static void remember(struct remote_workload *remote, struct span object)
         store_put(cache->store, remote->kind, object);
 }
 
+static bool is_ours(const struct remote_workload *remote, const struct kube_response *response)
+{
+    struct span labels = scan_member(scan_member(response->body, "metadata"), "labels");
+
+    return !response->error && span_is(scan_string(labels, ORIGIN_LABEL),
+                                       remote->dispatch->dispatcher->options.config->origin);
+}
+
 static void on_namesake(void *remote_, const struct kube_response *response)
 {
     struct remote_workload *remote = remote_;
-    cJSON *object = response->error ? NULL : json_parse(response->body);
-    const char *origin = json_get_string(json_at(object, "metadata.labels"), ORIGIN_LABEL);
 
-    if (string_equal(origin, remote->dispatch->dispatcher->options.config->origin))
+    if (is_ours(remote, response))
         remember(remote, response->body);
-    else if (object)
+    else if (!response->error)
         remote_workload_refuse(remote, xasprintf("it has a %s named %s that is not ours",
                                                  kind_of(remote->kind)->name, remote->name));
-    cJSON_Delete(object);
     /* One of ours may be an old one that is still being removed, so there is a pause either way. */
     end_request(remote, response, true);
 }
@@ -169,6 +177,8 @@ static void on_created(void *remote_, const struct kube_response *response)
     const struct api_workload *workload =
         store_object(dispatcher->store, KIND_WORKLOAD, remote->dispatch->key);
 
+    if (remote->kind != KIND_WORKLOAD && response->error && !kube_refused(response))
+        remote->job_may_land_until = env_wall(dispatcher->env) + CREATION_TIMEOUT + SECOND;
     if (!judge_creation(remote, response))
         return;
     remember(remote, response->body);
@@ -188,8 +198,10 @@ void remote_workload_create_copy(struct remote_workload *remote)
 
 void remote_workload_create_job(struct remote_workload *remote)
 {
-    if (is_free(remote))
+    if (is_free(remote)) {
+        remote->lacks_job = false;
         post(remote, remote->dispatch->job_kind, false, on_created);
+    }
 }
 
 static void on_priority_patched(void *remote_, const struct kube_response *response)
@@ -266,13 +278,45 @@ static void delete_object(struct remote_workload *remote, enum kind_id kind,
     cJSON_Delete(options);
 }
 
+static void on_job_sought(void *remote_, const struct kube_response *response)
+{
+    struct remote_workload *remote = remote_;
+
+    remote->lacks_job = !response->error || (kube_refused(response) && response->status != 429);
+    if (is_ours(remote, response))
+        remember(remote, response->body);
+    end_request(remote, response, !remote->lacks_job);
+}
+
+/* The watch of jobs may be behind, so the worker itself is asked. Returns true once it has been. */
+static bool rule_out_job(struct remote_workload *remote, const struct api_workload *copy)
+{
+    struct dispatch *dispatch = remote->dispatch;
+
+    if (remote->lacks_job || !copy->has_admission || !dispatch->job_name)
+        return true;
+    if (remote->job_may_land_until > dispatch->dispatcher->now) {
+        dispatch_wake_at(dispatch, remote->job_may_land_until);
+        return false;
+    }
+    remote->kind = dispatch->job_kind;
+    atom_assign(&remote->name, dispatch->job_name);
+    send_request(remote, NULL, kind_path(kind_of(remote->kind), key_of_copy(remote), NULL), NULL,
+                 on_job_sought);
+    return false;
+}
+
 /* The job goes first, so that it never runs without its Workload. */
 bool remote_workload_clean_up(struct remote_workload *remote, const struct remote_objects *objects)
 {
     const struct object *copy = objects->copy ? &objects->copy->object : NULL;
     const struct object *object = objects->job ? objects->job->record.object : copy;
 
-    if (object && !object->deleted && is_free(remote))
-        delete_object(remote, objects->job ? objects->job->record.kind : KIND_WORKLOAD, object);
-    return !object && !remote->request;
+    if (!object || object->deleted || !is_free(remote))
+        return !object && !remote->request;
+    if (objects->job)
+        delete_object(remote, objects->job->record.kind, object);
+    else if (rule_out_job(remote, objects->copy))
+        delete_object(remote, KIND_WORKLOAD, object);
+    return false;
 }

@@ -313,11 +313,18 @@ static void find_a_worker(const struct subject *subject)
             VEC_PUSH(&subject->dispatch->desired.nominated, atom_ref(*worker));
 }
 
+/* Only a job gives its Workload's quota back, and a copy that is merely on offer has none. */
+static bool is_stuck_in_eviction(const struct api_workload *copy)
+{
+    return copy && copy->has_admission && conditions_hold(&copy->object.conditions, "Evicted");
+}
+
 static bool belongs_on(const struct subject *subject, atom worker,
                        const struct remote_objects *objects)
 {
     return subject->check && !subject->workload->annex->cluster_name && !objects->is_stale &&
            !objects->job && subject->config && atoms_contain(&subject->config->clusters, worker) &&
+           !is_stuck_in_eviction(objects->copy) &&
            !(objects->copy && remote_workload_for(subject->dispatch, worker)->refusal);
 }
 

@@ -198,9 +198,11 @@ static bool take_by_final_share(struct search *search, struct branch *root)
 
     rank_all(search, root);
     for (struct branch *queue; (queue = next_queue(search, root));) {
-        enum preemption_cause cause = queue->leads_to_preemptor ? PREEMPTED_IN_QUEUE
-                                      : within_quota            ? PREEMPTED_BY_RECLAIM
-                                                                : PREEMPTED_FOR_FAIR_SHARE;
+        enum preemption_cause cause =
+            within_quota ? PREEMPTED_BY_RECLAIM : PREEMPTED_FOR_FAIR_SHARE;
+
+        if (queue->leads_to_preemptor)
+            cause = PREEMPTED_IN_QUEUE;
         struct workload *victim = cause == PREEMPTED_FOR_FAIR_SHARE
                                       ? pop_if_no_worse_off(search, queue)
                                       : pop_candidate(queue);

@@ -107,10 +107,8 @@ static bool limit_binds(const struct cell *cell, bool forever, enum view view)
     return allowed - MAX(0, cell->usage[view] - kept) <= cell_room(cell->parent, view);
 }
 
-static struct cell *binding_limit(struct cell *cell, bool forever)
+static struct cell *binding_limit(struct cell *cell, bool forever, enum view view)
 {
-    enum view view = cell_room(cell, VIEW_SOON) < cell_room(cell, VIEW_NOW) ? VIEW_SOON : VIEW_NOW;
-
     while (cell->parent && !limit_binds(cell, forever, view))
         cell = cell->parent;
     return cell;
@@ -120,7 +118,9 @@ struct obstacle limit_in_the_way(struct effort *effort, struct cell *cell, wide 
 {
     bool forever = amount > cell_potential(cell);
     wide shortfall = amount - (forever ? cell_potential(cell) : cell_free(cell));
-    struct cell *limit = binding_limit(cell, forever);
+    /* Claims come and go within a pass, so they decide the cause only if nothing else does. */
+    enum view view = amount > cell_room(cell, VIEW_NOW) ? VIEW_NOW : VIEW_SOON;
+    struct cell *limit = binding_limit(cell, forever, view);
     struct obstacle obstacle = {limit->parent ? OBSTACLE_BORROWING_LIMIT : OBSTACLE_NOMINAL_QUOTA,
                                 forever, .fr = cell->own.fr, .shortfall = amount_clamp(shortfall)};
     const struct member *cause = limit->member;

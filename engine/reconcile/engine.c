@@ -53,13 +53,6 @@ bool engine_trusts_ledger(const struct engine *engine)
 
 /* ---- Input ---- */
 
-static void note_input(struct engine *engine, struct moment now)
-{
-    assert(now.steady >= engine->now.steady);
-    engine->now = now;
-    engine->has_input = true;
-}
-
 /* Writes that need such a kind are passed over while it is not current. */
 static void make_up_for_outage(struct engine *engine, const struct kind *kind, enum sync_state sync)
 {
@@ -95,7 +88,7 @@ void engine_lead(struct engine *engine, bool leading, struct moment now)
         return;
     note_input(engine, now);
     engine->leading = leading;
-    engine->must_relist = enforces(engine) && engine->config->leader_elect;
+    takeover_begin(engine);
     if (enforces(engine))
         store_take_over(engine->store);
     if (leading) {
@@ -176,7 +169,9 @@ void engine_step(struct engine *engine, struct moment now)
     }
     if (engine->started)
         store_settle(engine->store, now.wall);
-    engine->is_active = !engine->stopping && !engine->must_relist && engine_trusts_ledger(engine);
+    takeover_step(engine);
+    engine->is_active =
+        !engine->stopping && engine->takeover == TAKEOVER_DONE && engine_trusts_ledger(engine);
     engine->pass_waits = false;
     if (engine->is_active) {
         if (enforces(engine))
@@ -199,18 +194,6 @@ const struct write *engine_take_write(struct engine *engine)
     return may_write(engine) ? write_queue_take(engine->queue) : NULL;
 }
 
-/* If this process was the last leader too, its unanswered writes must first have run out. */
-enum kind_id engine_take_relist(struct engine *engine)
-{
-    if (!engine->must_relist || engine->stopping ||
-        engine->now.steady < write_queue_quiet_from(engine->queue))
-        return KIND_NONE;
-    engine->must_relist = false;
-    store_apply(engine->store,
-                &(struct watch_event){WATCH_SYNC_CHANGED, KIND_WORKLOAD, .sync = SYNC_PENDING});
-    return KIND_WORKLOAD;
-}
-
 /* It follows from the state alone, so no code can forget to ask for a wake-up. */
 int64_t engine_deadline(const struct engine *engine)
 {
@@ -220,8 +203,7 @@ int64_t engine_deadline(const struct engine *engine)
         return now;
     if (engine->started && store_deadline(engine->store) != NEVER)
         due = now + MAX(0, store_deadline(engine->store) - engine->now.wall);
-    if (engine->must_relist && !engine->stopping)
-        due = MIN(due, write_queue_quiet_from(engine->queue));
+    due = MIN(due, takeover_deadline(engine));
     if (!engine->is_active)
         return due;
     if (engine->pass_waits)
@@ -296,6 +278,7 @@ void engine_free(struct engine *engine)
     fair_queue_destroy(&engine->explanations);
     activity_forget(&engine->activities, NULL);
     vec_free(&engine->check_controllers);
+    vec_free(&engine->relists);
     free(engine);
 }
 

@@ -59,7 +59,6 @@ char *event_make(const struct engine *engine, enum kind_id kind, const struct ob
 void engine_warn(struct engine *engine, const struct kind *kind, const struct object *object,
                  const char *reason, const char *note, struct moment now)
 {
-    engine->now = now;
-    engine->has_input = true;
+    note_input(engine, now);
     write_queue_post_event(engine->queue, event_make_for(engine, kind, object, true, reason, note));
 }

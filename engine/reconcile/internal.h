@@ -2,8 +2,13 @@
 #ifndef COHORTD_RECONCILE_INTERNAL_H
 #define COHORTD_RECONCILE_INTERNAL_H
 
+#include <assert.h>
+
 #include "cohortd/fair_queue.h"
 #include "cohortd/status.h"
+
+/* What a new leader has yet to do before it may trust its caches. */
+enum takeover { TAKEOVER_DONE, TAKEOVER_RELIST_WORKLOADS, TAKEOVER_FIND_JOBS };
 
 struct engine {
     const struct config *config;
@@ -14,9 +19,10 @@ struct engine {
     struct moment now;
 
     bool started, leading, stopping;
-    bool must_relist; /* The last leader may have admitted work that the watch has yet to show. */
-    bool has_input;   /* Since the last step. */
-    bool is_active;   /* The last step could trust the ledger. */
+    enum takeover takeover;
+    VEC(enum kind_id) relists; /* Kinds that the manager is yet to be told to list again. */
+    bool has_input;            /* Since the last step. */
+    bool is_active;            /* The last step could trust the ledger. */
 
     /* By the steady clock. Each counts only while its work waits. */
     int64_t next_sweep, next_pass;
@@ -32,6 +38,19 @@ static inline bool enforces(const struct engine *engine)
 {
     return engine->leading && engine->config->mode == MODE_ENFORCE;
 }
+
+static inline void note_input(struct engine *engine, struct moment now)
+{
+    assert(now.steady >= engine->now.steady);
+    engine->now = now;
+    engine->has_input = true;
+}
+
+/* ---- takeover.c ---- */
+
+void takeover_begin(struct engine *engine);
+void takeover_step(struct engine *engine);
+int64_t takeover_deadline(const struct engine *engine);
 
 /* ---- The reconcilers ---- */
 

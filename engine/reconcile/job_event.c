@@ -19,10 +19,8 @@ bool plan_warning(const struct engine *engine, const struct job_record *job, con
 
     if (digest == told)
         return false;
-    write->method = "POST";
-    write->content_type = NULL;
-    write->path = event_path(job->record.key.namespace);
-    write->body = event_make(engine, job->record.kind, job->record.object, true, reason, note);
+    write_set_event(write,
+                    event_make(engine, job->record.kind, job->record.object, true, reason, note));
     write->memo = digest;
     write->urgency = URGENCY_EXPLANATION;
     return true;

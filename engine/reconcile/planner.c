@@ -17,9 +17,12 @@ const struct reconciler *reconciler_for(const struct engine *engine, enum kind_i
         return &job_reconciler;
     if ((size_t)kind < ARRAY_SIZE(built_in) && built_in[kind])
         return built_in[kind];
-    VEC_FOR_EACH (controller, &engine->check_controllers)
-        if ((*controller)->reconciler_for(kind))
-            return (*controller)->reconciler_for(kind);
+    VEC_FOR_EACH (controller, &engine->check_controllers) {
+        const struct reconciler *reconciler = (*controller)->reconciler_for(kind);
+
+        if (reconciler)
+            return reconciler;
+    }
     return NULL;
 }
 

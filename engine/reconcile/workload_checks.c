@@ -24,13 +24,13 @@ static bool edit_clusters(struct edit *edit, const struct desired_status *desire
 }
 
 static bool edit_check(struct edit *edit, struct check_state *check,
-                       const struct desired_status *desired)
+                       const struct desired_status *desired, const char *event_reason)
 {
     if (!desired->message ||
         (check->state == desired->state && string_equal(check->message, desired->message)))
         return false;
     if (check->state != desired->state || desired->is_warning)
-        status_event(&edit->status, desired->is_warning, "MultiKueue", desired->message);
+        status_event(&edit->status, desired->is_warning, event_reason, desired->message);
     if (check->state != desired->state)
         check->since = edit->now;
     check->state = desired->state;
@@ -55,7 +55,7 @@ bool edit_follow_check_controllers(struct edit *edit)
         changed |= edit_clusters(edit, desired);
         VEC_FOR_EACH (check, &edit->checks)
             if (check->name == desired->check)
-                changed |= edit_check(edit, check, desired);
+                changed |= edit_check(edit, check, desired, (*controller)->event_reason);
     }
     return changed;
 }

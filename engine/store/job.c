@@ -60,8 +60,10 @@ void job_link_workload(struct store *store, struct job_record *job)
 
     job->workload = covering ? NULL : after;
     job->owners_workload = covering;
-    if (after)
+    if (after) {
+        after->had_job |= !covering;
         record_changed(store, &after->record);
+    }
     if (after != before) {
         list_remove(&job->workload_link);
         if (after)

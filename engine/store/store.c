@@ -230,7 +230,6 @@ static bool also_feeds_queued_pods(const struct store *store, enum kind_id kind)
 
 static void put_object(struct store *store, enum kind_id kind, struct object *object)
 {
-
     struct record *record = record_acquire(store, kind, object->key);
     /* A list that began after the write is trusted, even if versions went back in a restore. */
     bool ahead = record->ahead && record->listing == store->tables[kind].listing;

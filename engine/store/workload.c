@@ -48,7 +48,8 @@ static void reserve_pod_set(struct store *store, struct workload_record *workloa
 {
     const struct pod_set *pod_set = pod_sets_find(&workload->core.shape->pod_sets, assigned->name);
     int64_t needed = pod_set ? MAX(0, pod_set->count) : INT32_MAX;
-    int64_t count = assigned->has_count ? assigned->count : pod_set ? pod_set->full_count : 0;
+    int64_t asked = pod_set ? pod_set->full_count : 0;
+    int64_t count = assigned->has_count ? assigned->count : asked;
 
     VEC_FOR_EACH (usage, &assigned->usage) {
         atom flavor = labels_get(&assigned->flavors, usage->name);
@@ -205,13 +206,17 @@ static int64_t next_deadline(const struct store *store, const struct workload_re
     return next;
 }
 
+static const struct admission *admission_of(const struct workload_record *workload)
+{
+    const struct api_workload *spec = workload_spec(workload);
+    return workload_has_reservation(spec) ? &spec->annex->admission : workload->assumed;
+}
+
 void workload_place(struct store *store, struct workload_record *workload)
 {
     const struct api_workload *spec = workload_spec(workload);
     bool counts = spec && !workload_is_finished(spec);
-    const struct admission *admission = !counts                          ? NULL
-                                        : workload_has_reservation(spec) ? &spec->annex->admission
-                                                                         : workload->assumed;
+    const struct admission *admission = counts ? admission_of(workload) : NULL;
     bool pending = counts && !admission && spec->active && !spec->object.deleted;
 
     if (workload->admission && admission && admission_equal(workload->admission, admission))

@@ -12,7 +12,8 @@
 #define MAX_IN_FLIGHT 12
 #define MAX_MINOR_IN_FLIGHT 4 /* Leaves connections free for decisions. */
 #define MAX_NEWS_IN_FLIGHT 8
-#define MAX_BULK_IN_FLIGHT 2  /* Ripples and explanations must not slow the API server down. */
+#define MAX_BULK_IN_FLIGHT \
+    2 /* Indirect changes and explanations must not slow the API server down. */
 #define MAX_SLOW_IN_FLIGHT 32 /* Beside the others, so a slow webhook delays nothing else. */
 #define SLOW_AFTER SECOND
 #define SLOW_WRITE_TIMEOUT (32 * SECOND)
@@ -181,8 +182,8 @@ static void review_at(struct task *task, int64_t due)
             list_append(&task->queue->to_review, &task->review_link);
             task->queue->stats.to_review++;
         }
-    } else if (!task->deadline.node.position || due < task->deadline.due) {
-        deadlines_set(&task->queue->deadlines, &task->deadline, due);
+    } else {
+        deadlines_hasten(&task->queue->deadlines, &task->deadline, due);
     }
 }
 
@@ -293,26 +294,20 @@ static void take_off(struct task *task, const struct write *write)
         queue->options.planner->sent(queue->options.context, write);
 }
 
-char *event_path(const char *namespace)
+void write_set_event(struct write *write, char *event)
 {
     static const struct kind events = {.plural = "events", .api_version = "events.k8s.io/v1"};
-    return kind_path(&events, (struct key){namespace, NULL}, NULL);
-}
-
-static void plan_event(const struct task *task, struct write *write)
-{
-    struct span namespace = scan_string(scan_member(span_of(task->event), "metadata"), "namespace");
+    struct span namespace = scan_string(scan_member(span_of(event), "metadata"), "namespace");
     char *name = xstrndup(namespace.data, namespace.size);
 
-    write->urgency = URGENCY_EVENT;
     write->method = "POST";
     write->content_type = NULL;
-    write->path = event_path(name);
-    write->body = xstrdup(task->event);
+    write->path = kind_path(&events, (struct key){name, NULL}, NULL);
+    write->body = event;
     free(name);
 }
 
-/* News does not wait for having been written in a ripple, or for a condition. */
+/* News is not spaced from an earlier write of indirect figures, or of a condition. */
 static int64_t spacing_of(const struct write *write)
 {
     if (write->urgency == URGENCY_DECISION || write->urgency == URGENCY_COHORT_NEWS)
@@ -341,7 +336,8 @@ static bool advance(struct task *task, bool has_turn)
     end_review(task);
     task->reviewed = queue->now;
     if (is_event(task)) {
-        plan_event(task, &write);
+        write.urgency = URGENCY_EVENT;
+        write_set_event(&write, xstrdup(task->event));
     } else if (!queue->options.planner->plan(queue->options.context, &write)) {
         write_destroy(&write);
         rest(task);

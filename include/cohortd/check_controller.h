@@ -21,6 +21,7 @@ struct desired_status {
 /* The first member of an implementation. Every function is required. */
 struct check_controller {
     const char *name;
+    const char *event_reason; /* Of the Events that tell of a change to its check. */
 
     /* The Active condition of one of its checks. TRUTH_UNKNOWN leaves that as it is. */
     struct condition (*check_active)(const struct check_controller *self,

@@ -56,7 +56,7 @@ void engine_step(struct engine *engine, struct moment now);
 /* After a step, until it gives NULL. The write stays the engine's. */
 const struct write *engine_take_write(struct engine *engine);
 
-/* After a step: a kind to list again, or KIND_NONE. It waits until that kind is current again. */
+/* After a step, until it gives KIND_NONE: a kind to list again. That kind is not current now. */
 enum kind_id engine_take_relist(struct engine *engine);
 
 /* When to step it if there is no input before, by the steady clock; or NEVER. */

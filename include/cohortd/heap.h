@@ -39,6 +39,9 @@ void deadlines_init(struct heap *heap);
 /* A `due` of NEVER takes the deadline out. */
 void deadlines_set(struct heap *heap, struct deadline *deadline, int64_t due);
 
+/* The same, unless the deadline is in the heap already and falls due sooner. */
+void deadlines_hasten(struct heap *heap, struct deadline *deadline, int64_t due);
+
 /* The earliest due time, or NEVER. */
 int64_t deadlines_next(const struct heap *heap);
 

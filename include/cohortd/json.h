@@ -34,6 +34,10 @@ cJSON *json_at(const cJSON *object, const char *path);
 /* The item of an array whose "name" is `name`. */
 cJSON *json_find_named(const cJSON *array, const char *name);
 
+/* The condition of that type among a status's conditions, and whether it is True. */
+cJSON *json_find_condition(const cJSON *status, const char *type);
+bool json_condition_holds(const cJSON *status, const char *type);
+
 /* The member called `name`, which is made an empty object if it is not an object. */
 cJSON *json_ensure_object(cJSON *object, const char *name);
 

@@ -128,8 +128,8 @@ struct workload_record {
     bool follows_class; /* Its priority class has a new value. */
     bool pending;       /* It is active, and holds no quota. */
     bool counted;       /* Among the pending ones of its queues. */
-    uint32_t
-        last_warning; /* A digest of what its job was last told about not getting a Workload. */
+    bool had_job;       /* A job has named it at some time. */
+    uint32_t last_warning; /* A digest of what its job was last told about it. */
 };
 
 /* The controller of some jobs or Workloads, which may be of any kind. */

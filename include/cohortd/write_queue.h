@@ -50,8 +50,8 @@ static inline bool write_is_rejected(const struct kube_response *response)
     return response->status == 400 || response->status == 403 || response->status == 422;
 }
 
-/* Where the Events of a namespace are posted. */
-char *event_path(const char *namespace) NEVER_NULL;
+/* Makes it a write that posts an Event. Takes over the Event's JSON. */
+void write_set_event(struct write *write, char *event);
 
 struct write_planner {
     /* Returns false if there is nothing to write. It may be called for a write that is then not

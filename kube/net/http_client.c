@@ -60,9 +60,10 @@ void net_init(void)
 /* A third of what a write takes leaves the server enough writes to work on. */
 static void set_pause(const struct http_client *client)
 {
-    int64_t pause = client->bulk_requests ? 1
-                    : client->at_ease     ? LONGEST_PAUSE
-                                          : client->write_time / 3000;
+    int64_t pause = client->at_ease ? LONGEST_PAUSE : client->write_time / 3000;
+
+    if (client->bulk_requests)
+        pause = 1;
     http_set_pause(client->http, MAX(1, MIN(pause, LONGEST_PAUSE)));
 }
 

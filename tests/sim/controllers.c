@@ -11,14 +11,14 @@ void set_conditions(struct server *server, const char *plural, const cJSON *obje
                     const char *fields, const char *const *conditions)
 {
     const cJSON *old = json_at(object, "status.conditions");
+    cJSON *status = cJSON_CreateObject();
     cJSON *list = old ? cJSON_Duplicate(old, true) : cJSON_CreateArray();
 
+    cJSON_AddItemToObject(status, "conditions", list);
     for (; *conditions; conditions++) {
         char *copy = xstrdup(*conditions), *rest = copy, *type = strsep(&rest, "=");
-        cJSON *condition = list->child;
+        cJSON *condition = json_find_condition(status, type);
 
-        while (condition && !string_equal(json_get_string(condition, "type"), type))
-            condition = condition->next;
         if (!condition)
             condition = json_append_object(list, NULL);
         json_set(condition, "type", cJSON_CreateString(type));
@@ -28,10 +28,11 @@ void set_conditions(struct server *server, const char *plural, const cJSON *obje
         free(copy);
     }
 
-    char *text = json_finish(list),
+    char *text = json_print(list),
          *body = xasprintf("{\"status\":{%s\"conditions\":%s}}", fields, text);
     world_note(server->world, "%s: PATCH %s/%s %s", server->name, plural, name_of(object), body);
     server_write(server, "PATCH", (struct target){plural, name_of(object), true}, body, NULL);
+    cJSON_Delete(status);
     free(body);
     free(text);
 }

@@ -186,13 +186,17 @@ static void set_up(struct run *run)
         run->clusters[i].is_built = true;
 }
 
-/* The next leader's cache then lacks the last leader's reservations. */
+/* The next leader's cache then lacks the last leader's reservations, and has older Workloads that
+ * seem to fit in their place. */
 static void hand_over_to_a_laggard(struct run *run, struct process *laggard)
 {
     struct world *world = run->world;
+    struct sim_member *queue = scenario_hold_backlog(&run->scenario);
 
+    world_run(world, 200);
     world_note(world, "%s falls behind on Workloads", laggard->network.name);
     laggard->network.lag_until = world->now + 60 * SECOND;
+    scenario_overtake_backlog(&run->scenario, queue);
     for (struct process *other = run->processes; other < run->processes + run->process_count;
          other++)
         if (other != laggard && other->cluster == laggard->cluster)

@@ -176,10 +176,9 @@ static struct sim_member *pick_queue(struct scenario *scenario)
     }
 }
 
-static void submit(struct scenario *scenario)
+static void submit(struct scenario *scenario, const char *queue)
 {
     struct server *server = scenario->server;
-    const char *queue = pick_queue(scenario)->name;
     int pods = (int)pick(server->world, 1, 3), cpu = (int)pick(server->world, 1, 2);
     int priority = (int)pick(server->world, 0, CLASSES - 1);
     bool is_flexible = one_in(server->world, 5);
@@ -237,6 +236,14 @@ static void change_workload(struct server *server)
                   cJSON_IsFalse(json_at(workload, "spec.active")) ? "true" : "false");
 }
 
+static void set_stop_policy(const struct scenario *scenario, struct sim_member *queue,
+                            const char *policy)
+{
+    queue->is_stopped = strcmp(policy, "None") != 0;
+    server_do(scenario->server, "PATCH", (struct target){"clusterqueues", .name = queue->name},
+              "{'spec':{'stopPolicy':'%s'}}", policy);
+}
+
 /* A quota is never lowered: a decision that is on its way could then rightly break the new one. */
 static void change_queue(struct scenario *scenario)
 {
@@ -245,9 +252,8 @@ static void change_queue(struct scenario *scenario)
     struct target target = {"clusterqueues", .name = queue->name};
 
     if (queue->is_stopped || one_in(server->world, 2)) {
-        queue->is_stopped = !queue->is_stopped;
-        server_do(server, "PATCH", target, "{'spec':{'stopPolicy':'%s'}}",
-                  queue->is_stopped ? ONE_OF(server->world, "Hold", "HoldAndDrain") : "None");
+        set_stop_policy(scenario, queue,
+                        queue->is_stopped ? "None" : ONE_OF(server->world, "Hold", "HoldAndDrain"));
         return;
     }
     queue->nominal++;
@@ -262,13 +268,29 @@ void scenario_act(struct scenario *scenario)
     int64_t choice = pick(scenario->server->world, 1, 10);
 
     if (choice <= 5)
-        submit(scenario);
+        submit(scenario, pick_queue(scenario)->name);
     else if (choice <= 7)
         change_job(scenario->server);
     else if (choice <= 9)
         change_workload(scenario->server);
     else
         change_queue(scenario);
+}
+
+struct sim_member *scenario_hold_backlog(struct scenario *scenario)
+{
+    struct sim_member *queue = pick_queue(scenario);
+
+    set_stop_policy(scenario, queue, "Hold");
+    submit(scenario, queue->name);
+    return queue;
+}
+
+void scenario_overtake_backlog(struct scenario *scenario, struct sim_member *queue)
+{
+    submit(scenario, queue->name);
+    world_run(scenario->server->world, 100);
+    set_stop_policy(scenario, queue, "None");
 }
 
 void scenario_end_a_pod(struct server *server)

@@ -32,6 +32,10 @@ void scenario_add_worker(const struct scenario *scenario, struct server *worker)
 /* One thing that a user or an administrator does. */
 void scenario_act(struct scenario *scenario);
 
+/* Stops a queue with work waiting in it. The second adds newer work, and starts it again. */
+struct sim_member *scenario_hold_backlog(struct scenario *scenario);
+void scenario_overtake_backlog(struct scenario *scenario, struct sim_member *queue);
+
 /* A pod of any cluster succeeds, if there is one. */
 void scenario_end_a_pod(struct server *server);
 

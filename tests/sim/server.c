@@ -33,19 +33,9 @@ bool is_deleted(const cJSON *object)
     return json_at(object, "metadata.deletionTimestamp") != NULL;
 }
 
-const cJSON *condition_of(const cJSON *object, const char *type)
-{
-    const cJSON *condition, *conditions = json_at(object, "status.conditions");
-
-    cJSON_ArrayForEach (condition, conditions)
-        if (string_equal(json_get_string(condition, "type"), type))
-            return condition;
-    return NULL;
-}
-
 bool holds(const cJSON *object, const char *condition)
 {
-    return string_equal(json_get_string(condition_of(object, condition), "status"), "True");
+    return json_condition_holds(json_get(object, "status"), condition);
 }
 
 struct collection *server_collection(struct server *server, const char *plural)

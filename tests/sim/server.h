@@ -60,7 +60,6 @@ void server_do(struct server *server, const char *method, struct target target, 
 const char *name_of(const cJSON *object);
 bool is_deleted(const cJSON *object);
 bool holds(const cJSON *object, const char *condition);
-const cJSON *condition_of(const cJSON *object, const char *type);
 
 /* The UID of its controller, or NULL. */
 const char *owner_of(const cJSON *object);
