@@ -8,6 +8,9 @@ FUZZ_SECONDS ?= 60
 SEED ?= 1
 SEEDS ?= 1
 
+# Seeds that have found a fault.
+PAST_FAILURES := 840 8372
+
 VERSION := $(shell sed -n 's/.*COHORTD_VERSION "\(.*\)"/\1/p' include/cohortd/version.h)
 PROGRAMS := cohortd kubectl-cohort
 COMPLETION_HOOK := kubectl_complete-cohort
@@ -182,7 +185,7 @@ test-simulation: ## Run the simulator on a few seeds, twice, and compare the dig
 	@hack/deps.sh build
 	@$(MAKE_CHECKED) -s $(CHECKED)/simulate
 	$(CHECKED)/simulate --seeds 40
-	$(CHECKED)/simulate --seed 840
+	for seed in $(PAST_FAILURES); do $(CHECKED)/simulate --seed $$seed || exit; done
 	test "$$($(CHECKED)/simulate --seeds 5)" = "$$($(CHECKED)/simulate --seeds 5)"
 
 run-unit-tests: $(UNIT_TESTS)

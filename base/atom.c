@@ -111,11 +111,11 @@ void atom_unref(atom text)
         discard(interned_of(text));
 }
 
-void atom_assign(atom *fr, atom text)
+void atom_assign(atom *place, atom text)
 {
-    atom old = *fr;
+    atom old = *place;
 
-    *fr = atom_ref(text);
+    *place = atom_ref(text);
     atom_unref(old);
 }
 

@@ -67,10 +67,10 @@ char *error_wrap(char *error, const char *format, ...)
     return wrapped;
 }
 
-void string_replace(char **fr, char *text)
+void string_replace(char **place, char *text)
 {
-    free(*fr);
-    *fr = text;
+    free(*place);
+    *place = text;
 }
 
 bool string_equal(const char *a, const char *b)

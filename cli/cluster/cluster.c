@@ -277,8 +277,7 @@ static void put_object(void *loading_, struct span json)
 
 char *cluster_load(struct cluster *cluster, const enum kind_id *kinds, const char *namespace)
 {
-    KIND_FOR_EACH(kind)
-    {
+    KIND_FOR_EACH (kind) {
         if (!kinds_contain(kinds, kind))
             continue;
 
@@ -316,8 +315,8 @@ char *cluster_load_quotas(struct cluster *cluster)
     enum toggle fair = cluster->options->fair_sharing;
 
     /* Rights and namespaces can change while --watch runs. */
-    KIND_FOR_EACH(kind)
-    cluster->kinds[kind].denied = false;
+    KIND_FOR_EACH (kind)
+        cluster->kinds[kind].denied = false;
     buf_free(&cluster->withheld);
     atoms_free(&cluster->namespaces);
     forget_member_texts(cluster);
@@ -331,9 +330,10 @@ char *cluster_load_quotas(struct cluster *cluster)
     store_set_fair_sharing(store, fair ? fair == TOGGLE_ON
                                        : reports_shares(store, KIND_COHORT) ||
                                              reports_shares(store, KIND_CLUSTER_QUEUE));
-    KIND_FOR_EACH(kind)
-    if (!error && kind_of(kind)->role == ROLE_QUOTA && !kinds_contain(KINDS(MEMBER_KINDS), kind))
-        error = cluster_load(cluster, KINDS(kind), NULL);
+    KIND_FOR_EACH (kind)
+        if (!error && kind_of(kind)->role == ROLE_QUOTA &&
+            !kinds_contain(KINDS(MEMBER_KINDS), kind))
+            error = cluster_load(cluster, KINDS(kind), NULL);
     return error;
 }
 
@@ -344,16 +344,17 @@ static bool word_is(struct span word, const char *name)
 
 enum kind_id kind_from_word(struct span word)
 {
-    static const char *const short_names[KIND_NONE] = {[KIND_WORKLOAD] = "wl",
-                                                       [KIND_POD] = "po",
-                                                       [KIND_STATEFUL_SET] = "sts",
-                                                       [KIND_DEPLOYMENT] = "deploy"};
+    static const char *const short_names[] = {[KIND_WORKLOAD] = "wl",
+                                              [KIND_POD] = "po",
+                                              [KIND_STATEFUL_SET] = "sts",
+                                              [KIND_DEPLOYMENT] = "deploy"};
     const char *dot = memchr(word.data, '.', word.size);
 
     word.size = dot ? (size_t)(dot - word.data) : word.size;
-    KIND_FOR_EACH(kind)
-    if (word_is(word, kind_of(kind)->name) || word_is(word, kind_of(kind)->plural) ||
-        (short_names[kind] && word_is(word, short_names[kind])))
-        return kind;
+    KIND_FOR_EACH (kind)
+        if (word_is(word, kind_of(kind)->name) || word_is(word, kind_of(kind)->plural) ||
+            (kind < ARRAY_SIZE(short_names) && short_names[kind] &&
+             word_is(word, short_names[kind])))
+            return kind;
     return KIND_NONE;
 }

@@ -40,9 +40,9 @@ static void on_changed(void *watch_, const struct watch_event *event)
 
 static bool is_current(const struct cluster *cluster)
 {
-    KIND_FOR_EACH(kind)
-    if (cluster->kinds[kind].served && !store_is_current(cluster->store, kind))
-        return false;
+    KIND_FOR_EACH (kind)
+        if (cluster->kinds[kind].served && !store_is_current(cluster->store, kind))
+            return false;
     return true;
 }
 

@@ -101,7 +101,7 @@ static void load_finish(struct load *load, bool lacks_pods, cJSON *item)
 {
     const resource_vec *usage = load->usage.count ? &load->usage : NULL;
     wide pods = amount_of(&load->pods.requests, "pods"),
-         frs = amount_of(&load->allocatable, "pods");
+         capacity = amount_of(&load->allocatable, "pods");
 
     for (const struct gauge *gauge = gauges; gauge->prefix; gauge++) {
         if (gauge->is_measured) {
@@ -115,8 +115,8 @@ static void load_finish(struct load *load, bool lacks_pods, cJSON *item)
         gauge_add(item, gauge, "Capacity", &load->allocatable);
     }
     json_add_int(item, "allocatedPods", amount_clamp(pods));
-    json_add_int(item, "podCapacity", amount_clamp(frs));
-    item_add_fraction(item, "podFraction", pods, frs);
+    json_add_int(item, "podCapacity", amount_clamp(capacity));
+    item_add_fraction(item, "podFraction", pods, capacity);
     if (lacks_pods)
         cJSON_AddNullToObject(item, "idle");
     else

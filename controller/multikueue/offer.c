@@ -178,6 +178,12 @@ static int64_t admitted_at(const struct api_workload *copy)
     return conditions_find(&copy->object.conditions, "Admitted")->since;
 }
 
+/* An earlier attempt's copy may have a job that the watch has yet to show. */
+static bool may_run_there(const struct remote_objects *objects)
+{
+    return objects->job || (objects->is_stale && objects->copy && objects->copy->has_admission);
+}
+
 void offer_to_workers(struct dispatch *dispatch, const struct api_workload *workload,
                       const atom_vec *clusters)
 {
@@ -192,7 +198,7 @@ void offer_to_workers(struct dispatch *dispatch, const struct api_workload *work
         if (atoms_contain(&dispatch->offered, *worker) &&
             !atoms_contain(&dispatch->desired.nominated, *worker))
             VEC_PUSH(&dispatch->desired.nominated, atom_ref(*worker));
-        runs_somewhere |= objects.job != NULL;
+        runs_somewhere |= may_run_there(&objects);
         if (!objects.cache || objects.is_stale || objects.job ||
             !atoms_contain(&dispatch->offered, *worker))
             continue;

@@ -124,7 +124,7 @@ static void expose_local_counts(struct exposition *out, const struct store *stor
     }
 }
 
-static void expose_local_local_usages(struct exposition *out, const struct store *store,
+static void expose_local_usages(struct exposition *out, const struct store *store,
                                       bool admitted, const char *name, const char *help)
 {
     expose_family(out, name, "gauge", help);
@@ -157,9 +157,9 @@ void expose_admission(struct exposition *out, const struct engine *engine)
                  "Workloads that are admitted, here and below.");
     expose_local_pending(out, store);
     expose_local_counts(out, store);
-    expose_local_local_usages(out, store, false, "kueue_local_queue_resource_reservation",
+    expose_local_usages(out, store, false, "kueue_local_queue_resource_reservation",
                               "Quota that the queue's Workloads hold.");
-    expose_local_local_usages(out, store, true, "kueue_local_queue_resource_usage",
+    expose_local_usages(out, store, true, "kueue_local_queue_resource_usage",
                               "Quota that its admitted Workloads hold.");
     if (engine_config(engine)->fair_sharing) {
         expose_shares(out, store, KIND_CLUSTER_QUEUE, "kueue_cluster_queue_weighted_share");

@@ -16,8 +16,8 @@ void atom_unref(atom text);
 /* The atom for `text` if anyone holds it, without taking a reference. */
 atom atom_find(const char *text);
 
-/* Stores a new reference to `text` in *flavor resource and drops the old one. */
-void atom_assign(atom *fr, atom text);
+/* Stores a new reference to `text` in *place and drops the old one. */
+void atom_assign(atom *place, atom text);
 
 /* How many distinct strings are held. */
 size_t atom_count(void);

@@ -257,12 +257,26 @@ static void play_traffic(struct run *run)
     world_note(world, "the faults stop");
 }
 
-static void settle(struct world *world)
+/* A pause in preemption can outlast QUIET_TIME. */
+static bool any_deadline_is_pending(const struct run *run)
 {
+    for (int i = 0; i < run->process_count; i++) {
+        const struct manager *manager = run->processes[i].manager;
+
+        if (manager && store_deadline(engine_store(manager_engine(manager))) != NEVER)
+            return true;
+    }
+    return false;
+}
+
+static void settle(const struct run *run)
+{
+    struct world *world = run->world;
     int64_t start = world->last_write = world->now;
 
-    while (!world->failure && world->now < world->last_write + QUIET_TIME) {
-        world_run(world, world->last_write + QUIET_TIME - world->now);
+    while (!world->failure &&
+           (world->now < world->last_write + QUIET_TIME || any_deadline_is_pending(run))) {
+        world_run(world, MAX(SECOND, world->last_write + QUIET_TIME - world->now));
         if (world->now > start + LONGEST_SETTLING)
             world_fail(world, xstrdup("the writes do not stop"));
     }
@@ -304,13 +318,13 @@ void simulate(struct world *world)
 
     set_up(&run);
     play_traffic(&run);
-    settle(world);
+    settle(&run);
     require(&run, check_nothing_that_fits_waits(&run.scenario));
     for (int i = 0; i < run.cluster_count; i++)
         require(&run, check_nothing_is_half_done(&run.clusters[i].server));
     compare_with_a_fresh_start(&run);
     scenario_clear(&run.scenario);
-    settle(world);
+    settle(&run);
     for (int i = 0; i < run.cluster_count; i++)
         require(&run, check_nothing_is_left(&run.clusters[i].server, i > 0));
     tear_down(&run);
