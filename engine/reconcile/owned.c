@@ -114,6 +114,13 @@ static bool is_obsolete(const struct store *store, const struct workload_record 
     return workload->has_admission && report->differs && !is_being_evicted(record);
 }
 
+/* Pods that are still there stay charged through their own labels. But only this Workload tells on
+ * which worker a job runs, and its successor would start the job a second time. */
+static bool has_let_go(const struct api_workload *workload, const struct job_report *report)
+{
+    return !report->lead || report->outcome || (report->halted && !workload->annex->cluster_name);
+}
+
 bool owned_plan_object(const struct engine *engine, const struct workload_record *record,
                        const struct job_report *report, struct write *write)
 {
@@ -126,10 +133,8 @@ bool owned_plan_object(const struct engine *engine, const struct workload_record
         !workload->object.deleted)
         return false;
 
-    /* Pods that are still there stay charged through their own labels. */
-    bool is_over =
-        workload_is_finished(workload) ||
-        (workload->object.deleted && (!report->lead || report->halted || report->outcome));
+    bool is_over = workload_is_finished(workload) ||
+                   (workload->object.deleted && has_let_go(workload, report));
     if (is_over && (workload->has_job_uid || workload->annex->is_group || report->lead) &&
         atoms_contain(&workload->object.finalizers, IN_USE_FINALIZER))
         return plan_release(workload, write);
