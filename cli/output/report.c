@@ -55,7 +55,7 @@ static void put_bytes(struct buf *out, double bytes)
     buf_printf(out, "%.*f%s", bytes == (double)(int64_t)bytes ? 0 : 1, bytes, suffixes[scale]);
 }
 
-static enum unit unit_of_resource(const char *name)
+static enum column_unit unit_of_resource(const char *name)
 {
     if (strcmp(name, "cpu") == 0)
         return UNIT_MILLICORES;
