@@ -75,3 +75,8 @@ const struct field toleration_fields[] = {
      FIELD_OPTIONAL(struct toleration, has_seconds)},
     {0},
 };
+
+const char *selector_operator_name(enum selector_operator operator)
+{
+    return choice_name(operator_choices, (int)operator);
+}

@@ -41,5 +41,7 @@ extern const struct kind workload_kind, workload_priority_class_kind, admission_
 extern const struct kind priority_class_kind, limit_range_kind, runtime_class_kind;
 
 extern const struct kind job_kind, queued_pod_kind, stateful_set_kind, deployment_kind;
+extern const struct kind leader_worker_set_kind, leader_worker_group_kind;
+extern const struct kind training_runtime_kind, cluster_training_runtime_kind;
 
 #endif

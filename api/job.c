@@ -3,9 +3,11 @@
 #include "fields.h"
 
 #define JOB(json, member) FIELD(json, ATOM, struct api_job, member)
+#define ANNEX(json, member) \
+    FIELD(json, ATOM, struct job_annex, member), FIELD_ANNEX(struct api_job, annex)
 
 static const struct field label_fields[] = {
-    {JOB(QUEUE_LABEL, queue_name)},
+    {JOB(QUEUE_LABEL, queue_name), FIELD_OPTIONAL(struct api_job, has_queue_label)},
     {JOB(PRIORITY_LABEL, priority_class)},
     {JOB(MAX_EXECUTION_LABEL, max_execution)},
     {JOB(PREBUILT_LABEL, prebuilt)},
@@ -13,6 +15,8 @@ static const struct field label_fields[] = {
     {JOB(POD_SET_LABEL, pod_set)},
     {JOB("pod-template-hash", template_hash)},
     {JOB(ORIGIN_LABEL, origin)},
+    {ANNEX(LEADER_WORKER_NAME("name"), set_name)},
+    {ANNEX(LEADER_WORKER_NAME("group-index"), group_index)},
     {0},
 };
 
@@ -23,7 +27,7 @@ static const struct field annotation_fields[] = {
     {JOB(ADDED_METADATA_ANNOTATION, added_metadata)},
     {JOB(MIN_PARALLELISM_ANNOTATION, min_parallelism)},
     {JOB(COMPLETIONS_ANNOTATION, completions_follow)},
-    {JOB(KUEUE_NAME("elastic-job"), elastic)},
+    {JOB(ELASTIC_ANNOTATION, elastic)},
     {JOB(GROUP_LABEL, group)},
     {JOB(GROUP_SIZE_ANNOTATION, group_size)},
     {JOB(ROLE_ANNOTATION, role)},
@@ -34,14 +38,17 @@ static const struct field annotation_fields[] = {
     {JOB(ATTEMPT_ANNOTATION, attempt)},
     {JOB(PARENT_ANNOTATION, parent)},
     {JOB(REVISION_ANNOTATION, revision)},
+    {ANNEX(ORIGIN_UID_ANNOTATION, origin_uid)},
+    {ANNEX(LEADER_WORKER_NAME("leader-name"), leader)},
+    {ANNEX("ray.io/ft-enabled", ray_is_fault_tolerant)},
     {0},
 };
 
-static const struct field job_metadata_fields[] = {
+const struct field job_metadata_fields[] = {
     IDENTITY_FIELDS,
     LIFECYCLE_FIELDS,
     {FIELD_ITEMS("ownerReferences", struct api_job, owners, owner_fields)},
-    {"labels", FIELD_OBJECT, .fields = label_fields},
+    {FIELD("labels", LABELS, struct object, labels), .fields = label_fields},
     {"annotations", FIELD_OBJECT, .fields = annotation_fields},
     {0},
 };
@@ -123,7 +130,9 @@ bool pod_is_serving(const struct api_job *pod)
 const struct owner *pod_stateful_set(const struct api_job *pod)
 {
     const struct owner *owner = owners_controller(&pod->owners);
-    return owner && owner_kind(owner) == KIND_STATEFUL_SET ? owner : NULL;
+    return owner && owner_kind(owner) == KIND_STATEFUL_SET && !pod_is_of_leader_worker_set(pod)
+               ? owner
+               : NULL;
 }
 
 char *stateful_set_group(const char *name, const char *uid, const char *revision)
@@ -201,9 +210,10 @@ static char *finish_queued_pod(struct object *object)
         forget_entries(&pod->annotations);
     }
     /* Kueue calls a StatefulSet's Workload prebuilt, but it is the controller that builds it. */
-    if (string_equal(pod->parent, STATEFUL_SET_PARENT))
+    if (string_equal(pod->parent, STATEFUL_SET_PARENT) || pod_is_of_leader_worker_set(pod))
         atom_assign(&pod->prebuilt, NULL);
-    job_name_workload(&queued_pod_kind, pod);
+    if (pod->group || !pod_is_of_leader_worker_set(pod))
+        job_name_workload(&queued_pod_kind, pod);
     cJSON_Delete(spec);
     return NULL;
 }
@@ -229,6 +239,34 @@ void job_destroy(struct object *object)
 
     atom_assign(&job->workload, NULL);
     resources_free(&job->requests);
+    if (job->annex)
+        atom_unref(job->annex->runtime);
+    free(job->annex);
+}
+
+const struct job_annex *job_annex(const struct api_job *job)
+{
+    static const struct job_annex empty;
+
+    return job->annex ? job->annex : &empty;
+}
+
+struct job_annex *job_ensure_annex(struct api_job *job)
+{
+    if (!job->annex)
+        job->annex = xcalloc(1, sizeof *job->annex);
+    return job->annex;
+}
+
+void job_keep_labels(struct api_job *job, const atom_vec *keys)
+{
+    label_vec kept = {0};
+
+    VEC_FOR_EACH (label, &job->object.labels)
+        if (atoms_contain(keys, label->key))
+            VEC_PUSH(&kept, (struct label){atom_ref(label->key), atom_ref(label->value)});
+    forget_entries(&job->object.labels);
+    job->object.labels = kept;
 }
 
 const struct kind queued_pod_kind = {

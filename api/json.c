@@ -199,13 +199,31 @@ int64_t json_get_int(const cJSON *object, const char *name, int64_t fallback)
     return json_to_int(json_get(object, name), &value) ? value : fallback;
 }
 
+wide json_get_quantity(const cJSON *value)
+{
+    char *printed = value && !cJSON_IsString(value) ? json_print(value) : NULL;
+    wide quantity;
+    bool is_valid =
+        quantity_parse(printed ? printed : or_empty(cJSON_GetStringValue(value)), &quantity);
+
+    free(printed);
+    return is_valid ? quantity : 0;
+}
+
 cJSON *json_at(const cJSON *object, const char *path)
 {
-    size_t size = strcspn(path, ".");
+    size_t size = strcspn(path, ".[");
     cJSON *member = object && cJSON_IsObject(object) ? object->child : NULL;
 
     while (member && !span_is((struct span){path, size}, member->string))
         member = member->next;
+    for (char *end; path[size] == '['; size = (size_t)(end + 1 - path)) {
+        long index = strtol(path + size + 1, &end, 10);
+
+        if (*end != ']' || index != (int)index || !cJSON_IsArray(member))
+            return NULL;
+        member = cJSON_GetArrayItem(member, (int)index);
+    }
     return path[size] ? json_at(member, path + size + 1) : member;
 }
 
@@ -241,6 +259,40 @@ void json_set_at(cJSON *object, const char *path, cJSON *value)
         free(name);
     }
     json_set(object, path, value);
+}
+
+void json_copy_member(cJSON *to, const cJSON *from, const char *name)
+{
+    cJSON_DeleteItemFromObjectCaseSensitive(to, name);
+    if (to && json_get(from, name))
+        cJSON_AddItemToObject(to, name, cJSON_Duplicate(json_get(from, name), true));
+}
+
+void json_merge_into(cJSON *parent, const char *name, const cJSON *from)
+{
+    for (const cJSON *member = from && cJSON_IsObject(from) ? from->child : NULL; member;
+         member = member->next)
+        json_set(json_ensure_object(parent, name), member->string, cJSON_Duplicate(member, true));
+}
+
+cJSON *json_ensure_array(cJSON *object, const char *name)
+{
+    cJSON *member = json_get(object, name);
+
+    if (!cJSON_IsArray(member))
+        json_set(object, name, member = cJSON_CreateArray());
+    return member;
+}
+
+void json_remove_at(cJSON *object, const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    char *above = dot ? xstrndup(path, (size_t)(dot - path)) : NULL;
+    cJSON *parent = dot ? json_at(object, above) : object;
+
+    if (cJSON_IsObject(parent))
+        cJSON_DeleteItemFromObjectCaseSensitive(parent, dot ? dot + 1 : path);
+    free(above);
 }
 
 void json_add_string(cJSON *object, const char *name, const char *text)

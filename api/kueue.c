@@ -18,10 +18,21 @@ static const struct field local_queue_spec_fields[] = {
     {0},
 };
 
+static const struct field local_queue_status_fields[] = {
+    {CONDITIONS_FIELD},
+    {FIELD_NESTED(
+        "fairSharing",
+        {FIELD_NESTED("admissionFairSharingStatus",
+                      {FIELD("consumedResources", QUANTITIES, struct api_local_queue, consumed)},
+                      {FIELD("lastUpdate", TIME, struct api_local_queue, consumed_at)})})},
+    {0},
+};
+
 static const struct field local_queue_fields[] = {
-    {METADATA_FIELD},
+    {FIELD_NESTED("metadata", IDENTITY_FIELDS, LIFECYCLE_FIELDS,
+                  {FIELD("labels", LABELS, struct object, labels)})},
     {"spec", FIELD_OBJECT, .fields = local_queue_spec_fields},
-    {STATUS_FIELD},
+    {FIELD("status", DIGESTS, struct object, status), .fields = local_queue_status_fields},
     {0},
 };
 

@@ -82,11 +82,11 @@ const struct owner *owners_controller(const owner_vec *owners)
 
 enum kind_id owner_kind(const struct owner *owner)
 {
-    KIND_FOR_EACH (id)
-        if (kind_is_job(id) && string_equal(owner->kind, kind_of(id)->name) &&
-            string_equal(owner->api_version, kind_of(id)->api_version))
-            return id;
-    return KIND_NONE;
+    enum kind_id kind = kind_find(owner->api_version, owner->kind);
+
+    if (kind == KIND_POD)
+        return KIND_QUEUED_POD;
+    return kind_is_job(kind) ? kind : KIND_NONE;
 }
 
 char *key_format(struct key key)

@@ -119,6 +119,9 @@ void pod_sets_free(pod_set_vec *pod_sets)
     VEC_FOR_EACH (pod_set, pod_sets) {
         schema_free(pod_set_fields, pod_set);
         resources_free(&pod_set->requests);
+        if (pod_set->node_requests)
+            resources_free(pod_set->node_requests);
+        free(pod_set->node_requests);
     }
     vec_free(pod_sets);
 }
@@ -267,4 +270,15 @@ char *pod_set_resolve(struct pod_set *pod_set, const limit_range_vec *ranges,
         error = check_ranges(&(struct container){.requests = pod_set->requests}, "Pod", ranges);
     resources_round(&pod_set->requests);
     return error_wrap(error, "pod set %s", pod_set->name);
+}
+
+void pod_set_apply_rules(struct pod_set *pod_set, const struct resource_rules *rules)
+{
+    resource_vec charged = {0};
+
+    if (resource_rules_apply(rules, &pod_set->requests, &charged)) {
+        pod_set->node_requests = xmalloc(sizeof *pod_set->node_requests);
+        *pod_set->node_requests = pod_set->requests;
+        pod_set->requests = charged;
+    }
 }

@@ -128,6 +128,18 @@ struct span scan_member(struct span object, const char *name)
     return span_of("");
 }
 
+struct span scan_at(struct span object, const char *path)
+{
+    struct span wanted = {path, strcspn(path, ".")}, name, value;
+    struct scanner scanner;
+
+    scan_open(&scanner, object, '{');
+    while (scan_next_member(&scanner, &name, &value))
+        if (name.size == wanted.size && memcmp(name.data, wanted.data, name.size) == 0)
+            return path[wanted.size] ? scan_at(value, path + wanted.size + 1) : value;
+    return span_of("");
+}
+
 struct span scan_text(struct span value)
 {
 

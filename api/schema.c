@@ -75,7 +75,7 @@ static void decode_int(const cJSON *json, int64_t *out, const struct path *path)
         *out = value;
 }
 
-static wide decode_quantity(const cJSON *json, const struct path *path)
+static wide decode_quantity(const struct field *field, const cJSON *json, const struct path *path)
 {
     char number[32];
     wide quantity = 0;
@@ -88,9 +88,9 @@ static wide decode_quantity(const cJSON *json, const struct path *path)
     const char *text = cJSON_IsNumber(json) ? number : json->valuestring;
     if (!quantity_parse(text, &quantity))
         fail(path, "\"%.64s\" is not a quantity, such as 2, 500m or 4Gi", text);
-    else if (quantity < 0)
+    else if (quantity < 0 && !field->is_signed)
         fail(path, "%.64s is negative", text);
-    return MAX(quantity, 0);
+    return field->is_signed ? quantity : MAX(quantity, 0);
 }
 
 static void decode_enum(const struct choice *choices, const cJSON *json, int *out,
@@ -136,7 +136,7 @@ static void decode_item(const struct field *field, const cJSON *json, struct vec
 {
     if (field->type == FIELD_QUANTITIES) {
         atom name = atom_intern(json->string);
-        *resources_at((resource_vec *)out, name) = decode_quantity(json, path);
+        *resources_at((resource_vec *)out, name) = decode_quantity(field, json, path);
         atom_unref(name);
         return;
     }
@@ -214,8 +214,14 @@ static void decode_field(const struct field *field, const cJSON *json, char *bas
     case FIELD_TIME:
         expect(time_parse(text_of(json, path), out), "an RFC 3339 time", path);
         break;
+    case FIELD_DURATION:
+        expect(cJSON_IsString(json) && duration_parse(json->valuestring, out),
+               "a duration, such as 30s or 1h30m", path);
+        break;
+    case FIELD_UNUSED:
+        break;
     case FIELD_QUANTITY:
-        *(wide *)out = decode_quantity(json, path);
+        *(wide *)out = decode_quantity(field, json, path);
         break;
     case FIELD_ENUM:
         decode_enum(field->choices, json, out, path);
@@ -280,6 +286,40 @@ char *schema_decode_text(const struct field *fields, struct span json, void *out
 
     cJSON_Delete(tree);
     buf_free(&sifted);
+    return error;
+}
+
+static void audit(const struct field *fields, const cJSON *json, const struct path *path,
+                  atom_vec *unused)
+{
+    struct path inner = {path, NULL, 0, path->error};
+
+    for (const cJSON *member = json->child; member; member = member->next, inner.index++) {
+        const struct field *field =
+            cJSON_IsObject(json) ? schema_find(fields, span_of(member->string)) : NULL;
+
+        inner.name = cJSON_IsObject(json) ? member->string : NULL;
+        if (!inner.name) {
+            audit(fields, member, &inner, unused);
+        } else if (!field) {
+            fail(&inner, "unknown setting");
+        } else if (field->type == FIELD_UNUSED && unused && !cJSON_IsNull(member)) {
+            struct buf where = {0};
+
+            put_path(&where, &inner);
+            VEC_PUSH(unused, atom_intern(where.data));
+            buf_free(&where);
+        }
+        if (field && field->fields)
+            audit(field->fields, member, &inner, field->type == FIELD_UNUSED ? NULL : unused);
+    }
+}
+
+char *schema_audit(const struct field *fields, const cJSON *json, atom_vec *unused)
+{
+    char *error = NULL;
+
+    audit(fields, json, &(struct path){.error = &error}, unused);
     return error;
 }
 

@@ -249,12 +249,13 @@ const struct check_state *workload_find_check(const struct api_workload *workloa
 }
 
 /* One that failed by its own fault goes to the back. One that was preempted keeps its place. */
-int64_t workload_queued_at(const struct api_workload *workload)
+int64_t workload_queued_at(const struct api_workload *workload,
+                           const struct pods_ready_policy *policy)
 {
     const struct api_condition *evicted = conditions_find(&workload->object.conditions, "Evicted");
 
     if (evicted && evicted->status == TRUTH_TRUE &&
-        (string_equal(evicted->reason, "PodsReadyTimeout") ||
+        ((string_equal(evicted->reason, "PodsReadyTimeout") && !policy->requeues_by_creation) ||
          string_equal(evicted->reason, "AdmissionCheck") ||
          string_equal(evicted->reason, "FailedToStart")))
         return evicted->since;
@@ -273,16 +274,46 @@ int64_t workload_execution_deadline(const struct api_workload *workload)
                SECOND;
 }
 
-int64_t workload_start_deadline(const struct api_workload *workload, int64_t timeout)
+/* A second is added to these times, since they were rounded down to one. */
+int64_t workload_ready_deadline(const struct api_workload *workload,
+                                const struct pods_ready_policy *policy)
 {
     const struct api_condition *admitted =
         conditions_find(&workload->object.conditions, "Admitted");
     const struct api_condition *ready = conditions_find(&workload->object.conditions, "PodsReady");
 
-    if (!timeout || !admitted || admitted->status != TRUTH_TRUE ||
-        (ready && (ready->status == TRUTH_TRUE || string_equal(ready->reason, "WaitForRecovery"))))
+    if (!policy->timeout || !admitted || admitted->status != TRUTH_TRUE ||
+        (ready && ready->status == TRUTH_TRUE))
         return INT64_MAX;
-    return admitted->since + SECOND + timeout; /* The time was rounded down to a second. */
+    if (ready && string_equal(ready->reason, "WaitForRecovery"))
+        return policy->recovery_timeout ? ready->since + SECOND + policy->recovery_timeout
+                                        : INT64_MAX;
+    return admitted->since + SECOND + policy->timeout;
+}
+
+int64_t workload_expiry(const struct api_workload *workload,
+                        const struct configuration *configuration)
+{
+    const struct api_condition *evicted = conditions_find(&workload->object.conditions, "Evicted");
+
+    if (workload_is_finished(workload))
+        return configuration->after_finished.is_set
+                   ? conditions_find(&workload->object.conditions, "Finished")->since +
+                         configuration->after_finished.time
+                   : INT64_MAX;
+    if (!configuration->after_deactivated.is_set || workload->active || workload->has_admission ||
+        !evicted || evicted->status != TRUTH_TRUE ||
+        !starts_with(or_empty(evicted->reason), "DeactivatedDueTo"))
+        return INT64_MAX;
+    return evicted->since + configuration->after_deactivated.time;
+}
+
+const struct owner *workload_owner_of_kind(const struct api_workload *workload, enum kind_id kind)
+{
+    VEC_FOR_EACH (owner, &workload->owners)
+        if (owner_kind(owner) == kind)
+            return owner;
+    return NULL;
 }
 
 char *workload_name_for(const char *api_version, const char *kind, const char *name,

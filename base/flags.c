@@ -39,30 +39,11 @@ static bool parse_duration(const char *text, int64_t *duration)
 /* A bare number counts seconds. */
 static bool parse_timeout(const char *text, int64_t *timeout)
 {
-    static const struct {
-        const char *name;
-        double milliseconds;
-    } units[] = {{"ns", 1e-6}, {"us", 1e-3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 36e5}};
     const char *end = parse_number(text, timeout);
-    double total = 0;
 
-    if (end && !*end) {
-        *timeout *= SECOND;
-        return true;
-    }
-    do {
-        size_t digits = strspn(text, "0123456789."), unit = 0;
-        char *rest;
-        double number = strtod(text, &rest);
-
-        while (unit < ARRAY_SIZE(units) && !starts_with(rest, units[unit].name))
-            unit++;
-        if (!digits || rest != text + digits || unit == ARRAY_SIZE(units))
-            return false;
-        total += number * units[unit].milliseconds;
-        text = rest + strlen(units[unit].name);
-    } while (*text);
-    *timeout = (int64_t)MIN(total, (double)(NUMBER_MAX * SECOND));
+    if (!end || *end)
+        return duration_parse(text, timeout);
+    *timeout *= SECOND;
     return true;
 }
 
@@ -168,6 +149,17 @@ static const struct flag *find_flag(const struct flag *flags, int code)
 
 char *flags_parse(const struct flag *flags, int argc, char **argv, void *out, int *first_operand)
 {
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        char *error = flag->fallback ? set_flag(flag, flag->fallback, out) : NULL;
+
+        if (error)
+            return error;
+    }
+    return flags_override(flags, argc, argv, out, first_operand);
+}
+
+char *flags_override(const struct flag *flags, int argc, char **argv, void *out, int *first_operand)
+{
     VEC(struct option) options = {0};
     struct buf letters = {0};
     char *error = NULL;
@@ -180,8 +172,6 @@ char *flags_parse(const struct flag *flags, int argc, char **argv, void *out, in
                                            FIRST_LONG_OPTION + (int)(flag - flags)});
         if (flag->letter)
             buf_printf(&letters, "%c%s", flag->letter, flag_takes_value(flag) ? ":" : "");
-        if (flag->fallback && !error)
-            error = set_flag(flag, flag->fallback, out);
     }
     VEC_ADD(&options);
 

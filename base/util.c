@@ -1,5 +1,6 @@
 #include "cohortd/util.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 static void *or_abort(void *block)
@@ -67,6 +68,16 @@ char *error_wrap(char *error, const char *format, ...)
     return wrapped;
 }
 
+char *first_error(char **errors, size_t count)
+{
+    char *first = NULL;
+
+    while (count-- > 0)
+        if (errors[count])
+            string_replace(&first, errors[count]);
+    return first;
+}
+
 void string_replace(char **place, char *text)
 {
     free(*place);
@@ -76,6 +87,12 @@ void string_replace(char **place, char *text)
 bool string_equal(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+void string_lower(char *text)
+{
+    for (; *text; text++)
+        *text = (char)tolower((unsigned char)*text);
 }
 
 bool starts_with(const char *text, const char *prefix)

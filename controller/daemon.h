@@ -4,8 +4,9 @@
 
 #include "cohortd/config.h"
 #include "cohortd/kubeconfig.h"
+#include "settings.h"
 
 /* Takes over `kubeconfig`. Returns the exit status. */
-int daemon_run(struct config *config, struct kube_config *kubeconfig);
+int daemon_run(struct config *config, struct settings *settings, struct kube_config *kubeconfig);
 
 #endif

@@ -24,14 +24,18 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
 
-    struct kube_config *kubeconfig;
+    struct kube_config *kubeconfig = NULL;
+    struct settings settings = {0};
     log_configure(config.log_level, config.log_format);
     net_init();
-    error = kube_config_load(config.kubeconfig, config.context, &kubeconfig);
-    if (error) {
+    error = settings_load(&settings, &config, argc, argv);
+    if (!error)
+        error = kube_config_load(config.kubeconfig, config.context, &kubeconfig);
+    if (error)
         LOG_ERROR("cannot start", "error", error);
-        free(error);
-        return EXIT_FAILURE;
-    }
-    return daemon_run(&config, kubeconfig);
+
+    int status = error ? EXIT_FAILURE : daemon_run(&config, &settings, kubeconfig);
+    settings_destroy(&settings);
+    free(error);
+    return status;
 }

@@ -1,7 +1,9 @@
 #include "cohortd/informers.h"
+#include "discovery.h"
 
 /* An API server that is still starting can deny and disown things for a moment. */
 #define FAILURES_UNTIL_LASTING 4
+#define ABSENCES_UNTIL_GONE 3
 
 struct informer {
     struct informers *informers;
@@ -9,11 +11,18 @@ struct informer {
     struct watch *watch;
     enum sync_state sync;
     char *trouble;
+
+    /* Of a kind that comes with a CRD. */
+    bool is_followed, is_missed; /* The second if its watch was last told 404. */
+    const char *selector;
+    atom served_version;
+    unsigned absences; /* In a row, from discovery. */
 };
 
 struct informers {
     struct kube_client *client;
     struct informers_options options;
+    struct discovery *discovery;
     struct informer by_kind[];
 };
 
@@ -79,12 +88,21 @@ static char *advise(const struct informer *informer, const struct kube_response 
     return xasprintf("cannot watch %s: %s", kind->plural, failure->error);
 }
 
+static void set_sync(struct informer *informer, enum sync_state sync)
+{
+    if (sync != informer->sync) {
+        informer->sync = sync;
+        emit(informer, WATCH_SYNC_CHANGED, (struct span){0});
+    }
+}
+
 static void on_progress(void *informer_, const struct kube_response *failure)
 {
     struct informer *informer = informer_;
     const struct informers_options *options = &informer->informers->options;
 
     string_replace(&informer->trouble, NULL);
+    informer->is_missed = failure && failure->status == 404;
     if (failure && failure->status != 410 &&
         !(failure->status == 404 && kind_of(informer->kind)->optional)) {
         bool lasting;
@@ -98,32 +116,106 @@ static void on_progress(void *informer_, const struct kube_response *failure)
     }
 
     enum sync_state sync = informer->trouble ? SYNC_BROKEN : SYNC_PENDING;
-    if (watch_state(informer->watch)->current)
-        sync = SYNC_CURRENT;
-    if (sync != informer->sync) {
-        informer->sync = sync;
-        emit(informer, WATCH_SYNC_CHANGED, (struct span){0});
+    set_sync(informer, watch_state(informer->watch)->current ? SYNC_CURRENT : sync);
+}
+
+static void start_watch(struct informer *informer, const char *namespace)
+{
+    static const struct watch_handler handler = {on_begin_list, on_end_list, on_put, on_remove,
+                                                 on_progress};
+    char *path = kind_path(kind_of(informer->kind), (struct key){namespace, NULL}, NULL);
+    struct watch_options options = {.path = path,
+                                    .label_selector = informer->selector,
+                                    .timeout = informer->informers->options.watch_timeout,
+                                    .handler = &handler,
+                                    .context = informer};
+
+    informer->watch = watch_start(informer->informers->client, &options);
+    free(path);
+}
+
+/* ---- Kinds that come with a CRD ---- */
+
+static bool is_sought(void *informers_, enum kind_id kind)
+{
+    const struct informers *informers = informers_;
+    const struct informer *informer = &informers->by_kind[kind];
+
+    if (!informer->is_followed)
+        return informers->options.seeks_all && kind_is_job(kind);
+    return !informer->watch || informer->is_missed;
+}
+
+static void stop_watch(struct informer *informer)
+{
+    const struct kind *kind = kind_of(informer->kind);
+
+    watch_free(informer->watch);
+    informer->watch = NULL;
+    string_replace(&informer->trouble, NULL);
+    if (informer->served_version) {
+        informer->trouble = xasprintf("the cluster serves %s in %s, and cohortd reads only %s",
+                                      kind->plural, informer->served_version, kind->api_version);
+        set_sync(informer, SYNC_BROKEN);
+    } else if (informer->sync != SYNC_ABSENT) {
+        on_begin_list(informer);
+        on_end_list(informer);
+        set_sync(informer, SYNC_ABSENT);
     }
+}
+
+static void on_discovered(void *informers, enum kind_id kind, const char *api_version)
+{
+    struct informer *informer = &((struct informers *)informers)->by_kind[kind];
+    bool is_served = string_equal(api_version, kind_of(kind)->api_version);
+
+    atom_assign(&informer->served_version, api_version);
+    informer->absences = is_served ? 0 : informer->absences + 1;
+    if (!informer->is_followed)
+        return;
+    if (is_served && !informer->watch) {
+        string_replace(&informer->trouble, NULL);
+        start_watch(informer, NULL);
+        set_sync(informer, SYNC_PENDING);
+    } else if (!is_served && (!informer->watch ||
+                              (informer->is_missed && informer->absences >= ABSENCES_UNTIL_GONE))) {
+        stop_watch(informer);
+    }
+}
+
+static void start_discovery(struct informers *informers)
+{
+    if (!informers->discovery)
+        informers->discovery = discovery_start(
+            informers->client, &(struct discovery_options){is_sought, on_discovered, informers});
+}
+
+/* ---- The informers ---- */
+
+void informers_follow_selected(struct informers *informers, enum kind_id kind,
+                               const char *namespace, const char *selector)
+{
+    struct informer *informer = &informers->by_kind[kind];
+
+    if (informer->is_followed)
+        return;
+    informer->is_followed = true;
+    informer->selector = selector;
+    if (kind_of(kind)->optional)
+        start_discovery(informers);
+    else
+        start_watch(informer, namespace);
 }
 
 void informers_follow(struct informers *informers, enum kind_id kind, const char *namespace)
 {
-    static const struct watch_handler handler = {on_begin_list, on_end_list, on_put, on_remove,
-                                                 on_progress};
-    struct informer *informer = &informers->by_kind[kind];
+    informers_follow_selected(informers, kind, namespace, kind_of(kind)->selector);
+}
 
-    if (informer->watch)
-        return;
-
-    char *path = kind_path(kind_of(kind), (struct key){namespace, NULL}, NULL);
-    struct watch_options options = {.path = path,
-                                    .label_selector = kind_of(kind)->selector,
-                                    .timeout = informers->options.watch_timeout,
-                                    .handler = &handler,
-                                    .context = informer};
-    *informer =
-        (struct informer){informers, kind, .watch = watch_start(informers->client, &options)};
-    free(path);
+const char *informers_served_version(const struct informers *informers, enum kind_id kind)
+{
+    return kind_of(kind)->optional ? informers->by_kind[kind].served_version
+                                   : kind_of(kind)->api_version;
 }
 
 void informers_relist(struct informers *informers, enum kind_id kind)
@@ -151,6 +243,10 @@ struct informers *informers_create(struct kube_client *client,
 
     informers->client = client;
     informers->options = *options;
+    KIND_FOR_EACH (kind)
+        informers->by_kind[kind] = (struct informer){informers, kind, .sync = SYNC_PENDING};
+    if (options->seeks_all)
+        start_discovery(informers);
     return informers;
 }
 
@@ -161,6 +257,8 @@ void informers_free(struct informers *informers)
     KIND_FOR_EACH (kind) {
         watch_free(informers->by_kind[kind].watch);
         free(informers->by_kind[kind].trouble);
+        atom_unref(informers->by_kind[kind].served_version);
     }
+    discovery_free(informers->discovery);
     free(informers);
 }

@@ -1,12 +1,10 @@
 #include "cohortd/lease.h"
 
 #include "cohortd/clock.h"
+#include "cohortd/configuration.h"
 #include "cohortd/log.h"
 
-#define LEASE_SECONDS 15
-#define RENEW_DEADLINE (10 * SECOND)
-#define RENEW_INTERVAL (2 * SECOND)
-#define RETRY_INTERVAL SECOND
+#define LONGEST_WRITE (5 * SECOND)
 #define REQUEST_TIMEOUT (3 * SECOND)
 
 struct lease {
@@ -40,12 +38,25 @@ static bool is_ours(const struct lease *lease)
     return string_equal(json_get_string(spec_of(lease), "holderIdentity"), lease->options.identity);
 }
 
+static int duration_seconds(const struct lease *lease)
+{
+    return (int)MIN((lease->options.duration + SECOND - 1) / SECOND, INT32_MAX);
+}
+
+/* However short the Lease, the last write of a holder that is set up as we are must have ended. */
 static bool is_free(const struct lease *lease)
 {
-    int64_t seconds = json_get_int(spec_of(lease), "leaseDurationSeconds", LEASE_SECONDS);
+    int64_t seconds = json_get_int(spec_of(lease), "leaseDurationSeconds", duration_seconds(lease));
+    int64_t shortfall =
+        MAX(0, lease->options.renew_deadline + LONGEST_WRITE - lease->options.duration);
 
     return !*or_empty(json_get_string(spec_of(lease), "holderIdentity")) ||
-           (now(lease) - lease->seen_since) / SECOND >= seconds;
+           (now(lease) - lease->seen_since - shortfall) / SECOND >= seconds;
+}
+
+static void retry_soon(struct lease *lease)
+{
+    timer_start(lease->next_step, MIN(SECOND, lease->options.retry_period));
 }
 
 static void set_held(struct lease *lease, bool held)
@@ -88,7 +99,7 @@ static void try_again(struct lease *lease, const struct kube_response *response)
         lease->complained = true;
     }
     lease->stale = true;
-    timer_start(lease->next_step, RETRY_INTERVAL);
+    retry_soon(lease);
 }
 
 static void send_request(struct lease *lease, const char *method, const char *path,
@@ -105,7 +116,7 @@ static void on_written(void *lease_, const struct kube_response *response)
 {
     struct lease *lease = lease_;
     /* From when it was sent: the others may have seen it at any time since. */
-    int64_t left = lease->sent_at + RENEW_DEADLINE - now(lease);
+    int64_t left = lease->sent_at + lease->options.renew_deadline - now(lease);
 
     lease->request = NULL;
     if (response->error) {
@@ -113,7 +124,7 @@ static void on_written(void *lease_, const struct kube_response *response)
         return;
     }
     observe(lease, response->body);
-    timer_start(lease->next_step, RENEW_INTERVAL);
+    timer_start(lease->next_step, lease->options.retry_period);
     timer_start(lease->deadline, left);
     set_held(lease, left > 0);
 }
@@ -133,6 +144,9 @@ static char *rewrite(const struct lease *lease, const char *holder, int seconds)
 
     json_set(json_ensure_object(object, "metadata"), "name",
              cJSON_CreateString(lease->options.name));
+    if (strcmp(lease->options.name, KUEUE_LEASE_NAME) == 0)
+        json_set(json_ensure_object(json_get(object, "metadata"), "annotations"), HOLDER_ANNOTATION,
+                 cJSON_CreateString(holder));
     if (!is_ours(lease)) {
         json_set(spec, "acquireTime", cJSON_CreateString(time.text));
         set_int(spec, "leaseTransitions",
@@ -146,7 +160,7 @@ static char *rewrite(const struct lease *lease, const char *holder, int seconds)
 
 static void claim(struct lease *lease)
 {
-    char *body = rewrite(lease, lease->options.identity, LEASE_SECONDS);
+    char *body = rewrite(lease, lease->options.identity, duration_seconds(lease));
 
     send_request(lease, lease->seen ? "PUT" : "POST", lease->seen ? lease->path : lease->collection,
                  body, on_written);
@@ -201,7 +215,7 @@ static void on_read(void *lease_, const struct kube_response *response)
     } else if (is_ours(lease) || is_free(lease)) {
         claim(lease);
     } else {
-        timer_start(lease->next_step, RETRY_INTERVAL);
+        retry_soon(lease);
         set_held(lease, false);
     }
 }

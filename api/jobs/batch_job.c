@@ -48,11 +48,6 @@ static int64_t count_ended_indexes(const cJSON *status, int64_t completions)
     return count;
 }
 
-static int64_t get_count(const cJSON *object, const char *name, int64_t fallback)
-{
-    return MAX(0, MIN(json_get_int(object, name, fallback), INT32_MAX));
-}
-
 bool job_is_indexed(const cJSON *spec)
 {
     return string_equal(json_get_string(spec, "completionMode"), "Indexed");
@@ -60,31 +55,34 @@ bool job_is_indexed(const cJSON *spec)
 
 static struct progress job_progress(const struct part *part, const cJSON *status)
 {
-    int64_t succeeded = get_count(status, "succeeded", 0);
+    int64_t succeeded = count_at(status, "succeeded", 0);
     int64_t uncounted = cJSON_GetArraySize(json_at(status, "uncountedTerminatedPods.succeeded"));
-    int64_t completions = get_count(part->body, "completions", part->pods_each);
+    int64_t completions = count_at(part->body, "completions", part->pods_each);
     int64_t ended =
         job_is_indexed(part->body) ? count_ended_indexes(status, completions) : succeeded;
 
     return (struct progress){
-        .active = get_count(status, "active", 0),
+
         .reclaimable = MAX(0, part->pods_each - MAX(0, completions - ended)),
         /* An index that has failed for good will never be ready. */
         .ready =
-            get_count(status, "ready", 0) + MAX(ended, succeeded) + uncounted >= part->pods_each,
+            count_at(status, "ready", 0) + MAX(ended, succeeded) + uncounted >= part->pods_each,
     };
 }
 
 static const struct job_adapter adapter = {
     .suspend = "suspend",
+    .managed_by = "managedBy",
     .own_manager = "kubernetes.io/job-controller",
-    .template = "template",
-    .parallelism = "parallelism",
-    .completions = "completions",
-    .succeeded = "Complete",
-    .failed = "Failed",
+    .time_to_live = "ttlSecondsAfterFinished",
+    .parts = PART_RULES({"main", .template = "template", .parallelism = "parallelism",
+                         .completions = "completions"}),
+    .succeeded.values = STRINGS("Complete"),
+    .failed.values = STRINGS("Failed"),
+    .active_counts = "active",
     .start_time = "startTime",
     .can_shrink = true,
+    .counts_pending_pods = true,
     .progress = job_progress,
 };
 

@@ -1,38 +1,49 @@
 /* JobSet. */
 #include "cohortd/job_adapter.h"
 
-/* A JobSet counts Jobs, not pods. */
-static struct progress job_set_progress(const struct part *part, const cJSON *status)
+const struct part_rule job_set_parts[] = {
+    {.path = "replicatedJobs",
+     .name_path = "name",
+     .replicas = "replicas",
+     .body = "template.spec",
+     .template = "template",
+     .parallelism = "parallelism",
+     .completions = "completions"},
+    {0},
+};
+
+struct progress replicated_job_progress(const struct part *part, const cJSON *list)
 {
-    const cJSON *jobs = json_find_named(json_get(status, "replicatedJobsStatus"), part->name);
-    int64_t succeeded = MAX(0, MIN(json_get_int(jobs, "succeeded", 0), part->replicas));
+    const cJSON *jobs = json_find_named(list, part->name);
+    int64_t succeeded = MIN(count_at(jobs, "succeeded", 0), part->replicas);
 
     return (struct progress){
-        .active = json_get_int(jobs, "active", 0),
         .reclaimable = succeeded * part->pods_each,
-        .ready = json_get_int(jobs, "ready", 0) >= part->replicas - succeeded,
+        .ready = count_at(jobs, "ready", 0) >= part->replicas - succeeded,
     };
+}
+
+static struct progress job_set_progress(const struct part *part, const cJSON *status)
+{
+    return replicated_job_progress(part, json_get(status, "replicatedJobsStatus"));
 }
 
 static const struct job_adapter adapter = {
     .suspend = "suspend",
+    .managed_by = "managedBy",
     .own_manager = "jobset.sigs.k8s.io/jobset-controller",
-    .parts = "replicatedJobs",
-    .part_name = "name",
-    .part_replicas = "replicas",
-    .part_body = "template.spec",
-    .template = "template",
-    .parallelism = "parallelism",
-    .completions = "completions",
-    .succeeded = "Completed",
-    .failed = "Failed",
+    .time_to_live = "ttlSecondsAfterFinished",
+    .parts = job_set_parts,
+    .succeeded.values = STRINGS("Completed"),
+    .failed.values = STRINGS("Failed"),
+    .active_counts = "replicatedJobsStatus.*.active",
     .can_restart = true,
-    .makes_jobs = true,
+    .counts_pending_pods = true,
+    .names_its_jobs = true,
     .progress = job_set_progress,
 };
 
 const struct kind job_set_kind = {
-    SUSPENDABLE_KIND("JobSet", "jobsets", "jobset.x-k8s.io/v1alpha2"),
-    .optional = true,
+    CUSTOM_KIND("JobSet", "jobsets", "jobset.x-k8s.io/v1alpha2"),
     .adapter = &adapter,
 };

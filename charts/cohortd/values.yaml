@@ -3,6 +3,15 @@
 # shadow:  metrics only, under a read-only role, safe beside Kueue. Install it with --skip-crds.
 mode: enforce
 
+# Kueue's Configuration, as in its file: see docs/configuration.md. The chart still sets the namespace, the Lease's name
+# and the ports. fairSharing and podsReady below win over it if they are set, and multikueue fills in what it leaves out.
+config: {}
+# For the roles: the plural of each of its external frameworks that is not the kind with an s, such as Policy: policies.
+externalFrameworkPlurals: {}
+
+# More kinds of job to queue, as in docs/job-kinds.md. The chart adds their roles.
+jobKinds: []
+
 # Order and preempt by weighted share.
 fairSharing: false
 
@@ -18,7 +27,8 @@ podsReady:
   retries: 5
 
 multikueue:
-  # capacity: first to a worker where the job fits now. all-at-once: to every worker.
+  # capacity: first to a worker where the job fits now. all-at-once: to every worker. incremental: to three more
+  # every five minutes. external: to those that another controller nominates.
   dispatch: capacity
   workerLostTimeout: 15m
   # Managers that share a worker must each have their own.

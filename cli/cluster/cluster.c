@@ -6,6 +6,7 @@
 #include "cohortd/clock.h"
 #include "cohortd/scan.h"
 #include "fetch.h"
+#include "settings.h"
 
 /* Newest first. An older Kueue serves only the later ones, and the decoder reads them all. */
 static const char *const kueue_versions[] = {KUEUE_API_VERSION, KUEUE_GROUP "/v1beta1",
@@ -38,13 +39,19 @@ char *cluster_open(const struct options *options, struct cluster **result)
     cluster->namespace = xstrdup(options->namespace ? options->namespace : config->namespace);
     if (!cluster->namespace)
         cluster->namespace = xstrdup("default");
-    cluster->kinds = xcalloc(kind_count(), sizeof *cluster->kinds);
     loop_init(&cluster->loop);
     cluster->client = http_client_create(&cluster->loop, config);
-    cluster->store = store_create(
-        &(struct store_options){or_empty(options->namespace_label), .fair_sharing = false});
+    error = cluster_load_settings(cluster);
+    cluster->kinds = xcalloc(kind_count(), sizeof *cluster->kinds);
+    cluster->store = store_create(&(struct store_options){
+        or_empty(options->namespace_label), .own_namespace = cluster->own_namespace,
+        .pods_ready = cluster->configuration.pods_ready, .configuration = &cluster->configuration});
     store_settle(cluster->store, clock_now());
-    return NULL;
+    if (error) {
+        cluster_close(cluster);
+        *result = NULL;
+    }
+    return error;
 }
 
 void cluster_warn_if_partial(struct cluster *cluster)
@@ -53,6 +60,13 @@ void cluster_warn_if_partial(struct cluster *cluster)
         tell("Warning: the totals are partial, because you may not list all %s",
              cluster->withheld.data);
     cluster->quiet = true;
+}
+
+void cluster_warn_of_unread_settings(const struct cluster *cluster)
+{
+    if (cluster->settings_are_denied && !cluster_is_partial(cluster))
+        tell("Warning: you may not get the ConfigMap " SETTINGS_NAMESPACE "/" SETTINGS_NAME
+             ", so this holds only if cohortd runs with no --config");
 }
 
 void cluster_close(struct cluster *cluster)
@@ -65,6 +79,8 @@ void cluster_close(struct cluster *cluster)
     free(cluster->kinds);
     forget_member_texts(cluster);
     store_free(cluster->store);
+    configuration_destroy(&cluster->configuration);
+    free(cluster->own_namespace);
     atoms_free(&cluster->namespaces);
     buf_free(&cluster->withheld);
     free(cluster->namespace);
@@ -299,6 +315,11 @@ char *cluster_load(struct cluster *cluster, const enum kind_id *kinds, const cha
     return NULL;
 }
 
+char *cluster_load_runtimes(struct cluster *cluster)
+{
+    return cluster_load(cluster, KINDS(KIND_TRAINING_RUNTIME, KIND_CLUSTER_TRAINING_RUNTIME), NULL);
+}
+
 static bool reports_shares(const struct store *store, enum kind_id kind)
 {
     TABLE_FOR_EACH (record, store, kind, struct record)
@@ -327,9 +348,12 @@ char *cluster_load_quotas(struct cluster *cluster)
     if (!cluster_found_members(cluster) && cluster_knows(cluster, KINDS(MEMBER_KINDS)))
         return xstrdup("the cluster does not serve " KUEUE_GROUP
                        ": install cohortd's CRDs, or Kueue");
-    store_set_fair_sharing(store, fair ? fair == TOGGLE_ON
-                                       : reports_shares(store, KIND_COHORT) ||
-                                             reports_shares(store, KIND_CLUSTER_QUEUE));
+
+    /* A flag of the controller's may have overruled its file, so the statuses go first. */
+    bool is_fair = cluster->member_texts.head ? reports_shares(store, KIND_COHORT) ||
+                                                    reports_shares(store, KIND_CLUSTER_QUEUE)
+                                              : cluster->configuration.fair_sharing;
+    store_set_fair_sharing(store, fair ? fair == TOGGLE_ON : is_fair);
     KIND_FOR_EACH (kind)
         if (!error && kind_of(kind)->role == ROLE_QUOTA &&
             !kinds_contain(KINDS(MEMBER_KINDS), kind))
@@ -347,7 +371,8 @@ enum kind_id kind_from_word(struct span word)
     static const char *const short_names[] = {[KIND_WORKLOAD] = "wl",
                                               [KIND_POD] = "po",
                                               [KIND_STATEFUL_SET] = "sts",
-                                              [KIND_DEPLOYMENT] = "deploy"};
+                                              [KIND_DEPLOYMENT] = "deploy",
+                                              [KIND_LEADER_WORKER_SET] = "lws"};
     const char *dot = memchr(word.data, '.', word.size);
 
     word.size = dot ? (size_t)(dot - word.data) : word.size;

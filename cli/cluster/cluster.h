@@ -15,6 +15,9 @@ struct cluster {
     struct loop loop;
     struct kube_client *client;
     struct store *store;
+    struct configuration configuration; /* The running controller's. */
+    char *own_namespace;                /* Its own, if it has said. */
+    bool settings_are_denied;
     char *namespace; /* From -n, else the context's, else "default". */
     bool quiet;
 
@@ -65,6 +68,9 @@ char *cluster_get(struct cluster *cluster, const struct kind *kind, struct key k
 char *cluster_load(struct cluster *cluster, const enum kind_id *kinds,
                    const char *namespace) MUST_USE;
 
+/* For a command that is about to work a TrainJob out. */
+char *cluster_load_runtimes(struct cluster *cluster) MUST_USE;
+
 /* Loads as much as it may of what the scheduler reads. Fails if the cluster has no quota API. */
 char *cluster_load_quotas(struct cluster *cluster) MUST_USE;
 
@@ -93,6 +99,9 @@ static inline bool cluster_is_partial(const struct cluster *cluster)
 {
     return cluster->withheld.size > 0;
 }
+
+/* For a command whose answer the settings could change. */
+void cluster_warn_of_unread_settings(const struct cluster *cluster);
 
 /* Says so once, and from then on nothing more. */
 void cluster_warn_if_partial(struct cluster *cluster);

@@ -112,9 +112,9 @@ char *cluster_follow(struct cluster *cluster, draw_function *draw)
     watch.timer = timer_new(&cluster->loop.env, on_timer, &watch);
     timer_start(watch.timer, RELIST_INTERVAL);
     if (!cluster_is_partial(cluster) && !cluster->has_old_api)
-        watch.informers =
-            informers_create(cluster->client, &(struct informers_options){WATCH_TIMEOUT, on_changed,
-                                                                          on_failed, &watch});
+        watch.informers = informers_create(
+            cluster->client,
+            &(struct informers_options){WATCH_TIMEOUT, on_changed, on_failed, .context = &watch});
     for (enum kind_id kind = 0; watch.informers && (size_t)kind < kind_count(); kind++)
         if (cluster->kinds[kind].served)
             informers_follow(watch.informers, kind, NULL);

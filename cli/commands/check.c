@@ -51,9 +51,10 @@ static void print_lines(const struct manifest_set *set)
         return;
     VEC_FOR_EACH (manifest, &set->manifests)
         checked += manifest->has_schema;
+    checked += set->settings;
     print_line("%s: %zu Kueue object%s, %zu of other groups, %zu warning%s",
                checked ? "OK" : "No verdict", checked, plural(checked),
-               set->manifests.count - checked, warnings, plural(warnings));
+               set->manifests.count + set->settings - checked, warnings, plural(warnings));
     print_unchecked(set);
 }
 
@@ -95,6 +96,7 @@ static char *run(const struct options *options, struct cluster *cluster UNUSED)
     struct manifest_set set = {0};
 
     manifests_read(&set, &options->files, options->recursive);
+    manifests_take_settings(&set);
     manifests_check_schemas(&set);
     manifests_check_queueing(&set);
     manifests_check_together(&set);

@@ -40,8 +40,8 @@ static void report_outcome(struct plan *plan, const struct workload_record *work
 {
     const struct job_record *job = workload_first_job(workload);
     const struct record *subject = job ? &job->record : &workload->record;
-    cJSON *item = change_create(change, kind_of(subject->kind)->name, subject->key, "%s: %s",
-                                condition.reason, condition.message);
+    cJSON *item = change_create(change, kind_of(subject->kind)->name, subject->object->key,
+                                "%s: %s", condition.reason, condition.message);
 
     if (workload->admission)
         cJSON_AddItemToObject(item, "admission", admission_to_json(workload->admission));
@@ -165,8 +165,8 @@ static void report_unknown(struct plan *plan, const struct record *record)
 
     buf_puts(&text, "Whether it gets quota depends on what you may not read");
     put_queue_status(&text, plan->cluster, record);
-    report_add(&plan->report,
-               change_create("unknown", kind_of(record->kind)->name, record->key, "%s", text.data));
+    report_add(&plan->report, change_create("unknown", kind_of(record->kind)->name,
+                                            record->object->key, "%s", text.data));
     buf_free(&text);
 }
 
@@ -185,8 +185,10 @@ static void submit(struct plan *plan, const struct record *record)
 
     if (!workload) {
         report_add(&plan->report,
-                   change_create("skip", kind, record->key,
-                                 "Jobs in its namespace, or with its owner, are left alone"));
+                   change_create("skip", kind, record->object->key,
+                                 job_spec(job)->is_passed_over
+                                     ? "It runs on a cluster that exists already"
+                                     : "Jobs in its namespace, or with its owner, are left alone"));
         return;
     }
     if (cluster_is_partial(plan->cluster)) {
@@ -198,11 +200,20 @@ static void submit(struct plan *plan, const struct record *record)
     if (!problem)
         problem = dry_run_workload(plan->store, workload);
     if (problem)
-        report_add(&plan->report, change_create("wait", kind, record->key, "%s", problem));
+        report_add(&plan->report, change_create("wait", kind, record->object->key, "%s", problem));
     else
         VEC_PUSH(&plan->submitted, key_ref(workload->record.key));
     free(problem);
     decide(plan);
+}
+
+static void submit_groups(struct plan *plan, const struct job_record *set)
+{
+    if (list_is_empty(&set->children) && job_spec(set)->replicas)
+        submit(plan, &set->record);
+    LIST_FOR_EACH (group, &set->children, struct job_record, sibling)
+        if (group->record.kind == KIND_LEADER_WORKER_GROUP)
+            submit(plan, &group->record);
 }
 
 /* As the webhook leaves a pod that names a queue. */
@@ -306,12 +317,15 @@ static void put(struct plan *plan, enum kind_id kind, cJSON *object)
 
     const struct record *record = kind == KIND_POD ? put_gated_pod(plan->store, object)
                                                    : dry_run_put(plan->store, kind, object);
-    if (record && is_work_kind(kind))
+    if (record && kind == KIND_LEADER_WORKER_SET)
+        submit_groups(plan, (const struct job_record *)record);
+    else if (record && is_work_kind(kind))
         submit(plan, record);
 }
 
 /* Why what the object would do cannot be worked out here; or NULL. */
-static const char *reason_to_skip(enum kind_id kind, const cJSON *object, bool exists)
+static const char *reason_to_skip(const struct plan *plan, enum kind_id kind, const cJSON *object,
+                                  bool exists)
 {
     bool is_replicated = kind == KIND_DEPLOYMENT || kind == KIND_STATEFUL_SET;
 
@@ -321,7 +335,10 @@ static const char *reason_to_skip(enum kind_id kind, const cJSON *object, bool e
         return "Quota does not depend on this kind";
     if (kind == KIND_WORKLOAD || (kind != KIND_NONE && !(is_work_kind(kind))))
         return NULL;
+    if (is_left_out(plan->store->configuration, kind))
+        return LEFT_OUT_WARNING;
     if (has_queue_label(object) ||
+        (kind != KIND_NONE && plan->store->configuration->manages_unlabelled) ||
         (is_replicated && has_queue_label(json_at(object, "spec.template"))))
         return exists ? "It exists already, and only new jobs are planned" : NULL;
     if (has_queue_label_anywhere(object))
@@ -336,7 +353,7 @@ static const char *reason_to_skip(enum kind_id kind, const cJSON *object, bool e
 static cJSON *settle(struct plan *plan, enum kind_id kind, struct key key, cJSON *object,
                      cJSON *live)
 {
-    const char *excuse = reason_to_skip(kind, object, live), *change = "create";
+    const char *excuse = reason_to_skip(plan, kind, object, live), *change = "create";
 
     if (excuse)
         change = "skip";
@@ -358,7 +375,8 @@ static char *apply(struct plan *plan, const struct manifest *manifest)
                       text_at(object, "metadata.name")};
     bool forbidden = false;
 
-    if (!reason_to_skip(manifest->kind, object, false))
+    apply_default_labels(plan->store, manifest->kind, object);
+    if (!reason_to_skip(plan, manifest->kind, object, false))
         error = cluster_get(plan->cluster, kind, key, &live, &forbidden);
     if (forbidden) {
         string_replace(&error, NULL);
@@ -414,6 +432,14 @@ static char *make_plan(struct plan *plan, const struct manifest_set *set)
     return report_finish(&plan->report, error);
 }
 
+static bool names_a_runtime(const struct manifest_set *set)
+{
+    VEC_FOR_EACH (manifest, &set->manifests)
+        if (kind_adapter(manifest->kind) && json_at(manifest->json, "spec.runtimeRef"))
+            return true;
+    return false;
+}
+
 static char *run(const struct options *options, struct cluster *cluster)
 {
     struct plan plan = {
@@ -428,8 +454,12 @@ static char *run(const struct options *options, struct cluster *cluster)
 
     char *error =
         set.errors ? xstrdup("these manifests could not be applied") : cluster_load_quotas(cluster);
-    if (!error)
+    if (!error && names_a_runtime(&set))
+        error = cluster_load_runtimes(cluster);
+    if (!error) {
+        cluster_warn_of_unread_settings(cluster);
         error = make_plan(&plan, &set);
+    }
     manifests_destroy(&set);
     return error;
 }

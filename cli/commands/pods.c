@@ -50,7 +50,7 @@ static void add_flavors(cJSON *item, const struct pod_record *pod)
     atom_vec distinct = {0};
     struct buf names = {0};
 
-    VEC_FOR_EACH (request, pod->requests) {
+    VEC_FOR_EACH (request, pod->requests->charged) {
         const struct account *account = pod_account(pod, request);
         atom flavor = account ? account->key.cell->own.fr.flavor : NULL;
 

@@ -1,5 +1,6 @@
 /* `workloads`: whatever owns pods, as one list. Pods are counted first, by owner, and the counts of
  * ReplicaSets are handed up to their Deployments, so that every list can be streamed. */
+#include "../cluster/custom_job.h"
 #include "../cluster/template.h"
 #include "../command.h"
 #include "../json_walk.h"
@@ -7,6 +8,7 @@
 #include "cohortd/scan.h"
 
 #define PROJECT_KEY "field.cattle.io/projectId"
+#define MAX_OWNERS 10
 
 static const struct column columns[] = {
     {"NAMESPACE", "namespace", .presence = SHOWN_ACROSS_NAMESPACES},
@@ -56,6 +58,10 @@ static const struct kind *const replica_sets = &owner_types[0].kind;
 struct brood {
     struct map_entry entry;
     int64_t pods, ready, gated;
+    struct brood *above; /* That of its own controller, where a custom kind may be at the top. */
+    struct {
+        int64_t pods, ready, gated;
+    } all; /* With those of everything below it. */
     char uid[];
 };
 
@@ -67,6 +73,11 @@ struct survey {
     atom_vec project_namespaces;
     const struct owner_type *type; /* Of the list that is being read. */
     struct report report;
+    enum kind_id custom_kind; /* The same, for one that comes with a CRD. */
+    VEC(struct custom_object {
+        enum kind_id kind;
+        char *json;
+    }) customs;
 };
 
 static struct brood *brood_of(struct survey *survey, const char *uid)
@@ -108,6 +119,16 @@ static cJSON *parse_part(struct span json, const char *outer, const char *inner)
     return part.size ? json_parse(part) : NULL;
 }
 
+static void note_owner(void *survey, struct span json)
+{
+    cJSON *metadata = json_parse(scan_member(json, "metadata"));
+    const cJSON *owner = controller_among(json_get(metadata, "ownerReferences"));
+
+    if (owner)
+        brood_of(survey, text_at(metadata, "uid"))->above = brood_of(survey, text_at(owner, "uid"));
+    cJSON_Delete(metadata);
+}
+
 static void count_pod(void *survey, struct span json)
 {
     cJSON *owners = parse_part(json, "metadata", "ownerReferences");
@@ -115,6 +136,12 @@ static void count_pod(void *survey, struct span json)
     cJSON *gates = parse_part(json, "spec", "schedulingGates");
     struct brood *brood = brood_of(survey, text_at(controller_among(owners), "uid"));
 
+    struct span labels = scan_at(json, "metadata.labels");
+
+    /* Such a pod owns more. */
+    if (scan_member(labels, LEADER_WORKER_NAME("name")).size ||
+        span_is(scan_string(labels, "spark-role"), "driver"))
+        note_owner(survey, json);
     brood->pods++;
     brood->ready += any_holds(conditions, "Ready");
     brood->gated += json_find_named(gates, ADMISSION_GATE) != NULL;
@@ -231,22 +258,16 @@ static const char *state_of(const cJSON *object, const struct brood *brood, int6
     return brood->ready == scale && brood->pods == scale ? "Ready" : "Progressing";
 }
 
-static int64_t count_at(const cJSON *object, const char *path)
-{
-    const cJSON *count = json_at(object, path);
-    return cJSON_IsNumber(count) ? count->valueint : 0;
-}
-
 static cJSON *describe(struct survey *survey, const cJSON *object)
 {
     const char *namespace = text_at(object, "metadata.namespace"), *kind = survey->type->kind.name;
     struct brood *brood = brood_of(survey, text_at(object, "metadata.uid"));
-    int64_t scale = count_at(object, survey->type->scale);
+    int64_t scale = count_at(object, survey->type->scale, 0);
     cJSON *item = item_create(text_at(object, "metadata.name"), namespace);
 
     if (survey->lacks_pods) {
-        brood->pods = count_at(object, survey->type->pods);
-        brood->ready = count_at(object, survey->type->ready);
+        brood->pods = count_at(object, survey->type->pods, 0);
+        brood->ready = count_at(object, survey->type->ready, 0);
     }
     json_add_string(item, "kind", kind);
     json_add_int(item, "scale", scale);
@@ -258,6 +279,12 @@ static cJSON *describe(struct survey *survey, const cJSON *object)
     return item;
 }
 
+static bool is_in_scope(const struct survey *survey, const cJSON *object)
+{
+    return !survey->project ||
+           atoms_contain(&survey->project_namespaces, text_at(object, "metadata.namespace"));
+}
+
 static void report_owner(void *survey_, struct span json)
 {
     struct survey *survey = survey_;
@@ -265,10 +292,104 @@ static void report_owner(void *survey_, struct span json)
     bool is_top =
         &survey->type->kind != replica_sets || !deployment_above(json_get(object, "metadata"));
 
-    if (is_top && (!survey->project || atoms_contain(&survey->project_namespaces,
-                                                     text_at(object, "metadata.namespace"))))
+    if (is_top && is_in_scope(survey, object))
         report_add(&survey->report, describe(survey, object));
     cJSON_Delete(object);
+}
+
+/* ---- Kinds that come with a CRD. Their pods may be several owners away. ---- */
+
+static void keep_custom(void *survey_, struct span json)
+{
+    struct survey *survey = survey_;
+
+    VEC_PUSH(&survey->customs,
+             (struct custom_object){survey->custom_kind, xstrndup(json.data, json.size)});
+}
+
+static void sum_broods(struct survey *survey)
+{
+    MAP_FOR_EACH (own, &survey->broods, struct brood) {
+        struct brood *brood = own;
+
+        for (int depth = 0; brood && depth < MAX_OWNERS; depth++, brood = brood->above) {
+            brood->all.pods += own->pods;
+            brood->all.ready += own->ready;
+            brood->all.gated += own->gated;
+        }
+    }
+}
+
+static const char *custom_state(const cJSON *object, const struct custom_job *job,
+                                const struct brood *brood)
+{
+    if (json_at(object, "metadata.deletionTimestamp"))
+        return "Terminating";
+    if (job->ending)
+        return job->ending == ENDED_WELL ? "Complete" : "Failed";
+    if (job->is_suspended || brood->all.gated)
+        return queue_of(object) ? "Queued" : "Suspended";
+    return brood->all.pods ? "Running" : "Pending";
+}
+
+static void report_custom(struct survey *survey, const struct custom_object *custom,
+                          const cJSON *object)
+{
+    struct custom_job job =
+        custom_job_read(survey->cluster->store, custom->kind, span_of(custom->json));
+    const struct brood *brood = brood_of(survey, text_at(object, "metadata.uid"));
+    const char *namespace = text_at(object, "metadata.namespace");
+    cJSON *item = item_create(text_at(object, "metadata.name"), namespace);
+
+    json_add_string(item, "kind", kind_of(custom->kind)->name);
+    json_add_int(item, "scale", job.pods);
+    if (!survey->lacks_pods) {
+        json_add_int(item, "pods", brood->all.pods);
+        json_add_int(item, "readyPods", brood->all.ready);
+    }
+    if (!survey->lacks_pods || job.ending || job.is_suspended)
+        json_add_string(item, "state", custom_state(object, &job, brood));
+    add_payer(item, survey->cluster, atom_find(namespace), queue_of(object));
+    template_describe(item, job.pod_spec);
+    report_add(&survey->report, item);
+    cJSON_Delete(job.pod_spec);
+}
+
+/* A refusal says nothing, since it is also the answer for a kind that is not installed. */
+static char *survey_customs(struct survey *survey, struct cluster *cluster, const char *namespace)
+{
+    char *error = NULL;
+    bool has_runtimes = false;
+
+    KIND_FOR_EACH (kind) {
+        struct listing listing = {
+            kind_of(kind),        namespace,         cluster->options->selector,
+            .visit = keep_custom, .context = survey, .optional = true};
+
+        survey->custom_kind = kind;
+        if (kind_is_job(kind) && kind_of(kind)->optional && !kind_is_external(kind))
+            free(cluster_list(cluster, &listing));
+    }
+    for (size_t i = 1; !error && survey->customs.count && i < ARRAY_SIZE(owner_types); i++)
+        error = cluster_list(cluster, &(struct listing){&owner_types[i].kind, namespace,
+                                                        .visit = note_owner, .context = survey});
+    VEC_FOR_EACH (custom, &survey->customs) {
+        note_owner(survey, span_of(custom->json));
+        has_runtimes |= scan_at(span_of(custom->json), "spec.runtimeRef").size > 0;
+    }
+    if (!error && has_runtimes)
+        error = cluster_load_runtimes(cluster);
+    sum_broods(survey);
+    VEC_FOR_EACH (custom, &survey->customs) {
+        cJSON *object = json_parse(span_of(custom->json));
+
+        if (!error && is_in_scope(survey, object))
+            report_custom(survey, custom, object);
+        cJSON_Delete(object);
+        free(custom->json);
+    }
+    vec_free(&survey->customs);
+    return error;
 }
 
 static char *take_survey(struct survey *survey, struct cluster *cluster, const char *namespace)
@@ -292,7 +413,7 @@ static char *take_survey(struct survey *survey, struct cluster *cluster, const c
                                                         cluster->options->selector,
                                                         .visit = report_owner, .context = survey});
     }
-    return error;
+    return error ? error : survey_customs(survey, cluster, namespace);
 }
 
 static char *run(const struct options *options, struct cluster *cluster)

@@ -3,6 +3,7 @@
 #ifndef COHORTD_CLI_MANIFEST_H
 #define COHORTD_CLI_MANIFEST_H
 
+#include "cohortd/configuration.h"
 #include "cohortd/flags.h"
 #include "cohortd/object.h"
 
@@ -29,6 +30,8 @@ struct manifest_set {
     VEC(struct manifest) manifests;
     VEC(struct problem) problems;
     size_t errors;
+    size_t settings;                    /* How many documents were files of settings. */
+    struct configuration configuration; /* The last that was sound. */
 };
 
 /* Each path is a file, a folder or "-". */
@@ -37,6 +40,10 @@ void manifests_parse(struct manifest_set *set, const char *file, struct span tex
 
 /* Takes over `json`. A List is replaced by its items. */
 void manifests_add(struct manifest_set *set, const char *file, cJSON *json);
+
+/* Takes out the documents that are for --config and --job-kinds, checks them, and registers their
+ * kinds. No store may exist yet. */
+void manifests_take_settings(struct manifest_set *set);
 
 /* What the API server checks of each object. */
 void manifests_check_schemas(struct manifest_set *set);

@@ -2,7 +2,11 @@
 #ifndef COHORTD_CLI_QUEUEING_H
 #define COHORTD_CLI_QUEUEING_H
 
+#include "cohortd/store.h"
 #include "manifest.h"
+
+#define LEFT_OUT_WARNING \
+    "This kind is not among integrations.frameworks, so cohortd does not hold it back"
 
 #define UNMANAGED_KIND_WARNING                                                                \
     "cohortd does not manage this kind, so it runs without waiting for quota unless another " \
@@ -19,5 +23,11 @@ const char *idle_queue_label_warning(const cJSON *object);
 
 /* After manifests_check_schemas(): warns of such labels, and rejects what the webhook would. */
 void manifests_check_queueing(struct manifest_set *set);
+
+/* Whether it is a kind of job that the configuration does not queue. */
+bool is_left_out(const struct configuration *configuration, enum kind_id kind);
+
+/* Gives a new object the default queue and priority class, as the webhook would. */
+void apply_default_labels(const struct store *store, enum kind_id kind, cJSON *object);
 
 #endif

@@ -165,4 +165,5 @@ void manifests_destroy(struct manifest_set *set)
     }
     vec_free(&set->manifests);
     vec_free(&set->problems);
+    configuration_destroy(&set->configuration);
 }

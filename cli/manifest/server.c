@@ -24,7 +24,7 @@
 
 #define KUEUE_CONFIG_GROUP "config." KUEUE_GROUP "/"
 #define KUEUE_CONFIG_ADVICE \
-    "cohortd does not read Kueue's Configuration: its settings are flags, or values of its chart"
+    "Give Kueue's Configuration to cohortd with --config, or as the chart's value `config`"
 
 /* A CRD says only that metadata is an object. */
 static const char metadata_schema[] =
@@ -276,7 +276,8 @@ static void check_foreign(struct validator *validator, struct manifest *manifest
 {
     const char *name = text_at(manifest->json, "kind");
     const char *api_version = text_at(manifest->json, "apiVersion");
-    enum kind_id kind = kind_named(name);
+    enum kind_id exact = kind_find(api_version, name),
+                 kind = exact == KIND_NONE ? kind_named(name) : exact;
     const struct kind *known = kind == KIND_NONE ? NULL : kind_of(kind);
 
     if (known && strcmp(name, known->name) == 0 && strcmp(api_version, known->api_version) == 0)

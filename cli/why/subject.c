@@ -6,7 +6,7 @@
 #include "../json_walk.h"
 #include "../manifest/queueing.h"
 
-/* Pod, Job, JobSet is the longest real chain. Owners can be made to form a loop. */
+/* Pod, Job, JobSet, TrainJob is the longest usual chain. Owners can be made to form a loop. */
 #define MAX_OWNERS 4
 
 static const struct workload_record *find_named(const struct cluster *cluster, const char *name)
@@ -68,7 +68,8 @@ static const struct workload_record *find_owned(const struct cluster *cluster, s
     return newest;
 }
 
-/* Each pod of a Deployment has its own. One that waits is the one worth explaining. */
+/* Each pod of a Deployment has its own, and each group of a LeaderWorkerSet. One that waits is the
+ * one worth explaining. */
 static const struct job_record *queued_job(const struct job_record *job)
 {
     const struct job_record *found = job->workload ? job : NULL;
@@ -99,10 +100,13 @@ static char *find_for_object(struct cluster *cluster, enum kind_id kind, cJSON *
     const cJSON *labels = json_at(object, "metadata.labels");
     const char *named =
         json_get_string(json_at(object, "metadata.annotations"), WORKLOAD_ANNOTATION);
-    bool is_queued = json_get(labels, kind == KIND_QUEUED_POD ? MANAGED_LABEL : QUEUE_LABEL);
+    bool is_queued = kind == KIND_QUEUED_POD ? json_get(labels, MANAGED_LABEL) != NULL
+                                             : configuration_queues(&cluster->configuration, kind);
     const struct job_record *job = (struct job_record *)dry_run_put(cluster->store, kind, object);
     char *error = get_named(cluster, named, &subject->workload);
 
+    if (!error && job && job->runtime)
+        error = cluster_load_runtimes(cluster);
     if (error || subject->workload || !job)
         return error;
 
@@ -111,6 +115,10 @@ static char *find_for_object(struct cluster *cluster, enum kind_id kind, cJSON *
     const struct job_record *queued = queued_job(job);
     if (queued && queued->workload->record.exists)
         return take_job(queued, subject);
+    if (job->owners_workload && job->owners_workload->record.exists)
+        subject->workload = job->owners_workload;
+    if (subject->workload)
+        return NULL;
     if (owner && kind_adapter(above) && depth < MAX_OWNERS)
         return find_through(cluster, above, owner->name, depth + 1, subject);
     if (owner)
@@ -130,6 +138,12 @@ static char *report_no_workload(const struct cluster *cluster, enum kind_id kind
 {
     const char *name = text_at(object, "metadata.name");
 
+    if (has_queue_label(object) && !configuration_queues(&cluster->configuration, kind))
+        return xasprintf("%s %s has no Workload. " LEFT_OUT_WARNING, kind_of(kind)->name, name);
+    if (has_queue_label(object) && store_exempts(cluster->store, cluster->namespace) &&
+        cluster_knows(cluster, KINDS(KIND_NAMESPACE)))
+        return xasprintf("%s %s does not wait in any queue: jobs in namespace %s are left alone",
+                         kind_of(kind)->name, name, cluster->namespace);
     if (!has_queue_label_anywhere(object))
         return xasprintf(
             "%s %s does not wait in any queue: it has no Workload%s, and no label " QUEUE_LABEL,
@@ -200,6 +214,7 @@ char *subject_find(struct cluster *cluster, struct span word, const char *name,
     *subject = (struct subject){0};
     char *error = find(cluster, word, name, subject);
 
+    cluster_warn_of_unread_settings(cluster);
     if (!error && !subject->job_uid) {
         const struct owner *owner = owners_controller(&workload_spec(subject->workload)->owners);
         subject->job_uid = owner ? owner->uid : NULL;

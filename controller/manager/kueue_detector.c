@@ -1,13 +1,14 @@
 #include "cohortd/kueue_detector.h"
 
 #include "cohortd/clock.h"
+#include "cohortd/configuration.h"
+#include "cohortd/lease.h"
 #include "cohortd/log.h"
 #include "cohortd/object.h"
 #include "cohortd/random.h"
 #include "cohortd/scan.h"
 #include "cohortd/watch.h"
 
-#define KUEUE_LEASE "c1f6bfd2." KUEUE_GROUP
 #define OUR_CATEGORY "cohortd"
 #define DISCOVERY_INTERVAL (30 * SECOND)
 #define DISCOVERY_TIMEOUT (10 * SECOND)
@@ -116,10 +117,14 @@ static void on_lease(void *check_, struct span object)
 
     check->last_uid = which;
     check->last_spec = digest;
-    if (*or_empty(json_get_string(spec, "holderIdentity")) && (fresh || renewing))
-        report_found(check,
-                     xasprintf("Kueue is running: it holds the Lease %s/" KUEUE_LEASE ". " WAY_OUT,
-                               or_empty(json_get_string(metadata, "namespace"))));
+
+    const char *holder = or_empty(json_get_string(spec, "holderIdentity"));
+    bool is_cohortd =
+        string_equal(holder, json_get_string(json_get(metadata, "annotations"), HOLDER_ANNOTATION));
+    if (*holder && !is_cohortd && (fresh || renewing))
+        report_found(check, xasprintf("Kueue is running: it holds the Lease %s/" KUEUE_LEASE_NAME
+                                      ". " WAY_OUT,
+                                      or_empty(json_get_string(metadata, "namespace"))));
     cJSON_Delete(lease);
 }
 
@@ -149,7 +154,7 @@ static void on_progress(void *check_, const struct kube_response *failure)
         return;
     if (++check->denials == DENIALS_UNTIL_WARNING)
         LOG_WARN("cannot tell whether Kueue is running", "hint",
-                 "grant this user list and watch on leases named " KUEUE_LEASE);
+                 "grant this user list and watch on leases named " KUEUE_LEASE_NAME);
     on_end_list(check);
 }
 
@@ -161,7 +166,7 @@ struct kueue_detector *kueue_detector_start(struct kube_client *client,
     struct kueue_detector *check = xcalloc(1, sizeof *check);
     struct watch_options watch = {
         .path = "/apis/coordination.k8s.io/v1/leases",
-        .field_selector = "metadata.name=" KUEUE_LEASE,
+        .field_selector = "metadata.name=" KUEUE_LEASE_NAME,
         .timeout = options->watch_timeout,
         .handler = &handler,
         .context = check,

@@ -5,7 +5,6 @@
 #include "cohortd/multikueue.h"
 #include "sender.h"
 
-#define LEASE_NAME "cohortd"
 #define LONGEST_DRAIN (WRITE_TIMEOUT + 2 * SECOND)
 
 /* So many failures of a watch in a row are part of ordinary life, and are not logged. */
@@ -33,6 +32,8 @@ struct manager {
     bool kueue_is_absent, is_candidate;
     bool stopping, drained, failed;
     int64_t drain_until;
+    uint64_t default_queues_version;
+    struct histogram attempt_seconds[ATTEMPT_RESULTS];
 };
 
 static struct moment now_of(const struct manager *manager)
@@ -54,7 +55,7 @@ static void lead(struct manager *manager, bool leading)
     engine_lead(manager->engine, leading, now_of(manager));
     multikueue_reset(manager->multikueue);
     wake(manager);
-    manager->options.leadership_changed(manager->options.context);
+    manager->options.duties_changed(manager->options.context);
 }
 
 static void on_lease_changed(void *manager_, bool held)
@@ -70,8 +71,15 @@ static void on_lease_changed(void *manager_, bool held)
 static void stand_for_election(struct manager *manager)
 {
     const struct config *config = manager->config;
-    struct lease_options lease = {config->namespace, LEASE_NAME, config->identity, on_lease_changed,
-                                  manager};
+    struct lease_options lease = {config->lease.namespace ? config->lease.namespace
+                                                          : config->namespace,
+                                  config->lease.name,
+                                  config->identity,
+                                  on_lease_changed,
+                                  manager,
+                                  config->lease.duration,
+                                  config->lease.renew_deadline,
+                                  config->lease.retry_period};
 
     if (manager->is_candidate || !manager->kueue_is_absent || !engine_has_started(manager->engine))
         return;
@@ -141,6 +149,31 @@ static void on_kueue_found(void *manager, const char *advice)
 
 /* ---- The engine's input and output ---- */
 
+/* The engine has no clock, so its passes are timed from here. */
+static void step_timed(struct manager *manager, struct moment now)
+{
+    struct attempts before = engine_attempts(manager->engine);
+    uint64_t started = manager->options.nanoseconds ? manager->options.nanoseconds() : 0;
+
+    engine_step(manager->engine, now);
+
+    struct attempts after = engine_attempts(manager->engine);
+    for (size_t result = 0; started && result < ATTEMPT_RESULTS; result++)
+        if (after.counts[result] != before.counts[result])
+            histogram_observe(&manager->attempt_seconds[result], attempt_bounds,
+                              (double)(manager->options.nanoseconds() - started) / 1e9);
+}
+
+static void follow_default_queues(struct manager *manager)
+{
+    uint64_t version = engine_store(manager->engine)->default_queues_version;
+
+    if (version != manager->default_queues_version && manager->config->configuration->is_given &&
+        engine_is_leading(manager->engine))
+        manager->options.duties_changed(manager->options.context);
+    manager->default_queues_version = version;
+}
+
 static void step(void *manager_)
 {
     struct manager *manager = manager_;
@@ -148,7 +181,8 @@ static void step(void *manager_)
     bool had_started = engine_has_started(engine);
     struct moment now = now_of(manager);
 
-    engine_step(engine, now);
+    step_timed(manager, now);
+    follow_default_queues(manager);
     if (manager->logged && engine_is_synced(engine)) {
         LOG_INFO("all watches are current");
         manager->logged = LOGGED_NOTHING;
@@ -199,7 +233,7 @@ static void on_watch_failed(void *manager_, enum kind_id kind, const char *advic
     if (manager->stopping || kind_of(kind)->role == ROLE_ON_DEMAND)
         return;
     if (kind_of(kind)->optional) {
-        if (lasting && started && state->errors % OPTIONAL_REMINDER == QUIET_FAILURES + 1)
+        if (lasting && state->failures % OPTIONAL_REMINDER == QUIET_FAILURES + 1)
             LOG_WARN("jobs of one kind cannot be queued", "kind", kind_of(kind)->name, "error",
                      advice);
     } else if (lasting && !started) {
@@ -217,9 +251,17 @@ static bool on_unqueued(void *manager_, const struct kind *kind, const struct ob
     if (!engine_is_admitting(manager->engine))
         return false;
 
-    char *note = xasprintf("cohortd does not queue the kind %s, so the label " QUEUE_LABEL
+    enum kind_id known = kind_named(kind->name);
+    char *cause =
+        engine_queues(manager->engine, known)
+            ? xasprintf("cohortd queues the kind %s only as %s", kind->name,
+                        kind_of(known)->api_version)
+            : xasprintf("The kind %s is not among cohortd's integrations.frameworks", kind->name);
+    char *note = xasprintf("%s, so the label " QUEUE_LABEL
                            " does not hold it back, and it gets no Workload and no flavor",
-                           kind->name);
+                           cause);
+
+    free(cause);
     engine_warn(manager->engine, kind, job, "KindNotManaged", note, now_of(manager));
     wake(manager);
     free(note);
@@ -233,7 +275,7 @@ struct manager *manager_start(const struct config *config, struct kube_client *c
 {
     struct manager *manager = xcalloc(1, sizeof *manager);
     struct informers_options informers = {config->watch_timeout, on_watch_event, on_watch_failed,
-                                          manager};
+                                          manager, config->mode == MODE_ENFORCE};
     struct unqueued_options unqueued = {config->watch_timeout, on_unqueued, manager};
     struct kueue_detector_options detector = {config->watch_timeout, config->kueue_namespace,
                                               config->namespace,     on_kueue_absent,
@@ -250,9 +292,10 @@ struct manager *manager_start(const struct config *config, struct kube_client *c
                                            options->connector, manager->step);
     KIND_FOR_EACH (kind)
         if (engine_watches(manager->engine, kind))
-            informers_follow(manager->informers, kind, NULL);
+            informers_follow_selected(manager->informers, kind, NULL,
+                                      engine_selector(manager->engine, kind));
     if (config->mode == MODE_ENFORCE)
-        manager->unqueued = unqueued_start(client, engine_store(manager->engine), &unqueued);
+        manager->unqueued = unqueued_start(client, manager->engine, manager->informers, &unqueued);
     if (config->mode != MODE_SHADOW)
         manager->kueue_detector = kueue_detector_start(client, &detector);
     return manager;
@@ -306,4 +349,9 @@ const struct workers *manager_workers(const struct manager *manager)
 const struct unqueued *manager_unqueued(const struct manager *manager)
 {
     return manager->unqueued;
+}
+
+const struct histogram *manager_attempt_seconds(const struct manager *manager)
+{
+    return manager->attempt_seconds;
 }

@@ -4,31 +4,9 @@
 #include "cohortd/log.h"
 #include "cohortd/watch.h"
 
-#define DISCOVERY_INTERVAL (10 * SECOND)
-#define DISCOVERY_TIMEOUT (10 * SECOND)
+#define ROUND_INTERVAL (5 * SECOND)
 #define GRACE (2 * SECOND) /* For the job's own controller to make a Workload. */
 #define DENIALS_UNTIL_WARNING 4
-
-/* The chart's ClusterRole lists the same. */
-static const struct {
-    const char *group, *name, *plural;
-} known_kinds[] = {
-    {"kubeflow.org", "JAXJob", "jaxjobs"},
-    {"kubeflow.org", "MPIJob", "mpijobs"},
-    {"kubeflow.org", "PaddleJob", "paddlejobs"},
-    {"kubeflow.org", "PyTorchJob", "pytorchjobs"},
-    {"kubeflow.org", "TFJob", "tfjobs"},
-    {"kubeflow.org", "XGBoostJob", "xgboostjobs"},
-    {"leaderworkerset.x-k8s.io", "LeaderWorkerSet", "leaderworkersets"},
-    {"ray.io", "RayCluster", "rayclusters"},
-    {"ray.io", "RayJob", "rayjobs"},
-    {"ray.io", "RayService", "rayservices"},
-    {"sparkoperator.k8s.io", "SparkApplication", "sparkapplications"},
-    {"trainer.kubeflow.org", "TrainJob", "trainjobs"},
-    {"workload.codeflare.dev", "AppWrapper", "appwrappers"},
-};
-
-#define KNOWN_KINDS ARRAY_SIZE(known_kinds)
 
 struct seen_job {
     struct map_entry entry;
@@ -40,42 +18,31 @@ struct seen_job {
 struct feed {
     struct unqueued *unqueued;
     struct kind kind;    /* It owns its api_version. */
-    struct watch *watch; /* NULL until the kind is served. */
+    struct watch *watch; /* NULL unless the kind is served, and is not queued. */
     struct map jobs;     /* By UID. */
-    bool is_gone;
 };
 
 struct unqueued {
     struct kube_client *client;
-    const struct store *store;
+    const struct engine *engine;
+    const struct informers *informers;
     struct unqueued_options options;
-    struct timer *discovery, *review;
-    struct kube_request *request;
-    VEC(char *) versions; /* Of groups, whose resources are yet to be listed. */
-    struct feed feeds[KNOWN_KINDS];
+    struct timer *round, *review;
+    struct feed feeds[]; /* By kind. */
 };
-
-static bool is_in_group(const char *api_version, size_t kind)
-{
-    const char *group = known_kinds[kind].group;
-    return starts_with(api_version, group) && api_version[strlen(group)] == '/';
-}
 
 /* ---- The jobs of one kind ---- */
 
+/* In any version. */
 static bool is_known_kind(const struct owner *owner)
 {
-    for (size_t i = 0; i < KNOWN_KINDS; i++)
-        if (string_equal(owner->kind, known_kinds[i].name) &&
-            is_in_group(or_empty(owner->api_version), i))
-            return true;
-    return false;
+    return kind_is_job(kind_named(or_empty(owner->kind))) || owner_kind(owner) != KIND_NONE;
 }
 
 /* Another controller may queue it, or its owner. Of a job and its parts, only the job counts. */
 static bool is_unqueued(const struct feed *feed, const struct object *job)
 {
-    const struct store *store = feed->unqueued->store;
+    const struct store *store = engine_store(feed->unqueued->engine);
     const struct owner *owner = owners_controller(&((const struct api_job *)job)->owners);
     struct owner self = {feed->kind.api_version, feed->kind.name, job->key.name, job->uid, true};
 
@@ -142,23 +109,22 @@ static void on_progress(void *feed_, const struct kube_response *failure)
 {
     struct feed *feed = feed_;
 
-    feed->is_gone = failure && failure->status == 404;
     if (failure && failure->status == 403 &&
         watch_state(feed->watch)->failures == DENIALS_UNTIL_WARNING)
         LOG_WARN("cannot warn of jobs that are not queued", "kind", feed->kind.name, "hint",
                  "grant cohortd's user the rules of its ClusterRole");
 }
 
-static void follow(struct unqueued *unqueued, size_t index, const char *api_version)
+static void follow(struct unqueued *unqueued, enum kind_id kind, const char *api_version)
 {
     static const struct watch_handler handler = {on_begin_list, on_end_list, on_put, on_remove,
                                                  on_progress};
-    struct feed *feed = &unqueued->feeds[index];
+    struct feed *feed = &unqueued->feeds[kind];
 
     /* Of a Deployment, too, only the metadata is read. */
     *feed = (struct feed){unqueued, .kind = *kind_of(KIND_DEPLOYMENT)};
-    feed->kind.name = known_kinds[index].name;
-    feed->kind.plural = known_kinds[index].plural;
+    feed->kind.name = kind_of(kind)->name;
+    feed->kind.plural = kind_of(kind)->plural;
     feed->kind.api_version = xstrdup(api_version);
 
     char *path = kind_path(&feed->kind, (struct key){0}, NULL);
@@ -184,108 +150,64 @@ static void review(void *unqueued_)
 {
     struct unqueued *unqueued = unqueued_;
 
-    for (struct feed *feed = unqueued->feeds; feed < unqueued->feeds + KNOWN_KINDS; feed++)
+    for (struct feed *feed = unqueued->feeds; feed < unqueued->feeds + kind_count(); feed++)
         MAP_FOR_EACH (seen, &feed->jobs, struct seen_job)
             if (!seen->was_told && is_unqueued(feed, seen->job))
                 seen->was_told =
                     unqueued->options.found(unqueued->options.context, &feed->kind, seen->job);
 }
 
-/* ---- Discovery ---- */
+/* ---- Which kinds ---- */
 
-static void ask(struct unqueued *unqueued, const char *path,
-                void (*done)(void *unqueued, const struct kube_response *response))
+/* The version in which it is served but not queued, or NULL. Pods are charged whatever they are. */
+static const char *unqueued_version(const struct unqueued *unqueued, enum kind_id kind)
 {
-    struct kube_call call = {
-        .path = path, .timeout = DISCOVERY_TIMEOUT, .done = done, .context = unqueued};
+    const char *served = informers_served_version(unqueued->informers, kind);
 
-    unqueued->request = kube_send(unqueued->client, &call);
+    if (!kind_is_job(kind) || kind == KIND_QUEUED_POD || kind_is_external(kind))
+        return NULL;
+    return engine_queues(unqueued->engine, kind) && string_equal(served, kind_of(kind)->api_version)
+               ? NULL
+               : served;
 }
 
-static bool lacks_watch(const struct unqueued *unqueued, const char *api_version, size_t kind)
-{
-    return is_in_group(api_version, kind) && !unqueued->feeds[kind].watch;
-}
-
-static void on_resources(void *unqueued, const struct kube_response *response);
-
-static void ask_for_next_version(struct unqueued *unqueued)
-{
-    unqueued->request = NULL;
-    if (!unqueued->versions.count) {
-        timer_start(unqueued->discovery, DISCOVERY_INTERVAL);
-        return;
-    }
-
-    char *path = xasprintf("/apis/%s", unqueued->versions.items[0]);
-    ask(unqueued, path, on_resources);
-    free(path);
-}
-
-static void on_resources(void *unqueued_, const struct kube_response *response)
-{
-    struct unqueued *unqueued = unqueued_;
-    char *api_version = unqueued->versions.items[0];
-    cJSON *list = response->error ? NULL : json_parse(response->body);
-
-    for (size_t i = 0; i < KNOWN_KINDS; i++)
-        if (lacks_watch(unqueued, api_version, i) &&
-            json_find_named(json_get(list, "resources"), known_kinds[i].plural))
-            follow(unqueued, i, api_version);
-    cJSON_Delete(list);
-    free(api_version);
-    VEC_REMOVE(&unqueued->versions, 0);
-    ask_for_next_version(unqueued);
-}
-
-static void note_version(struct unqueued *unqueued, const char *api_version)
-{
-    for (size_t i = 0; api_version && i < KNOWN_KINDS; i++) {
-        if (lacks_watch(unqueued, api_version, i)) {
-            VEC_PUSH(&unqueued->versions, xstrdup(api_version));
-            return;
-        }
-    }
-}
-
-/* A group's versions come with the preferred one first. */
-static void on_groups(void *unqueued, const struct kube_response *response)
-{
-    cJSON *list = response->error ? NULL : json_parse(response->body);
-    const cJSON *group, *version, *groups = json_get(list, "groups");
-
-    cJSON_ArrayForEach (group, groups) {
-        const cJSON *versions = json_get(group, "versions");
-
-        cJSON_ArrayForEach (version, versions)
-            note_version(unqueued, json_get_string(version, "groupVersion"));
-    }
-    cJSON_Delete(list);
-    ask_for_next_version(unqueued);
-}
-
-static void discover(void *unqueued_)
+static void do_round(void *unqueued_)
 {
     struct unqueued *unqueued = unqueued_;
 
-    for (size_t i = 0; i < KNOWN_KINDS; i++)
-        if (unqueued->feeds[i].is_gone)
-            unfollow(&unqueued->feeds[i]);
-    timer_hasten(unqueued->review, GRACE);
-    ask(unqueued, "/apis", on_groups);
+    KIND_FOR_EACH (kind) {
+        struct feed *feed = &unqueued->feeds[kind];
+        const char *api_version = unqueued_version(unqueued, kind);
+
+        if (string_equal(api_version, feed->kind.api_version))
+            continue;
+        unfollow(feed);
+        if (api_version)
+            follow(unqueued, kind, api_version);
+        if (api_version && engine_queues(unqueued->engine, kind))
+            LOG_WARN("jobs of one kind cannot be queued", "kind", kind_of(kind)->name, "served",
+                     api_version, "needed", kind_of(kind)->api_version);
+    }
+    KIND_FOR_EACH (kind)
+        if (map_count(&unqueued->feeds[kind].jobs))
+            timer_hasten(unqueued->review, GRACE);
+    timer_start(unqueued->round, ROUND_INTERVAL);
 }
 
-struct unqueued *unqueued_start(struct kube_client *client, const struct store *store,
+struct unqueued *unqueued_start(struct kube_client *client, const struct engine *engine,
+                                const struct informers *informers,
                                 const struct unqueued_options *options)
 {
-    struct unqueued *unqueued = xcalloc(1, sizeof *unqueued);
+    struct unqueued *unqueued =
+        xcalloc(1, sizeof *unqueued + kind_count() * sizeof *unqueued->feeds);
 
     unqueued->client = client;
-    unqueued->store = store;
+    unqueued->engine = engine;
+    unqueued->informers = informers;
     unqueued->options = *options;
-    unqueued->discovery = timer_new(client->env, discover, unqueued);
+    unqueued->round = timer_new(client->env, do_round, unqueued);
     unqueued->review = timer_new(client->env, review, unqueued);
-    timer_start(unqueued->discovery, 0);
+    timer_start(unqueued->round, SECOND);
     return unqueued;
 }
 
@@ -293,13 +215,9 @@ void unqueued_free(struct unqueued *unqueued)
 {
     if (!unqueued)
         return;
-    kube_cancel(unqueued->request);
-    for (size_t i = 0; i < KNOWN_KINDS; i++)
-        unfollow(&unqueued->feeds[i]);
-    VEC_FOR_EACH (version, &unqueued->versions)
-        free(*version);
-    vec_free(&unqueued->versions);
-    timer_free(unqueued->discovery);
+    KIND_FOR_EACH (kind)
+        unfollow(&unqueued->feeds[kind]);
+    timer_free(unqueued->round);
     timer_free(unqueued->review);
     free(unqueued);
 }
@@ -307,7 +225,7 @@ void unqueued_free(struct unqueued *unqueued)
 void unqueued_count(const struct unqueued *unqueued,
                     void (*visit)(void *context, const char *kind, size_t count), void *context)
 {
-    for (size_t i = 0; unqueued && i < KNOWN_KINDS; i++) {
+    for (size_t i = 0; unqueued && i < kind_count(); i++) {
         const struct feed *feed = &unqueued->feeds[i];
         size_t count = 0;
 

@@ -1,5 +1,6 @@
 /* The manifests that go to workers. The store keeps only parts of objects, so both are fetched. */
 #include "cohortd/clock.h"
+#include "cohortd/job_adapter.h"
 #include "cohortd/scan.h"
 #include "internal.h"
 
@@ -9,10 +10,15 @@
 #define MIN_PARALLELISM_ANNOTATION KUEUE_NAME("job-min-parallelism")
 #define COMPLETIONS_FOLLOW_ANNOTATION KUEUE_NAME("job-completions-equal-parallelism")
 
+/* The pods of a LeaderWorkerSet just stay gated here. */
 bool is_managed_by_multikueue(const struct job_record *job)
 {
-    return span_is(scan_string(span_of(or_empty(job_spec(job)->spec)), "managedBy"),
-                   MULTIKUEUE_CONTROLLER);
+    const struct job_adapter *adapter = kind_adapter(job->record.kind);
+
+    return !adapter ||
+           (adapter->managed_by &&
+            span_is(scan_text(scan_at(span_of(or_empty(job_spec(job)->spec)), adapter->managed_by)),
+                    MULTIKUEUE_CONTROLLER));
 }
 
 static void remove_member(cJSON *object, const char *name)
@@ -74,16 +80,26 @@ static void drop_generated_selector(cJSON *job)
 
 static void adapt_job(const struct dispatch *dispatch, cJSON *job)
 {
+    const struct job_adapter *adapter = kind_adapter(dispatch->job_kind);
     cJSON *spec = json_ensure_object(job, "spec");
+
+    /* Its groups find their Workloads by the UID that it has here. */
+    if (dispatch->job_kind == KIND_LEADER_WORKER_SET) {
+        set_entry(job, "annotations", ORIGIN_UID_ANNOTATION, dispatch->job_copy.uid);
+        return;
+    }
 
     /* A label's value has 63 characters at most, and a Workload's name may have more. */
     remove_member(json_at(job, "metadata.annotations"), PREBUILT_LABEL);
     set_entry(job, strlen(dispatch->key.name) <= 63 ? "labels" : "annotations", PREBUILT_LABEL,
               dispatch->key.name);
-    remove_member(spec, "managedBy");
+    json_remove_at(spec, adapter->managed_by);
+
     /* It must stay until its result has been read. */
-    remove_member(spec, "ttlSecondsAfterFinished");
-    json_set(spec, "suspend", cJSON_CreateTrue());
+    if (adapter->time_to_live)
+        json_remove_at(spec, adapter->time_to_live);
+    if (!adapter->is_external)
+        json_set_at(spec, adapter->suspend, cJSON_CreateTrue());
     if (dispatch->job_kind == KIND_JOB)
         drop_generated_selector(job);
 }
@@ -176,7 +192,7 @@ bool copies_are_ready(struct dispatch *dispatch, const struct api_workload *work
     }
 
     char *path = dispatch->workload_copy.json
-                     ? kind_path(kind_of(job->record.kind), job->record.key, NULL)
+                     ? kind_path(kind_of(job->record.kind), job->record.object->key, NULL)
                      : kind_path(kind_of(KIND_WORKLOAD), dispatch->key, NULL);
     dispatch->fetch = kube_send(
         dispatch->dispatcher->manager,

@@ -40,9 +40,10 @@ struct dispatch {
     struct manifest workload_copy, job_copy;
     enum kind_id job_kind;
     atom job_name;
+    bool shares_job; /* It is for a later group of a LeaderWorkerSet, which goes with the first. */
     struct kube_request *fetch;
     int64_t fetch_at;
-    int64_t offered_at;
+    int64_t offered_at, widened_at;
     atom_vec offered;      /* The workers that get a copy. */
     int64_t missing_since; /* When its worker's MultiKueueCluster was found to be gone. */
 
@@ -99,6 +100,9 @@ void remote_workload_create_job(struct remote_workload *remote);
 void remote_workload_sync_priority(struct remote_workload *remote,
                                    const struct api_workload *workload,
                                    const struct api_workload *copy);
+void remote_workload_scale_job(struct remote_workload *remote, const struct api_job *set,
+                               int64_t replicas);
+
 /* Returns whether nothing of ours is left there. */
 bool remote_workload_clean_up(struct remote_workload *remote, const struct remote_objects *objects);
 
@@ -108,6 +112,13 @@ bool copies_are_ready(struct dispatch *dispatch, const struct api_workload *work
                       const struct job_record *job);
 void copies_forget(struct dispatch *dispatch);
 bool is_managed_by_multikueue(const struct job_record *job);
+
+/* False for a job that is only a part of the one that its Workload is for. */
+static inline bool is_dispatched_itself(const struct job_record *job)
+{
+    return kind_can_be_dispatched(job->record.kind) &&
+           (job->workload || (job->owners_workload && kind_is_external(job->record.kind)));
+}
 
 /* job_status.c */
 /* Whether the job has ended on the worker, and does not show that here yet. */

@@ -11,7 +11,7 @@ static cJSON *status_of(const struct job_record *job)
 static bool has_ended(const struct job_record *job)
 {
     cJSON *status = status_of(job);
-    bool ended = adapter_ending(kind_adapter(job->record.kind), status) != NULL;
+    bool ended = adapter_ending(kind_adapter(job->record.kind), status) != NOT_ENDED;
 
     cJSON_Delete(status);
     return ended;
@@ -28,6 +28,8 @@ static cJSON *mirrored(const cJSON *local, const struct job_record *remote)
 {
     cJSON *wanted = status_of(remote);
 
+    if (remote->record.kind != KIND_JOB)
+        return wanted;
     keep_larger(wanted, local, "succeeded");
     keep_larger(wanted, local, "failed");
     if (json_get(local, "startTime"))
@@ -36,23 +38,11 @@ static cJSON *mirrored(const cJSON *local, const struct job_record *remote)
     return wanted;
 }
 
-static void stop_counting(cJSON *counts)
+static cJSON *at_rest(const struct job_record *job, const cJSON *local)
 {
-    static const char *const running[] = {"active", "ready", "terminating"};
+    cJSON *wanted = cJSON_Duplicate(local, true);
 
-    for (size_t i = 0; i < ARRAY_SIZE(running); i++)
-        if (json_get_int(counts, running[i], 0))
-            json_set(counts, running[i], cJSON_CreateNumber(0));
-}
-
-static cJSON *at_rest(const cJSON *local)
-{
-    cJSON *wanted = cJSON_Duplicate(local, true), *jobs,
-          *sets = json_get(wanted, "replicatedJobsStatus");
-
-    stop_counting(wanted);
-    cJSON_ArrayForEach (jobs, sets)
-        stop_counting(jobs);
+    adapter_put_at_rest(kind_adapter(job->record.kind), wanted);
     return wanted;
 }
 
@@ -81,7 +71,8 @@ static void mark_suspended(cJSON *status, int64_t now)
 
 bool has_unreported_end(const struct job_record *job, const struct remote_objects *objects)
 {
-    return objects->job && objects->job->record.kind == job->record.kind &&
+    return kind_adapter(job->record.kind) && objects->job &&
+           objects->job->record.kind == job->record.kind &&
            objects->job->record.key.name == job->record.key.name && !job->record.object->deleted &&
            is_managed_by_multikueue(job) && has_ended(objects->job) && !has_ended(job);
 }
@@ -89,20 +80,22 @@ bool has_unreported_end(const struct job_record *job, const struct remote_object
 static cJSON *wanted_status(const struct dispatcher *dispatcher, const struct job_record *job,
                             const cJSON *local)
 {
-    const struct api_workload *workload = workload_spec(job->workload);
+    const struct api_workload *workload = workload_spec(job_linked_workload(job));
     atom worker = workload ? workload->annex->cluster_name : NULL;
     const struct dispatch *dispatch =
         worker ? map_find(&dispatcher->dispatches, &workload->object.key, sizeof(struct key))
                : NULL;
     struct remote_objects objects =
         dispatch ? look_at(dispatch, worker) : (struct remote_objects){0};
-    bool is_suspended = span_is(scan_member(span_of(job_spec(job)->spec), "suspend"), "true");
+    const struct job_adapter *adapter = kind_adapter(job->record.kind);
+    bool is_suspended = !adapter->is_external &&
+                        span_is(scan_at(span_of(job_spec(job)->spec), adapter->suspend), "true");
 
     /* A suspended job gets only its end: a start time would make its template immutable. */
     if (has_unreported_end(job, &objects) || (objects.job && !objects.is_stale && !is_suspended))
         return mirrored(local, objects.job);
 
-    cJSON *wanted = worker ? cJSON_Duplicate(local, true) : at_rest(local);
+    cJSON *wanted = worker ? cJSON_Duplicate(local, true) : at_rest(job, local);
     bool template_may_change = (workload && workload->has_admission) || job_spec(job)->stopping;
     if (job->record.kind == KIND_JOB && is_suspended && template_may_change && !has_ended(job))
         mark_suspended(wanted, dispatcher->store->now);
@@ -111,7 +104,8 @@ static cJSON *wanted_status(const struct dispatcher *dispatcher, const struct jo
 
 cJSON *dispatcher_job_status(const struct dispatcher *dispatcher, const struct job_record *job)
 {
-    if (!job->workload || !is_managed_by_multikueue(job))
+    if (!kind_adapter(job->record.kind) || !is_dispatched_itself(job) ||
+        !is_managed_by_multikueue(job))
         return NULL;
 
     cJSON *local = status_of(job), *wanted = wanted_status(dispatcher, job, local);

@@ -134,7 +134,8 @@ struct multikueue *multikueue_start(struct kube_client *client, struct engine *e
                        workload_status, job_status, multikueue_reconciler_for, on_record_changed},
         .engine = engine,
         .cache_options = {config->watch_timeout, config->namespace_label,
-                          config->multikueue.policy == DISPATCH_CAPACITY, wake, multikueue},
+                          config->multikueue.policy == DISPATCH_CAPACITY, wake, multikueue,
+                          config->configuration},
         .wake = timer,
     };
 

@@ -5,6 +5,8 @@
 /* How long a worker that has just been connected is given to show its objects. */
 #define LOADING_PATIENCE (2 * SECOND)
 
+#define INCREMENTAL_ROUND (300 * SECOND)
+
 static bool is_refused(struct dispatch *dispatch, atom worker)
 {
     const struct remote_workload *remote = remote_workload_for(dispatch, worker);
@@ -87,17 +89,44 @@ static bool offer_by_capacity(struct dispatch *dispatch, const struct api_worklo
     return loading;
 }
 
+/* A few more in each round, in the order of the MultiKueueConfig. */
+static void offer_incrementally(struct dispatch *dispatch, const atom_vec *clusters)
+{
+    const struct dispatcher *dispatcher = dispatch->dispatcher;
+    int64_t left = dispatcher->options.config->step_size;
+
+    if (!dispatch->offered.count ||
+        (dispatch->widened_at && dispatcher->now >= dispatch->widened_at + INCREMENTAL_ROUND)) {
+        dispatch->widened_at = 0;
+        VEC_FOR_EACH (worker, clusters)
+            if (!atoms_contain(&dispatch->offered, *worker) && left-- > 0)
+                add_offer(dispatch, *worker);
+    }
+    if (!dispatch->widened_at)
+        dispatch->widened_at = dispatcher->now;
+    dispatch_wake_at(dispatch, dispatch->widened_at + INCREMENTAL_ROUND);
+}
+
 static void choose_offers(struct dispatch *dispatch, const struct api_workload *workload,
                           const atom_vec *clusters)
 {
     const struct dispatcher *dispatcher = dispatch->dispatcher;
 
+    enum dispatch_policy policy =
+        dispatch->shares_job ? DISPATCH_ALL_AT_ONCE : dispatcher->options.config->policy;
+
+    if (policy == DISPATCH_EXTERNAL)
+        atoms_free(&dispatch->offered);
     VEC_FOR_EACH (worker, &workload->annex->nominated)
         add_offer(dispatch, *worker);
+    if (policy == DISPATCH_INCREMENTAL)
+        offer_incrementally(dispatch, clusters);
+    if (policy == DISPATCH_INCREMENTAL || policy == DISPATCH_EXTERNAL)
+        return;
 
     int64_t widen_at = (dispatch->offered_at ? dispatch->offered_at : dispatcher->now) +
                        dispatcher->options.config->widen_after;
-    if (dispatcher->options.config->policy == DISPATCH_CAPACITY && dispatcher->now < widen_at) {
+    if (policy == DISPATCH_CAPACITY && dispatcher->now < widen_at) {
         dispatch_wake_at(dispatch, widen_at);
         if (has_live_offer(dispatch) || offer_by_capacity(dispatch, workload, clusters))
             return;
@@ -111,6 +140,9 @@ static void send_copy(struct dispatch *dispatch, const struct api_workload *work
 {
     struct remote_workload *remote = remote_workload_for(dispatch, worker);
 
+    if (informers_trouble(objects->cache->informers, dispatch->job_kind))
+        remote_workload_refuse(
+            remote, xstrdup(informers_trouble(objects->cache->informers, dispatch->job_kind)));
     if (objects->is_foreign)
         remote_workload_refuse(
             remote, xasprintf("it has a Workload named %s that is not ours", dispatch->key.name));
@@ -184,6 +216,12 @@ static bool may_run_there(const struct remote_objects *objects)
     return objects->job || (objects->is_stale && objects->copy && objects->copy->has_admission);
 }
 
+static bool is_nominated_by_another(const struct dispatch *dispatch)
+{
+    return dispatch->dispatcher->options.config->policy == DISPATCH_EXTERNAL &&
+           !dispatch->shares_job;
+}
+
 void offer_to_workers(struct dispatch *dispatch, const struct api_workload *workload,
                       const atom_vec *clusters)
 {
@@ -208,6 +246,16 @@ void offer_to_workers(struct dispatch *dispatch, const struct api_workload *work
             first = objects.copy;
             winner = *worker;
         }
+    }
+    if (is_nominated_by_another(dispatch)) {
+        atoms_free(&dispatch->desired.nominated);
+        VEC_FOR_EACH (worker, &workload->annex->nominated)
+            VEC_PUSH(&dispatch->desired.nominated, atom_ref(*worker));
+    }
+    if (is_nominated_by_another(dispatch) && !workload->annex->nominated.count) {
+        dispatch->desired.message =
+            xstrdup("Waiting for the external dispatcher to set status.nominatedClusterNames");
+        return;
     }
     if (!winner || runs_somewhere) {
         describe_wait(dispatch, clusters);

@@ -191,6 +191,10 @@ static void on_created(void *remote_, const struct kube_response *response)
 /* A dry run of the job comes first, so that no quota is taken where it could not follow. */
 void remote_workload_create_copy(struct remote_workload *remote)
 {
+    if (remote->dispatch->shares_job) {
+        remote->vetted = true; /* With the first group. */
+        string_replace(&remote->refusal, NULL);
+    }
     if (is_free(remote))
         post(remote, remote->vetted ? KIND_WORKLOAD : remote->dispatch->job_kind, !remote->vetted,
              remote->vetted ? on_created : on_vetted);
@@ -253,6 +257,28 @@ void remote_workload_sync_priority(struct remote_workload *remote,
     cJSON_Delete(patch);
 }
 
+static void on_scaled(void *remote_, const struct kube_response *response)
+{
+    struct remote_workload *remote = remote_;
+
+    end_request(remote, response, response->error != NULL);
+    remote->retry_at =
+        MAX(remote->retry_at, env_wall(remote->dispatch->dispatcher->env) + WATCH_PAUSE);
+}
+
+void remote_workload_scale_job(struct remote_workload *remote, const struct api_job *set,
+                               int64_t replicas)
+{
+    if (set->replicas == replicas || !is_free(remote))
+        return;
+
+    cJSON *patch = cJSON_CreateObject();
+    json_add_int(cJSON_AddObjectToObject(patch, "spec"), "replicas", replicas);
+    send_request(remote, "PATCH", kind_path(kind_of(KIND_LEADER_WORKER_SET), set->object.key, NULL),
+                 patch, on_scaled);
+    cJSON_Delete(patch);
+}
+
 static void on_deleted(void *remote_, const struct kube_response *response)
 {
     struct remote_workload *remote = remote_;
@@ -293,7 +319,7 @@ static bool rule_out_job(struct remote_workload *remote, const struct api_worklo
 {
     struct dispatch *dispatch = remote->dispatch;
 
-    if (remote->lacks_job || !copy->has_admission || !dispatch->job_name)
+    if (remote->lacks_job || !copy->has_admission || !dispatch->job_name || dispatch->shares_job)
         return true;
     if (remote->job_may_land_until > dispatch->dispatcher->now) {
         dispatch_wake_at(dispatch, remote->job_may_land_until);

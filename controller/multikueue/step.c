@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cohortd/clock.h"
+#include "cohortd/job_adapter.h"
 #include "internal.h"
 
 #define OUT_OF_SYNC_PAUSE_SECONDS 15
@@ -53,7 +54,7 @@ static struct subject find_subject(struct dispatch *dispatch)
     if (!subject.workload)
         return subject;
     LIST_FOR_EACH (job, &subject.record->jobs, struct job_record, workload_link)
-        if (kind_can_be_dispatched(job->record.kind))
+        if (is_dispatched_itself(job))
             subject.job = job;
     if (!wants_to_run(subject.workload))
         return subject;
@@ -86,8 +87,9 @@ static void track_attempt(const struct subject *subject)
                                     (unsigned)hash_bytes(evictions, strlen(evictions), 0));
 
     if (subject->job) {
-        dispatch->job_kind = subject->job->record.kind;
-        atom_assign(&dispatch->job_name, subject->job->record.key.name);
+        dispatch->job_kind = kind_on_worker(subject->job->record.kind);
+        dispatch->shares_job = parse_count(job_annex(job_spec(subject->job))->group_index) > 0;
+        atom_assign(&dispatch->job_name, subject->job->record.object->key.name);
     }
     if (string_equal(attempt, dispatch->attempt)) {
         free(attempt);
@@ -99,7 +101,7 @@ static void track_attempt(const struct subject *subject)
     string_replace(&dispatch->attempt, attempt);
     copies_forget(dispatch);
     atoms_free(&dispatch->offered);
-    dispatch->offered_at = 0;
+    dispatch->offered_at = dispatch->widened_at = 0;
 }
 
 /* A copy with no attempt was made by Kueue, before cohortd took over as the manager. */
@@ -118,6 +120,10 @@ static const struct job_record *find_remote_job(const struct dispatch *dispatch,
     LIST_FOR_EACH (job, &record->jobs, struct job_record, workload_link) {
         if (!string_equal(job_spec(job)->origin, dispatch->dispatcher->options.config->origin))
             continue;
+
+        /* The set is the first group's to create and to remove. */
+        if (job->record.kind == KIND_LEADER_WORKER_GROUP)
+            return parse_count(job_annex(job_spec(job))->group_index) ? NULL : job->parent;
         if (job->record.kind == dispatch->job_kind && job->record.key.name == dispatch->job_name)
             return job;
         if (!dispatch->job_name || is_stale(dispatch, job_spec(job)->attempt))
@@ -194,6 +200,21 @@ static void follow_unseen_worker(const struct subject *subject, atom worker)
                         xasprintf("Worker %s was lost for longer than the timeout", worker));
 }
 
+/* For a group of a LeaderWorkerSet; NULL while the first is on no worker. */
+static atom first_groups_worker(const struct subject *subject)
+{
+    if (!subject->job)
+        return NULL;
+
+    struct key key = {subject->dispatch->key.namespace,
+                      leader_worker_workload(job_spec(subject->job->parent), "0")};
+    const struct api_workload *first =
+        store_object(subject->dispatch->dispatcher->store, KIND_WORKLOAD, key);
+
+    atom_unref(key.name);
+    return first ? first->annex->cluster_name : NULL;
+}
+
 /* Why a copy can no longer carry the job, or NULL. */
 static char *find_failure(const struct subject *subject, const struct remote_objects *objects,
                           atom worker)
@@ -203,7 +224,9 @@ static char *find_failure(const struct subject *subject, const struct remote_obj
 
     if (!objects->copy || objects->is_stale || objects->copy->object.deleted)
         return xasprintf("Its Workload on worker %s was deleted", worker);
-    if (subject->check->state == CHECK_READY &&
+    if (subject->dispatch->shares_job && first_groups_worker(subject) != worker)
+        return xasprintf("The first group of its LeaderWorkerSet has left worker %s", worker);
+    if (subject->check->state == CHECK_READY && !subject->dispatch->shares_job &&
         (!objects->job || objects->job->record.object->deleted))
         return xasprintf("Its job on worker %s was deleted", worker);
     if (workload_is_finished(objects->copy))
@@ -252,8 +275,11 @@ static void keep_running(const struct subject *subject, const struct remote_obje
     if (workload_is_finished(objects->copy) && !string_equal(finished->reason, "Succeeded") &&
         !string_equal(finished->reason, "Failed")) {
         follow_given_up(subject, finished, worker);
-    } else if (objects->job) {
+    } else if (objects->job || subject->dispatch->shares_job) {
         remote_workload_sync_priority(remote, subject->workload, objects->copy);
+        if (objects->job && subject->job && objects->job->record.kind == KIND_LEADER_WORKER_SET)
+            remote_workload_scale_job(remote, job_spec(objects->job),
+                                      job_spec(subject->job->parent)->replicas);
         report_running(subject, remote);
     } else if (subject->job &&
                copies_are_ready(subject->dispatch, subject->workload, subject->job)) {
@@ -290,27 +316,56 @@ static void follow_chosen_worker(const struct subject *subject, atom worker)
     free(failure);
 }
 
+static void offer(const struct subject *subject)
+{
+    struct dispatch *dispatch = subject->dispatch;
+    atom worker = dispatch->shares_job ? first_groups_worker(subject) : NULL;
+
+    if (!dispatch->shares_job)
+        offer_to_workers(dispatch, subject->workload, &subject->config->clusters);
+    else if (worker)
+        offer_to_workers(dispatch, subject->workload, &(atom_vec){&worker, 1, 1});
+    else
+        dispatch->desired.message =
+            xstrdup("It goes to the worker that admits the first group of its LeaderWorkerSet");
+}
+
 static void find_a_worker(const struct subject *subject)
 {
     const struct owner *owner = owners_controller(&subject->workload->owners);
-    bool expects_job = owner && kind_can_be_dispatched(owner_kind(owner));
+    enum kind_id kind = owner ? owner_kind(owner) : KIND_NONE;
+    bool expects_job = (kind_can_be_dispatched(kind) &&
+                        store_sync(subject->dispatch->dispatcher->store, kind) != SYNC_ABSENT) ||
+                       workload_owner_of_kind(subject->workload, KIND_LEADER_WORKER_SET);
 
     if (subject->check->state == CHECK_READY)
         set_check_state(subject, CHECK_RETRY, xstrdup("No worker is named as running it"));
     else if (!subject->job && !expects_job)
         set_check_state(subject, CHECK_REJECTED,
-                        xstrdup("Only Jobs and JobSets can be sent to a worker"));
+                        xasprintf("%.63s is not a kind that can be sent to a worker",
+                                  owner && owner->kind ? owner->kind : "What it is for"));
     else if (subject->job && !is_managed_by_multikueue(subject->job))
         set_check_state(
             subject, CHECK_REJECTED,
-            xstrdup("The job must be created with spec.managedBy set to " MULTIKUEUE_CONTROLLER
-                    ", as the webhook does"));
+            xasprintf("The job must be created with spec.%s set to " MULTIKUEUE_CONTROLLER
+                      ", as the webhook does",
+                      kind_adapter(subject->job->record.kind)->managed_by));
     else if (subject->job && subject->config &&
              copies_are_ready(subject->dispatch, subject->workload, subject->job))
-        offer_to_workers(subject->dispatch, subject->workload, &subject->config->clusters);
+        offer(subject);
     else if (subject->job && subject->config) /* As after a restart. The offers stand meanwhile. */
         VEC_FOR_EACH (worker, &subject->workload->annex->nominated)
             VEC_PUSH(&subject->dispatch->desired.nominated, atom_ref(*worker));
+}
+
+/* The later groups of a LeaderWorkerSet go where the first does. */
+static void wake_later_groups(const struct subject *subject)
+{
+    if (subject->job && subject->job->record.kind == KIND_LEADER_WORKER_GROUP &&
+        !subject->dispatch->shares_job)
+        LIST_FOR_EACH (group, &subject->job->parent->children, struct job_record, sibling)
+            if (group->record.kind == KIND_LEADER_WORKER_GROUP && group != subject->job)
+                dispatcher_mark(subject->dispatch->dispatcher, group->record.key);
 }
 
 /* Only a job gives its Workload's quota back, and a copy that is merely on offer has none. */
@@ -319,12 +374,21 @@ static bool is_stuck_in_eviction(const struct api_workload *copy)
     return copy && copy->has_admission && conditions_hold(&copy->object.conditions, "Evicted");
 }
 
+/* An external dispatcher may take a nomination back. */
+static bool is_still_offered(const struct subject *subject, atom worker)
+{
+    if (subject->dispatch->shares_job)
+        return worker == first_groups_worker(subject);
+    return subject->dispatch->dispatcher->options.config->policy != DISPATCH_EXTERNAL ||
+           atoms_contain(&subject->workload->annex->nominated, worker);
+}
+
 static bool belongs_on(const struct subject *subject, atom worker,
                        const struct remote_objects *objects)
 {
     return subject->check && !subject->workload->annex->cluster_name && !objects->is_stale &&
            !objects->job && subject->config && atoms_contain(&subject->config->clusters, worker) &&
-           !is_stuck_in_eviction(objects->copy) &&
+           is_still_offered(subject, worker) && !is_stuck_in_eviction(objects->copy) &&
            !(objects->copy && remote_workload_for(subject->dispatch, worker)->refusal);
 }
 
@@ -356,6 +420,7 @@ bool dispatch_step(struct dispatch *dispatch)
     atom chosen = subject.workload ? subject.workload->annex->cluster_name : NULL;
 
     track_attempt(&subject);
+    wake_later_groups(&subject);
     if (subject.check) {
         dispatch->desired.check = atom_ref(subject.check->name);
         dispatch->desired.state = subject.check->state;

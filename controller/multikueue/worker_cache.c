@@ -18,7 +18,13 @@ static const enum kind_id capacity_kinds[] = {KIND_COHORT,
 
 bool kind_can_be_dispatched(enum kind_id kind)
 {
-    return kind_adapter(kind) && kind_adapter(kind)->own_manager;
+    return kind == KIND_LEADER_WORKER_GROUP ||
+           (kind_adapter(kind) && kind_adapter(kind)->managed_by);
+}
+
+enum kind_id kind_on_worker(enum kind_id kind)
+{
+    return kind == KIND_LEADER_WORKER_GROUP ? KIND_LEADER_WORKER_SET : kind;
 }
 
 static void on_watch_event(void *cache_, const struct watch_event *event)
@@ -41,10 +47,14 @@ struct worker_cache *worker_cache_create(struct kube_client *client,
     cache->informers =
         informers_create(client, &(struct informers_options){options->watch_timeout, on_watch_event,
                                                              .context = cache});
-    KIND_FOR_EACH (kind)
-        if (kind == KIND_WORKLOAD || kind_can_be_dispatched(kind) ||
-            (kind == KIND_NODE && options->with_capacity))
-            informers_follow(cache->informers, kind, NULL);
+    KIND_FOR_EACH (kind) {
+        bool is_sent = kind_can_be_dispatched(kind) &&
+                       (kind == KIND_JOB || kind_is_external(kind) ||
+                        configuration_queues(options->configuration, kind_on_worker(kind)));
+
+        if (kind == KIND_WORKLOAD || is_sent || (kind == KIND_NODE && options->with_capacity))
+            informers_follow(cache->informers, kind_on_worker(kind), NULL);
+    }
     return cache;
 }
 
@@ -59,7 +69,7 @@ void worker_cache_free(struct worker_cache *cache)
 
 bool worker_cache_is_current(const struct worker_cache *cache, enum kind_id job_kind)
 {
-    return cache && store_are_current(cache->store, KINDS(KIND_WORKLOAD, job_kind));
+    return cache && store_are_current(cache->store, KINDS(KIND_WORKLOAD, kind_on_worker(job_kind)));
 }
 
 const struct supply *worker_cache_supply(const struct worker_cache *cache)

@@ -3,49 +3,6 @@
 
 #include "metrics.h"
 
-struct activity_family {
-    enum activity_type type;
-    bool is_histogram;
-    const char *name, *help;
-};
-
-static const struct activity_family activity_families[] = {
-    {ACTIVITY_RESERVED, false, "kueue_quota_reserved_workloads_total",
-     "Workloads that were given quota."},
-    {ACTIVITY_RESERVED, true, "kueue_quota_reserved_wait_time_seconds",
-     "The time from queueing to quota."},
-    {ACTIVITY_ADMITTED, false, "kueue_admitted_workloads_total", "Workloads that were admitted."},
-    {ACTIVITY_ADMITTED, true, "kueue_admission_wait_time_seconds",
-     "The time from queueing to admission."},
-    {ACTIVITY_PASSED_CHECKS, true, "kueue_admission_checks_wait_time_seconds",
-     "The time from quota to admission."},
-    {ACTIVITY_EVICTED, false, "kueue_evicted_workloads_total", "Workloads that were evicted."},
-    {ACTIVITY_PREEMPTED, false, "kueue_preempted_workloads_total",
-     "Workloads that were chosen as victims."},
-    {ACTIVITY_OFFERED, false, "kueue_multikueue_workloads_dispatched_total",
-     "Workloads that were copied to a worker."},
-    {ACTIVITY_DISPATCHED, false, "kueue_multikueue_workloads_admitted_total",
-     "Jobs that were created on the worker that admitted them."},
-};
-
-static void expose_activities(struct exposition *out, const struct map *activities,
-                              const struct activity_family *family)
-{
-    expose_family(out, family->name, family->is_histogram ? "histogram" : "counter", family->help);
-    MAP_FOR_EACH (activity, activities, struct activity) {
-        const struct activity_key *key = &activity->key;
-        const char *const *labels =
-            LABELS(key->type == ACTIVITY_PREEMPTED ? "preempting_cluster_queue" : "cluster_queue",
-                   key->queue, "priority_class", key->priority_class, "reason", key->reason,
-                   "underlying_cause", key->cause, "cluster", key->worker);
-
-        if (key->type == family->type && family->is_histogram)
-            expose_histogram(out, labels, &activity->seconds, activity_bounds);
-        else if (key->type == family->type)
-            expose(out, labels, (double)activity->count);
-    }
-}
-
 static void expose_tally(struct exposition *out, const struct store *store, enum kind_id kind,
                          enum tally tally, const char *name, const char *help)
 {
@@ -88,65 +45,79 @@ static void expose_shares(struct exposition *out, const struct store *store, enu
     }
 }
 
-#define LOCAL_QUEUE(queue) \
-    "name", (queue)->record.key.name, "namespace", (queue)->record.key.namespace
+/* ---- One family, with some samples for each ClusterQueue ---- */
 
-static void expose_local_pending(struct exposition *out, const struct store *store)
-{
-    expose_family(out, "kueue_local_queue_pending_workloads", "gauge", "Workloads with no quota.");
-    TABLE_FOR_EACH (queue, store, KIND_LOCAL_QUEUE, struct local_queue_record) {
-        int64_t active = 0;
+#define QUEUE(queue) "cluster_queue", (queue)->member.name
 
-        if (!queue->record.exists)
-            continue;
-        LIST_FOR_EACH (workload, &queue->workloads, struct workload_record, local_queue_link)
-            active += workload_is_active(&workload->core);
-        expose(out, LABELS(LOCAL_QUEUE(queue), "status", "active"), (double)active);
-        expose(out, LABELS(LOCAL_QUEUE(queue), "status", "inadmissible"),
-               (double)(queue->pending - active));
-    }
-}
-
-static void expose_local_counts(struct exposition *out, const struct store *store)
-{
-    static const char *const families[][2] = {
-        {"kueue_local_queue_reserving_active_workloads", "Workloads that hold quota."},
-        {"kueue_local_queue_admitted_active_workloads", "Workloads that are admitted."},
-    };
-
-    for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-        expose_family(out, families[i][0], "gauge", families[i][1]);
-        TABLE_FOR_EACH (queue, store, KIND_LOCAL_QUEUE, struct local_queue_record) {
-            int64_t counts[] = {queue->reserving, queue->admitted};
-            if (queue->record.exists)
-                expose(out, LABELS(LOCAL_QUEUE(queue)), (double)counts[i]);
-        }
-    }
-}
-
-static void expose_local_usages(struct exposition *out, const struct store *store,
-                                      bool admitted, const char *name, const char *help)
+static void expose_per_queue(struct exposition *out, const struct store *store, const char *name,
+                             const char *help,
+                             void (*samples)(struct exposition *out,
+                                             const struct member_record *queue))
 {
     expose_family(out, name, "gauge", help);
-    TABLE_FOR_EACH (queue, store, KIND_LOCAL_QUEUE, struct local_queue_record) {
-        if (!queue->cluster_queue)
-            continue;
-        VEC_FOR_EACH (cell, &queue->cluster_queue->member.cells) {
-            struct flavor_resource fr = (*cell)->own.fr;
-            struct local_usage local = local_queue_usage(queue, fr);
+    TABLE_FOR_EACH (queue, store, KIND_CLUSTER_QUEUE, struct member_record)
+        if (queue->record.exists)
+            samples(out, queue);
+}
 
-            expose(out, LABELS(LOCAL_QUEUE(queue), "flavor", fr.flavor, "resource", fr.resource),
-                   amount_in_units(fr.resource, admitted ? local.admitted : local.reserved));
-        }
-    }
+static void expose_finished(struct exposition *out, const struct member_record *queue)
+{
+    int64_t count = 0;
+
+    LIST_FOR_EACH (local, &queue->local_queues, struct local_queue_record, cluster_queue_link)
+        count += count_finished(local);
+    expose(out, LABELS(QUEUE(queue)), (double)count);
+}
+
+static void expose_unadmitted(struct exposition *out, const struct member_record *queue)
+{
+    hindrance_vec hindrances = {0};
+
+    LIST_FOR_EACH (local, &queue->local_queues, struct local_queue_record, cluster_queue_link)
+        count_unadmitted(local, &hindrances);
+    VEC_FOR_EACH (hindrance, &hindrances)
+        expose(out, LABELS(QUEUE(queue), HINDRANCE(hindrance)), (double)hindrance->count);
+    vec_free(&hindrances);
+}
+
+static void expose_demand(struct exposition *out, const struct member_record *queue)
+{
+    resource_vec demand = {0};
+
+    VEC_FOR_EACH (cell, &queue->member.cells)
+        resources_at(&demand, (*cell)->own.fr.resource);
+    LIST_FOR_EACH (local, &queue->local_queues, struct local_queue_record, cluster_queue_link)
+        LIST_FOR_EACH (workload, &local->workloads, struct workload_record, local_queue_link)
+            if (workload->counted)
+                VEC_FOR_EACH (pod_set, &workload->core.shape->pod_sets)
+                    VEC_FOR_EACH (request, &pod_set->requests)
+                        *resources_at(&demand, request->name) += request->value * pod_set->count;
+    VEC_FOR_EACH (resource, &demand)
+        expose(out, LABELS(QUEUE(queue), "resource", resource->name),
+               amount_in_units(resource->name, resource->value));
+    resources_free(&demand);
+}
+
+static void expose_classes(struct exposition *out, const struct member_record *queue)
+{
+    uint32_t all = queue->queue.classes.nodes.count;
+    uint32_t active = queue->queue.spec->policy.strategy == STRICT_FIFO && !queue->queue.inactive
+                          ? all
+                          : queue->queue.active.nodes.count;
+
+    expose(out, LABELS(QUEUE(queue), "status", "active"), active);
+    expose(out, LABELS(QUEUE(queue), "status", "inadmissible"), all - active);
+}
+
+static void expose_no_skips(struct exposition *out, const struct member_record *queue)
+{
+    expose(out, LABELS(QUEUE(queue)), 0);
 }
 
 void expose_admission(struct exposition *out, const struct engine *engine)
 {
     const struct store *store = engine_store(engine);
 
-    for (size_t i = 0; i < ARRAY_SIZE(activity_families); i++)
-        expose_activities(out, engine_activities(engine), &activity_families[i]);
     expose_pending(out, store);
     expose_tally(out, store, KIND_CLUSTER_QUEUE, TALLY_WORKLOADS_RESERVING,
                  "kueue_reserving_active_workloads", "Workloads that hold quota.");
@@ -155,12 +126,16 @@ void expose_admission(struct exposition *out, const struct engine *engine)
     expose_tally(out, store, KIND_COHORT, TALLY_WORKLOADS_ADMITTED,
                  "kueue_cohort_subtree_admitted_active_workloads",
                  "Workloads that are admitted, here and below.");
-    expose_local_pending(out, store);
-    expose_local_counts(out, store);
-    expose_local_usages(out, store, false, "kueue_local_queue_resource_reservation",
-                              "Quota that the queue's Workloads hold.");
-    expose_local_usages(out, store, true, "kueue_local_queue_resource_usage",
-                              "Quota that its admitted Workloads hold.");
+    expose_per_queue(out, store, "kueue_finished_workloads",
+                     "Workloads that have finished and are still there.", expose_finished);
+    expose_per_queue(out, store, "kueue_unadmitted_workloads",
+                     "Workloads that are not admitted, by why.", expose_unadmitted);
+    expose_per_queue(out, store, "kueue_cluster_queue_resource_pending",
+                     "What the Workloads with no quota ask for.", expose_demand);
+    expose_per_queue(out, store, "kueue_pending_scheduling_hashes",
+                     "Different shapes among the Workloads that wait.", expose_classes);
+    expose_per_queue(out, store, "kueue_admission_cycle_preemption_skips",
+                     "Always 0, since no preemptor is skipped for another.", expose_no_skips);
     if (engine_config(engine)->fair_sharing) {
         expose_shares(out, store, KIND_CLUSTER_QUEUE, "kueue_cluster_queue_weighted_share");
         expose_shares(out, store, KIND_COHORT, "kueue_cohort_weighted_share");

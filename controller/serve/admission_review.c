@@ -12,14 +12,28 @@ struct bulk {
 /* An update brings two objects, and needs room for the fields that they have gained. */
 static const struct bulk creation_limit = {50000, 3 << 20}, update_limit = {120000, 6 << 20};
 
-static enum kind_id kind_under_review(const cJSON *request)
+static enum kind_id kind_under_review(const struct store *store, const cJSON *request)
 {
+    const cJSON *resource = json_get(request, "resource");
+    const char *group = json_get_string(resource, "group");
+
     KIND_FOR_EACH (kind)
-        if (kind_is_job(kind) &&
-            string_equal(json_get_string(json_get(request, "resource"), "resource"),
-                         kind_of(kind)->plural))
+        if (configuration_queues(store->configuration, kind) &&
+            string_equal(json_get_string(resource, "resource"), kind_of(kind)->plural) &&
+            (!group || span_is(kind_group(kind_of(kind)), group)))
             return kind;
     return KIND_NONE;
+}
+
+/* It cannot be told by an Event, since cohortd will never see it. */
+static void warn_of_blindness(cJSON *response, const struct kind *kind)
+{
+    char *warning = xasprintf(
+        "cohortd cannot watch %s, so this one will wait until it can; its log has the cause",
+        kind->plural);
+
+    cJSON_AddItemToArray(json_ensure_array(response, "warnings"), cJSON_CreateString(warning));
+    free(warning);
 }
 
 /* Takes over `message`. */
@@ -35,15 +49,17 @@ static void refuse(cJSON *response, char *message)
 static void decide(const struct store *store, cJSON *request, cJSON *response)
 {
     cJSON *object = json_get(request, "object"), *old = json_get(request, "oldObject");
-    struct review review = {kind_under_review(request), object, cJSON_IsObject(old) ? old : NULL,
-                            cJSON_CreateArray()};
+    struct review review = {kind_under_review(store, request), object,
+                            cJSON_IsObject(old) ? old : NULL, cJSON_CreateArray()};
     const char *namespace = or_empty(json_get_string(request, "namespace"));
     char *refusal = NULL;
 
-    if (review.kind != KIND_NONE && cJSON_IsObject(object) && !store_exempts(store, namespace)) {
+    if (review.kind != KIND_NONE && cJSON_IsObject(object) && !store_reserves(store, namespace)) {
         json_set(json_ensure_object(object, "metadata"), "namespace",
                  cJSON_CreateString(namespace));
         refusal = job_review(store, &review);
+        if (store_sync(store, review.kind) == SYNC_BROKEN)
+            warn_of_blindness(response, kind_of(review.kind));
     }
     cJSON_AddBoolToObject(response, "allowed", !refusal);
     if (refusal) {

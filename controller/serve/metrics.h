@@ -12,6 +12,27 @@ void expose_status(struct exposition *out, const struct engine *engine,
 /* What Kueue also exports, under its names and labels. */
 void expose_kueue(struct exposition *out, const struct engine *engine);
 void expose_admission(struct exposition *out, const struct engine *engine);
+void expose_activities(struct exposition *out, const struct engine *engine,
+                       const struct histogram *attempt_seconds);
+void expose_local_queues(struct exposition *out, const struct store *store);
+
+/* Accepts NULL. */
+bool local_queue_is_exported(const struct store *store, const struct local_queue_record *queue);
+
+int64_t count_finished(const struct local_queue_record *queue);
+
+/* So many Workloads are not admitted, for one reason. */
+struct hindrance {
+    const char *reason, *cause;
+    int64_t count;
+};
+
+typedef VEC(struct hindrance) hindrance_vec;
+
+#define HINDRANCE(hindrance) "reason", (hindrance)->reason, "underlying_cause", (hindrance)->cause
+
+/* Adds those of one queue. */
+void count_unadmitted(const struct local_queue_record *queue, hindrance_vec *hindrances);
 
 static inline const char *parent_name(const struct member *member)
 {

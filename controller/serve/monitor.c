@@ -13,7 +13,9 @@ static const double lag_bounds[] = {0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 
 struct monitor {
     struct manager *manager;
     const struct webhook *webhook;
-    struct server *server;
+    struct server *servers[2]; /* For metrics, and for health if that has its own address. */
+    struct http_route routes[4];
+    char *paths[2];
     uv_prepare_t turn;
     uint64_t busy; /* Nanoseconds on a clock that stands still while the loop waits. */
     struct histogram lag;
@@ -53,7 +55,7 @@ static void expose_watches(struct exposition *out, const struct manager *manager
             bool is_derived = kind == KIND_QUEUED_POD && store->options.derives_queued_pods;
             const struct watch_state *state =
                 informers_state(manager_informers(manager), is_derived ? KIND_POD : kind);
-            if (!state || (kind_of(kind)->optional && !state->current))
+            if (!state || (kind_of(kind)->optional && store_sync(store, kind) == SYNC_PENDING))
                 continue;
 
             uint64_t values[] = {state->current, state->events, state->lists, state->errors,
@@ -86,6 +88,24 @@ static void expose_writes(struct exposition *out, const struct engine *engine)
     expose(out, NULL, (double)stats.events_dropped);
 }
 
+/* It has no replica_role, and what is not known of a C program is empty. */
+static void expose_kueue_build(const struct exposition *out)
+{
+    struct exposition plain = {.text = out->text};
+    uv_utsname_t system = {0};
+
+    uv_os_uname(&system);
+
+    char *platform = xasprintf("%s/%s", system.sysname, system.machine);
+    string_lower(platform);
+    expose_family(&plain, "kueue_build_info", "gauge", "Always 1.");
+    expose(&plain,
+           LABELS("git_version", "cohortd-" COHORTD_VERSION, "git_commit", "", "build_date", "",
+                  "go_version", "", "compiler", __VERSION__, "platform", platform),
+           1);
+    free(platform);
+}
+
 static void expose_process(struct exposition *out, const struct monitor *monitor)
 {
     const struct engine *engine = manager_engine(monitor->manager);
@@ -97,6 +117,7 @@ static void expose_process(struct exposition *out, const struct monitor *monitor
     expose_family(out, "cohortd_build_info", "gauge", "Always 1.");
     expose(out, LABELS("version", COHORTD_VERSION, "mode", mode_names[engine_config(engine)->mode]),
            1);
+    expose_kueue_build(out);
     expose_family(out, "cohortd_leader", "gauge", "1 on the replica that writes.");
     expose(out, NULL, engine_is_leading(engine));
     expose_family(out, "cohortd_loop_lag_seconds", "histogram",
@@ -141,8 +162,10 @@ static void scrape(const struct monitor *monitor, const struct manager *manager,
     expose_status(&out, engine, manager_workers(manager));
     expose_kueue(&out, engine);
     expose_admission(&out, engine);
+    expose_activities(&out, engine, manager_attempt_seconds(manager));
+    expose_local_queues(&out, engine_store(engine));
     expose_family(&out, "cohortd_unqueued_jobs", "gauge",
-                  "Jobs with the queue label, of a kind that cohortd does not queue.");
+                  "Jobs with the queue label, of a kind or a version that is not queued.");
     unqueued_count(manager_unqueued(manager), expose_unqueued, &out);
 }
 
@@ -172,21 +195,61 @@ static void get_readiness(void *monitor_, struct span body UNUSED, struct http_r
     buf_printf(&reply->body, "%s\n", obstacle ? obstacle : "ok");
 }
 
+static void close_servers(struct monitor *monitor)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(monitor->servers); i++) {
+        server_free(monitor->servers[i]);
+        free(monitor->paths[i]);
+    }
+}
+
+/* `setting` is where the address came from. */
+static char *open_server(struct monitor *monitor, struct loop *loop, const char *address,
+                         const char *setting, bool with_metrics)
+{
+    struct server **server = &monitor->servers[!with_metrics];
+    struct server_options options = {address, monitor->routes + !with_metrics, .context = monitor};
+    char *error = address ? server_start(loop, &options, server) : NULL;
+    char port[8];
+
+    if (address && !error) {
+        snprintf(port, sizeof port, "%d", server_port(*server));
+        LOG_INFO(with_metrics ? "serving metrics and health" : "serving health", "port", port);
+    }
+    return error_wrap(error, "%s %s", setting, address);
+}
+
+static char *health_path(const char *name, const char *otherwise)
+{
+    return xasprintf("/%s", name ? name + (*name == '/') : otherwise);
+}
+
+static char *open_servers(struct monitor *monitor, struct loop *loop, const struct config *config)
+{
+    const struct configuration *file = config->configuration;
+
+    monitor->paths[0] = health_path(config->http ? NULL : file->liveness_name, "healthz");
+    monitor->paths[1] = health_path(config->http ? NULL : file->readiness_name, "readyz");
+    monitor->routes[0] = (struct http_route){"GET", "/metrics", get_metrics};
+    monitor->routes[1] = (struct http_route){"GET", monitor->paths[0], get_health};
+    monitor->routes[2] = (struct http_route){"GET", monitor->paths[1], get_readiness};
+    if (config->http)
+        return open_server(monitor, loop, config->http, "--http", true);
+
+    char *error = open_server(monitor, loop, file->metrics_address, "metrics.bindAddress", true);
+    if (error || file->health_address == file->metrics_address)
+        return error;
+    return open_server(monitor, loop, file->health_address, "health.healthProbeBindAddress", false);
+}
+
 char *monitor_start(struct loop *loop, struct manager *manager, const struct webhook *webhook,
                     struct monitor **result)
 {
-    static const struct http_route routes[] = {
-        {"GET", "/metrics", get_metrics},
-        {"GET", "/healthz", get_health},
-        {"GET", "/readyz", get_readiness},
-        {0},
-    };
     struct monitor *monitor = xcalloc(1, sizeof *monitor);
-    const char *address = engine_config(manager_engine(manager))->http;
-    char *error = server_start(loop, &(struct server_options){address, routes, .context = monitor},
-                               &monitor->server);
+    char *error = open_servers(monitor, loop, engine_config(manager_engine(manager)));
 
-    if (error) {
+    if (error || !(monitor->servers[0] || monitor->servers[1])) {
+        close_servers(monitor);
         free(monitor);
         return error;
     }
@@ -199,9 +262,6 @@ char *monitor_start(struct loop *loop, struct manager *manager, const struct web
     monitor->turn.data = monitor;
     uv_prepare_start(&monitor->turn, on_turn);
 
-    char port[8];
-    snprintf(port, sizeof port, "%d", server_port(monitor->server));
-    LOG_INFO("serving metrics and health", "port", port);
     *result = monitor;
     return NULL;
 }
@@ -214,7 +274,7 @@ static void on_closed(uv_handle_t *turn)
 void monitor_free(struct monitor *monitor)
 {
     if (monitor) {
-        server_free(monitor->server);
+        close_servers(monitor);
         uv_close((uv_handle_t *)&monitor->turn, on_closed);
     }
 }

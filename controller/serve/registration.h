@@ -3,6 +3,7 @@
 #define COHORTD_SERVE_REGISTRATION_H
 
 #include "cohortd/json.h"
+#include "cohortd/store.h"
 
 #define WEBHOOK_PATH "/mutate"
 
@@ -10,6 +11,7 @@ struct registration {
     const char *url, *service, *namespace; /* The URL is NULL if the Service is to be used. */
     const char *user;                      /* That cohortd acts as. */
     const char *ca_bundle;
+    const struct store *store;
 };
 
 /* The `webhooks` of the MutatingWebhookConfiguration, with every default filled in, so that it

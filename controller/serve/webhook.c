@@ -107,9 +107,12 @@ static void on_configuration(void *webhook_, const struct kube_response *respons
     }
 
     char *bundle = keyring_bundle(&webhook->keyring);
-    struct registration registration = {webhook->options.url, webhook->options.service,
-                                        engine_config(webhook->engine)->namespace, webhook->user,
-                                        bundle};
+    struct registration registration = {webhook->options.url,
+                                        webhook->options.service,
+                                        engine_config(webhook->engine)->namespace,
+                                        webhook->user,
+                                        bundle,
+                                        engine_store(webhook->engine)};
     cJSON *wanted = registration_to_json(&registration),
           *existing = response->error ? NULL : json_parse(response->body);
 
@@ -160,7 +163,7 @@ static void use_keyring(struct webhook *webhook)
         retry(webhook, NULL, NULL); /* The leader has yet to make one. */
     else if (!serve(webhook))
         return;
-    else if (is_writer(webhook))
+    else if (is_writer(webhook) && !webhook->options.is_unreachable)
         ask(webhook, NULL, CONFIGURATIONS, CONFIGURATION_NAME, NULL, on_configuration);
     else
         end_round(webhook);

@@ -107,23 +107,6 @@ bool report_differs(const struct job_report *report)
            !pod_sets_equivalent(report->pod_sets, workload->pod_sets, MATCH_ALL);
 }
 
-cJSON *add_pod_set(cJSON *pod_sets, const char *name, int64_t count, const cJSON *metadata,
-                   const cJSON *spec)
-{
-    static const char *const copied[] = {"labels", "annotations"};
-    cJSON *pod_set = json_append_object(pod_sets, name);
-
-    cJSON_AddNumberToObject(pod_set, "count", (double)count);
-    cJSON *template = cJSON_AddObjectToObject(pod_set, "template");
-    for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
-        if (json_get(metadata, copied[i]))
-            json_set(json_ensure_object(template, "metadata"), copied[i],
-                     cJSON_Duplicate(json_get(metadata, copied[i]), true));
-    cJSON_AddItemToObject(template, "spec",
-                          spec ? cJSON_Duplicate(spec, true) : cJSON_CreateObject());
-    return pod_set;
-}
-
 void add_reclaimable(struct job_report *report, const char *pod_set, int64_t count)
 {
     if (count <= 0)

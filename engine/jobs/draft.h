@@ -6,20 +6,14 @@
 #include "cohortd/jobs.h"
 
 struct draft {
-    const struct job_adapter *adapter;
-    const struct api_job *job;
-    cJSON *spec, *status;
+    struct job_view view;
     cJSON *pod_sets; /* Of its Workload, if it has one of its own. */
-    VEC(struct part) parts;
-    bool suspended;
-    bool started; /* Its templates have what an admission adds. */
 };
 
 struct draft draft_open(const struct job_record *job);
 void draft_close(struct draft *draft);
 
 bool draft_may_shrink(const struct draft *draft);
-struct progress draft_progress(const struct draft *draft, const struct part *part);
 
 /* The name of the part's pod set in the Workload. */
 const char *part_pod_set(const struct part *part);

@@ -36,17 +36,19 @@ const char *pod_role(const struct api_job *pod)
     return or_empty(pod->role);
 }
 
-/* A role is only the pod's own word, so its requests must bear it out. */
+/* A role is only the pod's own word, so its requests must bear it out. A LeaderWorkerSet
+ * reserves for its templates, which lack what webhooks add. */
 static const struct pod_set *match_gated(const struct job_record *record, const pod_set_vec *sets)
 {
     const struct api_job *pod = job_spec(record);
     const struct pod_set *named = pod_sets_find(sets, pod->role);
 
-    if (named && requests_within(&pod->requests, &named->requests))
+    if (named && (requests_within(&pod->requests, pod_set_node_requests(named)) ||
+                  pod_is_of_leader_worker_set(pod)))
         return named;
     /* Its Workload may have been made by a controller that hashes roles in another way. */
     VEC_FOR_EACH (pod_set, sets)
-        if (resources_equal(&pod->requests, &pod_set->requests) &&
+        if (resources_equal(&pod->requests, pod_set_node_requests(pod_set)) &&
             pod->placement == placement_digest(&pod_set->placement))
             return pod_set;
     if (sets->count != 1)
@@ -56,8 +58,9 @@ static const struct pod_set *match_gated(const struct job_record *record, const 
         return &sets->items[0];
 
     bool is_uniform = pod_is_serving(pod) || string_equal(pod->fast_admission, "true");
-    return is_uniform && requests_within(&pod->requests, &sets->items[0].requests) ? &sets->items[0]
-                                                                                   : NULL;
+    return is_uniform && requests_within(&pod->requests, pod_set_node_requests(&sets->items[0]))
+               ? &sets->items[0]
+               : NULL;
 }
 
 const struct pod_set *pod_set_of(const struct job_record *record)
@@ -88,6 +91,15 @@ struct pod_tally pod_set_tally(const struct workload_record *workload,
     return tally;
 }
 
+/* The pods that wait when a LeaderWorkerSet moves to another queue move with it. */
+static atom queue_of(const struct job_record *pod)
+{
+    bool follows_set =
+        pod_is_of_leader_worker_set(job_spec(pod)) && pod->parent && pod->parent->record.exists;
+
+    return job_spec(follows_set ? pod->parent : pod)->queue_name;
+}
+
 const struct pod_set_assignment *pod_find_place(const struct job_record *pod)
 {
     const struct workload_record *workload = pod->workload;
@@ -96,8 +108,8 @@ const struct pod_set_assignment *pod_find_place(const struct job_record *pod)
         pod_set ? admission_find(workload->admission, pod_set->name) : NULL;
     int64_t ahead = 0, succeeded = 0;
 
-    if (!assigned || (!job_spec(pod)->prebuilt &&
-                      job_spec(pod)->queue_name != workload_spec(workload)->queue_name))
+    if (!assigned ||
+        (!job_spec(pod)->prebuilt && queue_of(pod) != workload_spec(workload)->queue_name))
         return NULL;
     OWN_JOBS_FOR_EACH (other, workload) {
         const struct api_job *spec = job_spec(other);

@@ -19,6 +19,14 @@ struct job_step pod_step(const struct store *store, const struct job_record *pod
 struct start_failure pod_start_failure(const struct store *store, const struct job_record *pod);
 bool pod_may_need_step(const struct job_record *pod);
 
+/* ---- leader_worker_set.c ---- */
+
+bool is_of_leader_worker_set(const struct workload_record *workload);
+struct job_report leader_worker_report(const struct workload_record *workload);
+
+/* Tells a new pod which group it is in. */
+struct job_step leader_worker_join(const struct job_record *pod);
+
 /* ---- common.c ---- */
 
 /* Oldest first. */
@@ -45,9 +53,6 @@ struct job_step unusable_workload_step(const struct job_record *job);
 /* Takes over `note`. */
 struct job_step warning_step(const char *reason, char *note);
 
-/* Appends a pod set with a copy of the pod spec, and of the metadata if that is given. */
-cJSON *add_pod_set(cJSON *pod_sets, const char *name, int64_t count, const cJSON *metadata,
-                   const cJSON *spec);
 void add_reclaimable(struct job_report *report, const char *pod_set, int64_t count);
 
 /* Compares the report's lead and pod sets with their Workload. */

@@ -4,7 +4,10 @@
 struct job_report jobs_report(const struct workload_record *workload)
 {
     const struct job_record *lead = lead_job(workload);
-    return lead ? suspendable_report(lead) : group_report(workload);
+    if (lead)
+        return suspendable_report(lead);
+    return is_of_leader_worker_set(workload) ? leader_worker_report(workload)
+                                             : group_report(workload);
 }
 
 void job_report_destroy(struct job_report *report)
@@ -12,6 +15,7 @@ void job_report_destroy(struct job_report *report)
     cJSON_Delete(report->pod_sets);
     cJSON_Delete(report->reclaimable);
     free(report->problem);
+    free(report->pods_class);
     free(report->incomplete);
 }
 
@@ -30,7 +34,7 @@ struct start_failure job_start_failure(const struct store *store, const struct j
 
 struct job_step job_next_step(const struct store *store, const struct job_record *job)
 {
-    if (!job->workload && !job->owners_workload)
+    if (!job_linked_workload(job) || kind_is_external(job->record.kind))
         return (struct job_step){0};
     if (kind_adapter(job->record.kind))
         return suspendable_step(store, job);
@@ -42,5 +46,6 @@ bool job_may_need_step(const struct job_record *job)
     if (job->record.kind == KIND_QUEUED_POD)
         return pod_may_need_step(job);
     return kind_adapter(job->record.kind) &&
-           (job->workload || !job->owners_workload->core.admitted);
+           (job->workload || !job->owners_workload->core.admitted ||
+            kind_is_external(job->record.kind));
 }

@@ -2,6 +2,8 @@
 #include "group_member.h"
 #include "internal.h"
 
+#include <stdlib.h>
+
 static const struct api_priority_class *default_priority_class(const struct store *store)
 {
     const struct api_priority_class *lowest = NULL;
@@ -18,7 +20,11 @@ char *job_add_priority(const struct store *store, const struct job_report *repor
                        const char *pods_class, cJSON *spec)
 {
     enum kind_id kind = report->priority_class ? KIND_WORKLOAD_PRIORITY_CLASS : KIND_PRIORITY_CLASS;
-    const char *name = report->priority_class ? report->priority_class : pods_class;
+    const char *name = report->priority_class ? report->priority_class : report->pods_class;
+
+    if (!name || !*name)
+        name = pods_class;
+
     const struct api_priority_class *class =
         name ? store_object(store, kind, cluster_key(atom_find(name)))
              : default_priority_class(store);
@@ -72,8 +78,9 @@ static void mark_as_job(cJSON *metadata, const struct job_record *job, const own
     VEC_FOR_EACH (other, others)
         if (other->uid != object->uid)
             add_owner(references, other);
-    add_owner(references, &(struct owner){kind->api_version, kind->name, object->key.name,
-                                          object->uid, job->record.kind != KIND_STATEFUL_SET});
+    add_owner(references,
+              &(struct owner){kind->api_version, kind->name, object->key.name, object->uid,
+                              kind->adapter || job->record.kind == KIND_QUEUED_POD});
     json_add_string(json_ensure_object(metadata, "labels"), JOB_UID_LABEL, object->uid);
 }
 
@@ -141,7 +148,21 @@ cJSON *group_disown_patch(const struct api_workload *workload)
 
 /* ---- A new Workload ---- */
 
-static void add_metadata(const struct job_report *report, cJSON *metadata)
+static void mark_as_component(cJSON *metadata, const struct job_record *group)
+{
+    const struct kind *kind = kind_of(KIND_LEADER_WORKER_SET);
+    cJSON *annotations = json_ensure_object(metadata, "annotations");
+    char *type = xasprintf("%s, Kind=%s", kind->api_version, kind->name);
+
+    mark_as_job(metadata, group, &(owner_vec){0});
+    json_add_string(annotations, KUEUE_NAME("job-owner-gvk"), type);
+    json_add_string(annotations, KUEUE_NAME("job-owner-name"), group->record.object->key.name);
+    json_add_string(annotations, GROUP_INDEX_ANNOTATION, job_annex(job_spec(group))->group_index);
+    free(type);
+}
+
+static void add_metadata(const struct store *store, const struct job_report *report,
+                         cJSON *metadata)
 {
     const struct api_job *job = job_spec(report->lead);
     const struct job_record *set = report->is_group ? pod_current_stateful_set(report->lead) : NULL;
@@ -149,6 +170,10 @@ static void add_metadata(const struct job_report *report, cJSON *metadata)
     json_add_string(metadata, "name", job->workload);
     cJSON_AddItemToArray(cJSON_AddArrayToObject(metadata, "finalizers"),
                          cJSON_CreateString(IN_USE_FINALIZER));
+    VEC_FOR_EACH (label, &job->object.labels)
+        if (atoms_contain(&store->configuration->copied_labels, label->key) &&
+            strcmp(label->key, JOB_UID_LABEL) != 0)
+            json_add_string(json_ensure_object(metadata, "labels"), label->key, label->value);
     if (job->gated_by)
         json_add_string(json_ensure_object(metadata, "annotations"), GATED_BY_ANNOTATION,
                         job->gated_by);
@@ -156,6 +181,9 @@ static void add_metadata(const struct job_report *report, cJSON *metadata)
         mark_as_job(metadata, report->lead, &(owner_vec){0});
     else
         mark_as_group(metadata);
+    if (report->lead->record.kind == KIND_LEADER_WORKER_GROUP)
+        mark_as_component(metadata, report->lead);
+
     /* A group that is named in the template keeps its name when its StatefulSet is made again. */
     if (set && job_spec(set)->parent)
         mark_as_job(metadata, set, &(owner_vec){0});
@@ -165,7 +193,7 @@ static char *add_spec(const struct store *store, const struct job_report *report
 {
     const struct api_job *job = job_spec(report->lead);
 
-    if (!job->queue_name)
+    if (!job->queue_name && !store->configuration->manages_unlabelled)
         return xstrdup("The label " QUEUE_LABEL " names no queue");
     if (job->max_execution && !parse_count(job->max_execution))
         return xstrdup("The label " MAX_EXECUTION_LABEL " must be a whole number above 0");
@@ -182,7 +210,7 @@ cJSON *job_make_workload(const struct store *store, const struct job_report *rep
 
     json_add_string(workload, "apiVersion", KUEUE_API_VERSION);
     json_add_string(workload, "kind", "Workload");
-    add_metadata(report, cJSON_AddObjectToObject(workload, "metadata"));
+    add_metadata(store, report, cJSON_AddObjectToObject(workload, "metadata"));
     *problem = add_spec(store, report, cJSON_AddObjectToObject(workload, "spec"));
     if (!*problem)
         return workload;

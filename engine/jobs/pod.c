@@ -104,6 +104,9 @@ static bool matches_workload(const struct job_record *pod)
 
 static struct job_step admitted_step(const struct store *store, const struct job_record *pod)
 {
+    if (pod_is_of_leader_worker_set(job_spec(pod)) &&
+        workload_spec(pod->workload)->annex->cluster_name)
+        return (struct job_step){0};
     if (job_must_adopt(pod) || (!job_spec(pod)->group && !matches_workload(pod)))
         return job_may_start_late(pod) ? fence_step(pod) : (struct job_step){0};
 
@@ -154,15 +157,25 @@ static bool group_cannot_form(const struct job_record *pod)
            (pod_current_stateful_set(pod) && has_running_pods(pod->workload));
 }
 
+/* For a pod that was gated while its StatefulSet named no queue. */
+static struct job_step take_queue(const struct api_job *set)
+{
+    cJSON *patch = cJSON_CreateObject();
+
+    json_add_string(json_ensure_object(json_ensure_object(patch, "metadata"), "labels"),
+                    QUEUE_LABEL, set->queue_name);
+    return (struct job_step){JOB_PATCH, .patch = patch};
+}
+
 /* ---- Stopping ---- */
 
 /* The reason that Kueue gives. */
 static char *termination_reason(const struct api_workload *workload)
 {
-    const struct api_condition *evicted = conditions_find(&workload->object.conditions, "Evicted");
-
-    if (workload->object.deleted)
+    if (!workload || workload->object.deleted)
         return xstrdup("WorkloadDeleted");
+
+    const struct api_condition *evicted = conditions_find(&workload->object.conditions, "Evicted");
     if (evicted && evicted->status == TRUTH_TRUE)
         return xasprintf("WorkloadEvictedDueTo%s", or_empty(evicted->reason));
     return xstrdup(workload->active ? "NotAdmitted" : "WorkloadEvictedDueToDeactivated");
@@ -193,8 +206,11 @@ static bool must_stop(const struct job_record *pod)
 {
     const struct api_workload *workload = workload_spec(pod->workload);
 
-    if (!workload || !why_not_running(pod->workload) || !job_owns_workload(pod) ||
-        !pod_is_of_this_run(pod))
+    /* A manager takes one group of a LeaderWorkerSet back by deleting its Workload. */
+    if (!workload)
+        return pod_is_of_leader_worker_set(job_spec(pod)) && pod->parent &&
+               pod->parent->record.exists && job_spec(pod->parent)->origin;
+    if (!why_not_running(pod->workload) || !job_owns_workload(pod) || !pod_is_of_this_run(pod))
         return false;
     if (!workload_is_finished(workload))
         return true;
@@ -223,6 +239,11 @@ struct job_step pod_step(const struct store *store, const struct job_record *rec
         return (struct job_step){0};
     if (!pod->gated)
         return must_stop(record) ? stop(store, record, why) : (struct job_step){0};
+    if (!pod->group && pod_is_of_leader_worker_set(pod))
+        return leader_worker_join(record);
+    if (!pod->queue_name && pod_current_stateful_set(record) &&
+        job_spec(record->parent)->queue_name)
+        return take_queue(job_spec(record->parent));
     if (is_superseded(record))
         return (struct job_step){JOB_DELETE, .event = "Superseded",
                                  .note = xstrdup("Its StatefulSet has a new queue or new needs")};
@@ -244,7 +265,7 @@ bool pod_may_need_step(const struct job_record *record)
     if (!pod->gated)
         return why_not_running(record->workload) != NULL;
     return record->workload->core.admitted || pod->prebuilt || pod_is_serving(pod) ||
-           !job_owns_workload(record);
+           pod_is_of_leader_worker_set(pod) || !job_owns_workload(record);
 }
 
 const struct job_record *job_stalled_rollout(const struct job_record *record)

@@ -5,8 +5,14 @@ static char *review_subject(const struct subject *subject)
 {
     enum kind_id kind = subject->review->kind;
 
+    if (subject->old && subject->old->queue_name && !subject->job->has_queue_label &&
+        store_has_default_queue(subject->store, subject->job->object.key.namespace))
+        return xstrdup("the label " QUEUE_LABEL
+                       " cannot be removed in a namespace that has a default LocalQueue");
     if (kind_adapter(kind))
         return review_suspendable(subject, kind_adapter(kind));
+    if (kind == KIND_LEADER_WORKER_SET)
+        return review_leader_worker_set(subject);
     return kind == KIND_QUEUED_POD ? review_pod(subject) : review_replicated(subject);
 }
 
@@ -21,19 +27,64 @@ static struct object *decode(const struct kind *kind, const cJSON *json)
     return object;
 }
 
+/* A copy of a new object with the labels of the default queue and priority class; or NULL if it
+ * gets neither. */
+static cJSON *with_defaults(const struct subject *subject)
+{
+    const struct store *store = subject->store;
+    const struct api_job *job = subject->job;
+    bool is_pod = subject->review->kind == KIND_QUEUED_POD;
+
+    if (!store->configuration->is_given || job->is_passed_over ||
+        store_has_framework_owner(store, job) || store_owners_workload(store, job) ||
+        (is_pod && (job->parent || !pod_needs_gate(subject))))
+        return NULL;
+
+    bool gets_queue = !job->queue_name && store_has_default_queue(store, job->object.key.namespace);
+    bool gets_class =
+        (gets_queue || subject_is_queued(subject)) && !job->priority_class &&
+        store->configuration->defaults_priority_class &&
+        store_object(store, KIND_WORKLOAD_PRIORITY_CLASS, cluster_key(atom_find(DEFAULT_NAME)));
+    if (!gets_queue && !gets_class)
+        return NULL;
+
+    cJSON *object = cJSON_Duplicate(subject->review->object, true),
+          *metadata = json_ensure_object(object, "metadata");
+    if (gets_queue)
+        metadata_set(metadata, "labels", QUEUE_LABEL, DEFAULT_NAME);
+    if (gets_class)
+        metadata_set(metadata, "labels", PRIORITY_LABEL, DEFAULT_NAME);
+    subject_put(subject, "/metadata/labels", copy_at(metadata, "labels", cJSON_CreateObject));
+    return object;
+}
+
+static char *review_new(const struct subject *subject)
+{
+    if (subject->job->object.error)
+        return xstrdup(subject->job->object.error);
+
+    cJSON *defaulted = with_defaults(subject);
+    if (!defaulted)
+        return review_subject(subject);
+
+    char *refusal = job_review(subject->store, &(struct review){subject->review->kind, defaulted,
+                                                                NULL, subject->review->patch});
+    cJSON_Delete(defaulted);
+    return refusal;
+}
+
 char *job_review(const struct store *store, const struct review *review)
 {
+    if (!configuration_queues(store->configuration, review->kind))
+        return NULL;
+    if (!review->object)
+        return xstrdup("the request has no object");
+
     const struct kind *kind = kind_of(review->kind);
     struct object *object = decode(kind, review->object), *old = decode(kind, review->old_object);
     struct subject subject = {store, review, (struct api_job *)object, (struct api_job *)old};
-    char *refusal;
+    char *refusal = old ? review_subject(&subject) : review_new(&subject);
 
-    if (!object)
-        refusal = xstrdup("the request has no object");
-    else if (object->error && !old)
-        refusal = xstrdup(object->error);
-    else
-        refusal = review_subject(&subject);
     object_free(kind, object);
     object_free(kind, old);
     return refusal;

@@ -15,6 +15,10 @@ struct subject {
 char *review_suspendable(const struct subject *subject, const struct job_adapter *adapter) MUST_USE;
 char *review_pod(const struct subject *subject) MUST_USE;
 char *review_replicated(const struct subject *subject) MUST_USE;
+char *review_leader_worker_set(const struct subject *subject) MUST_USE;
+
+/* False for a new pod that another's Workload covers, or that could not wait. */
+bool pod_needs_gate(const struct subject *subject);
 
 /* ---- review_subject.c ---- */
 
@@ -26,6 +30,9 @@ static inline bool is_new_value(const atom *old, atom value)
 {
     return !old || *old != value;
 }
+
+/* Whether it names a queue, or waits for quota without one. */
+bool subject_is_queued(const struct subject *subject);
 
 /* Checks the labels and annotations that every kind may have. */
 char *subject_check_labels(const struct subject *subject) MUST_USE;

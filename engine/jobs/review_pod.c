@@ -5,8 +5,8 @@
 
 /* ---- A new pod ---- */
 
-/* Whether it is a pod of an admitted JobSet, through a Job that need not have the queue label. */
-static bool is_of_admitted_job_set(const struct subject *subject)
+/* Whether it is a pod of an admitted job, through something that need not have the queue label. */
+static bool is_of_admitted_job(const struct subject *subject)
 {
     const cJSON *metadata = json_get(subject->review->object, "metadata");
     const struct owner *owner = owners_controller(&subject->job->owners);
@@ -15,21 +15,23 @@ static bool is_of_admitted_job_set(const struct subject *subject)
     const struct workload_record *workload = store_find(subject->store, KIND_WORKLOAD, key);
     const struct job_record *lead = workload && workload->core.admitted ? lead_job(workload) : NULL;
 
-    if (!lead || !kind_adapter(lead->record.kind)->makes_jobs || !owner ||
-        owner_kind(owner) != KIND_JOB)
+    if (!lead || lead->record.kind == KIND_JOB)
         return false;
-    return starts_with(or_empty(owner->name), lead->record.key.name) &&
+    if (!kind_adapter(lead->record.kind)->names_its_jobs)
+        return owner || kind_adapter(lead->record.kind)->has_ownerless_pods;
+    return owner && owner_kind(owner) == KIND_JOB &&
+           starts_with(or_empty(owner->name), lead->record.key.name) &&
            owner->name[strlen(lead->record.key.name)] == '-';
 }
 
 /* A pod that has its node already cannot be gated. It is charged all the same. */
-static bool needs_gate(const struct subject *subject)
+bool pod_needs_gate(const struct subject *subject)
 {
     const struct owner *owner = owners_controller(&subject->job->owners);
 
     return !*or_empty(json_get_string(json_get(subject->review->object, "spec"), "nodeName")) &&
            !(owner && string_equal(owner->kind, "DaemonSet")) &&
-           !store_owners_workload(subject->store, subject->job) && !is_of_admitted_job_set(subject);
+           !store_owners_workload(subject->store, subject->job) && !is_of_admitted_job(subject);
 }
 
 static char *check_group(const struct api_job *pod)
@@ -121,7 +123,13 @@ static char *review_creation(const struct subject *subject)
     const struct owner *owner = grouping_owner(pod);
     const struct api_job *set = owner ? find_stateful_set(subject, owner) : NULL;
 
-    if (!(pod->queue_name || (set && set->queue_name)) || !needs_gate(subject))
+    bool is_queued =
+        pod_is_of_leader_worker_set(pod)
+            ? configuration_queues(subject->store->configuration, KIND_LEADER_WORKER_SET)
+            : subject_is_queued(subject) || (set && set->queue_name) ||
+                  (owner && subject->store->configuration->manages_unlabelled);
+
+    if (!is_queued || !pod_needs_gate(subject))
         return NULL;
 
     cJSON *metadata = copy_at(subject->review->object, "metadata", cJSON_CreateObject);

@@ -153,16 +153,30 @@ static bool has_other_parent(const struct subject *subject, const cJSON *templat
            subject->review->kind == KIND_STATEFUL_SET && owners_controller(&subject->job->owners);
 }
 
+/* Its pods are gated by that mark. Those of a Deployment are gated in any case. */
+static void claim_stateful_set(const struct subject *subject, const cJSON *template)
+{
+    cJSON *metadata = copy_at(template, "metadata", cJSON_CreateObject);
+
+    metadata_set(metadata, "annotations", PARENT_ANNOTATION, STATEFUL_SET_PARENT);
+    subject_put(subject, "/spec/template/metadata", metadata);
+}
+
 char *review_replicated(const struct subject *subject)
 {
     const cJSON *template = json_at(subject->review->object, "spec.template");
     struct marks marks = {.stored = json_at(subject->review->old_object, "spec.template.metadata"),
                           .is_new = !subject->old || !subject->old->queue_name};
 
-    if (!cJSON_IsObject(template) || (!subject->job->queue_name && marks.is_new) ||
-        has_other_parent(subject, template))
+    if (!cJSON_IsObject(template) || has_other_parent(subject, template) ||
+        store_owners_workload(subject->store, subject->job))
         return NULL;
-
+    if (!subject->job->queue_name && marks.is_new) {
+        if (!subject->old && subject->review->kind == KIND_STATEFUL_SET &&
+            subject_is_queued(subject))
+            claim_stateful_set(subject, template);
+        return NULL;
+    }
     marks.metadata = copy_at(template, "metadata", cJSON_CreateObject);
     if (subject->review->kind == KIND_DEPLOYMENT)
         mark_deployment(subject, &marks);

@@ -12,6 +12,12 @@ void subject_put(const struct subject *subject, const char *pointer, cJSON *valu
     cJSON_AddItemToObject(operation, "value", value);
 }
 
+bool subject_is_queued(const struct subject *subject)
+{
+    return !subject->job->is_passed_over &&
+           (subject->job->queue_name || store_claims_unlabelled(subject->store, subject->job));
+}
+
 cJSON *copy_at(const cJSON *object, const char *path, cJSON *(*otherwise)(void))
 {
     const cJSON *value = json_at(object, path);

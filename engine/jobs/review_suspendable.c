@@ -24,14 +24,13 @@ static bool goes_to_workers(const struct subject *subject)
 }
 
 /* Keeps the job's own controller here from running it. The field cannot be set later. */
-static void hand_to_multikueue(const struct subject *subject, const struct job_adapter *adapter)
+static void hand_to_multikueue(const struct subject *subject, const struct job_adapter *adapter,
+                               cJSON *spec)
 {
-    const char *manager = json_get_string(json_get(subject->review->object, "spec"), "managedBy");
+    const char *manager = cJSON_GetStringValue(json_at(spec, adapter->managed_by));
 
-    if (!adapter->own_manager)
-        return;
-    if ((!manager || strcmp(manager, adapter->own_manager) == 0) && goes_to_workers(subject))
-        subject_put(subject, "/spec/managedBy", cJSON_CreateString(MULTIKUEUE_CONTROLLER));
+    if ((!manager || string_equal(manager, adapter->own_manager)) && goes_to_workers(subject))
+        json_set_at(spec, adapter->managed_by, cJSON_CreateString(MULTIKUEUE_CONTROLLER));
 }
 
 static bool count_changes(const struct subject *subject, const char *name)
@@ -45,10 +44,10 @@ static char *check_partial_admission(const struct subject *subject,
 {
     const struct api_job *job = subject->job;
     const cJSON *spec = json_get(subject->review->object, "spec");
-    int64_t parallelism = json_get_int(spec, adapter->parallelism, 1);
-    int64_t count = MIN(parallelism, json_get_int(spec, adapter->completions, parallelism));
-    bool is_resized = count_changes(subject, adapter->parallelism) ||
-                      count_changes(subject, adapter->completions);
+    int64_t parallelism = json_get_int(spec, adapter->parts->parallelism, 1);
+    int64_t count = MIN(parallelism, json_get_int(spec, adapter->parts->completions, parallelism));
+    bool is_resized = count_changes(subject, adapter->parts->parallelism) ||
+                      count_changes(subject, adapter->parts->completions);
 
     if ((is_resized || IS_NEW(subject, min_parallelism)) &&
         parse_count(job->min_parallelism) > count && job->min_parallelism)
@@ -60,16 +59,53 @@ static char *check_partial_admission(const struct subject *subject,
     if (parse_truth(job->completions_follow) == TRUTH_UNKNOWN)
         return xstrdup("the annotation " COMPLETIONS_ANNOTATION " must be true or false");
     if (parse_truth(job->completions_follow) == TRUTH_TRUE &&
-        (!job_is_indexed(spec) || parallelism != json_get_int(spec, adapter->completions, 1)))
+        (!job_is_indexed(spec) ||
+         parallelism != json_get_int(spec, adapter->parts->completions, 1)))
         return xstrdup("the annotation " COMPLETIONS_ANNOTATION
                        " needs completionMode: Indexed, and "
                        "completions equal to parallelism");
     return NULL;
 }
 
+/* A runtime that is not known may be on its way. The job is told later if it is not. */
+static char *check_spec(const struct subject *subject, const struct job_adapter *adapter,
+                        const struct api_job *job)
+{
+    struct key key = job_runtime_key(job);
+    const struct api_runtime *runtime =
+        store_object(subject->store, job_annex(job)->runtime_kind, key);
+
+    if (key.name && !runtime)
+        return NULL;
+
+    struct job_view view = job_view_open(adapter, job, key.name ? runtime : NULL);
+    char *error = job_view_check(&view);
+
+    job_view_close(&view);
+    return error;
+}
+
+/* The API server has more to say of a Job. One that was unsound already can still be edited. */
+static char *check_new_spec(const struct subject *subject, const struct job_adapter *adapter)
+{
+    char *error =
+        subject->review->kind == KIND_JOB ? NULL : check_spec(subject, adapter, subject->job);
+    char *known = error && subject->old && subject->old->queue_name
+                      ? check_spec(subject, adapter, subject->old)
+                      : NULL;
+
+    if (string_equal(error, known))
+        string_replace(&error, NULL);
+    free(known);
+    return error;
+}
+
 static char *check_values(const struct subject *subject, const struct job_adapter *adapter)
 {
     char *error = subject_check_labels(subject);
+
+    if (!error)
+        error = check_new_spec(subject, adapter);
     return !error && adapter->can_shrink ? check_partial_admission(subject, adapter) : error;
 }
 
@@ -77,25 +113,39 @@ static char *review_running(const struct subject *subject, const struct job_adap
 {
     if (IS_NEW(subject, queue_name) || IS_NEW(subject, prebuilt))
         return xstrdup("a job that is running cannot join, leave or change its queue");
-    if (!subject->job->queue_name)
+    if (!subject_is_queued(subject))
         return NULL;
     if (subject->old->min_parallelism && adapter->can_shrink &&
         (IS_NEW(subject, min_parallelism) || IS_NEW(subject, completions_follow) ||
-         count_changes(subject, adapter->parallelism)))
+         count_changes(subject, adapter->parts->parallelism)))
         return xstrdup("a running job that takes partial admission cannot change its parallelism");
     if (IS_NEW(subject, max_execution) && !is_suspended(adapter, subject->review->object))
         return xstrdup("the label " MAX_EXECUTION_LABEL " cannot change while the job is running");
     return check_values(subject, adapter);
 }
 
-static void suspend(const struct subject *subject, const struct job_adapter *adapter)
+/* Each member of the spec that changes is replaced whole, since a path into it may not exist. */
+static void hold_back(const struct subject *subject, const struct job_adapter *adapter)
 {
-    char *pointer = xasprintf("/spec/%s", adapter->suspend);
+    const cJSON *member, *given = json_get(subject->review->object, "spec");
+    cJSON *spec = cJSON_IsObject(given) ? cJSON_Duplicate(given, true) : cJSON_CreateObject();
 
-    for (char *dot; (dot = strchr(pointer, '.'));)
-        *dot = '/';
-    subject_put(subject, pointer, cJSON_CreateTrue());
-    free(pointer);
+    json_set_at(spec, adapter->suspend, cJSON_CreateTrue());
+    if (adapter->managed_by)
+        hand_to_multikueue(subject, adapter, spec);
+    if (adapter->prepare)
+        adapter->prepare(spec);
+    if (!cJSON_IsObject(given))
+        subject_put(subject, "/spec", cJSON_CreateObject());
+    cJSON_ArrayForEach (member, spec) {
+        const cJSON *before = json_get(given, member->string);
+        char *pointer = xasprintf("/spec/%s", member->string);
+
+        if (!before || json_digest(before) != json_digest(member))
+            subject_put(subject, pointer, cJSON_Duplicate(member, true));
+        free(pointer);
+    }
+    cJSON_Delete(spec);
 }
 
 char *review_suspendable(const struct subject *subject, const struct job_adapter *adapter)
@@ -103,18 +153,17 @@ char *review_suspendable(const struct subject *subject, const struct job_adapter
     const cJSON *object = subject->review->object, *old = subject->review->old_object;
 
     if (store_owners_workload(subject->store, subject->job) ||
+        (subject->job->is_passed_over && (!old || subject->old->is_passed_over)) ||
         (old && adapter_ending(adapter, json_get(old, "status"))))
         return NULL;
     if (old && !is_suspended(adapter, old))
         return review_running(subject, adapter);
-    if (!subject->job->queue_name)
+    if (!subject_is_queued(subject))
         return NULL;
     if (old && !is_suspended(adapter, object))
         return xstrdup(
             "a queued job cannot be unsuspended by hand: it starts when its Workload is admitted");
-    if (!is_suspended(adapter, object))
-        suspend(subject, adapter);
     if (!old)
-        hand_to_multikueue(subject, adapter);
+        hold_back(subject, adapter);
     return check_values(subject, adapter);
 }

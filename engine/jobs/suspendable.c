@@ -2,16 +2,26 @@
 #include "draft.h"
 #include "internal.h"
 
-static struct progress total_progress(const struct draft *draft)
+static bool is_active(const struct draft *draft)
 {
-    struct progress total = {.ready = true};
+    return adapter_is_active(draft->view.adapter, draft->view.status);
+}
 
-    VEC_FOR_EACH (part, &draft->parts) {
-        struct progress progress = draft_progress(draft, part);
-        total.active += progress.active;
-        total.ready &= progress.ready;
-    }
-    return total;
+static bool is_ready(const struct job_view *view)
+{
+    VEC_FOR_EACH (part, &view->parts)
+        if (!job_view_progress(view, part).ready)
+            return false;
+    return !view->suspended &&
+           (!view->adapter->ready.values || status_test_holds(&view->adapter->ready, view->status));
+}
+
+static bool has_pods(const struct draft *draft, const struct workload_record *workload)
+{
+    if (is_active(draft))
+        return true;
+    return draft->view.adapter->counts_pending_pods ? workload_live_pods(workload, NULL) > 0
+                                                    : workload_has_pods(workload);
 }
 
 /* How many pods of a pod set the reservation no longer covers. */
@@ -23,57 +33,81 @@ static int64_t reclaimed(const struct workload_record *workload, const char *nam
     return pod_set ? pod_set->full_count - pod_set->count : 0;
 }
 
-static void describe_part(const struct draft *draft, const struct part *part,
+static void describe_part(const struct draft *draft, const struct part *part, cJSON *pod_set,
                           struct job_report *report)
 {
-    int64_t count = MIN(part->replicas * part->pods_each, INT32_MAX);
-    int64_t least = parse_count(draft->job->min_parallelism);
-    int64_t reclaimable = draft_progress(draft, part).reclaimable;
+    int64_t least = parse_count(draft->view.job->min_parallelism);
+    int64_t reclaimable = job_view_progress(&draft->view, part).reclaimable;
     const cJSON *annotation, *annotations = json_at(part->template, "metadata.annotations");
-    cJSON *pod_set =
-        add_pod_set(report->pod_sets, part->name, count, json_get(part->template, "metadata"),
-                    json_get(part->template, "spec"));
 
     cJSON_ArrayForEach (annotation, annotations)
         report->has_topology_annotations |=
             starts_with(or_empty(annotation->string), KUEUE_NAME("podset-"));
-    if (draft_may_shrink(draft) && least <= count)
+    if (draft_may_shrink(draft) && least <= json_get_int(pod_set, "count", 0))
         json_add_int(pod_set, "minCount", least);
     add_reclaimable(report, part_pod_set(part), reclaimable);
-    if (draft->suspended || draft->adapter->can_restart)
+    if (draft->view.suspended || draft->view.adapter->can_restart)
         report->outgrown |= reclaimable < reclaimed(report->lead->workload, part_pod_set(part));
 }
 
 /* A suspended job runs nothing, so a template that cannot be restored must not hold quota. */
 static bool is_halted(const struct draft *draft, const struct job_record *job)
 {
-    bool is_restored = !draft->started && !draft->job->stopping;
-    return draft->suspended && (is_restored || job_is_refused(job)) && !job_may_start_late(job);
+    bool is_restored = !draft->view.started && !draft->view.job->stopping;
+    return draft->view.suspended && (is_restored || job_is_refused(job)) &&
+           !job_may_start_late(job);
+}
+
+/* Kueue derives templates in its own way, which must not stop a job that it started. */
+static bool differs(const struct draft *draft, const struct job_report *report)
+{
+    const struct job_view *view = &draft->view;
+    const struct api_workload *workload = workload_spec(report->lead->workload);
+
+    if (!view->started || !view->adapter->restore || !workload || !workload->has_admission ||
+        view->job->prebuilt)
+        return report_differs(report);
+    return view->job->queue_name != workload->queue_name ||
+           !(view->adapter->is_fixed_once_started ||
+             pod_sets_equivalent(report->pod_sets, workload->pod_sets, MATCH_SIZE));
+}
+
+static void describe(struct draft *draft, struct job_report *report)
+{
+    const struct job_view *view = &draft->view;
+
+    draft_restore(draft);
+    report->problem = job_view_check(view);
+    if (view->problem)
+        return;
+    if (view->adapter->priority_class)
+        report->pods_class =
+            xstrdup(cJSON_GetStringValue(json_at(view->spec, view->adapter->priority_class)));
+    report->pod_sets = job_view_pod_sets(view);
+
+    cJSON *pod_set = report->pod_sets->child;
+    for (size_t i = 0; pod_set; i++, pod_set = pod_set->next)
+        describe_part(draft, &view->parts.items[i], pod_set, report);
+    report->differs = differs(draft, report);
 }
 
 struct job_report suspendable_report(const struct job_record *job)
 {
     struct draft draft = draft_open(job);
-    struct progress progress = total_progress(&draft);
-    const char *ending = adapter_ending(draft.adapter, draft.status);
+    enum ending ending = adapter_ending(draft.view.adapter, draft.view.status);
     struct job_report report = {
         .lead = job,
-        .priority_class = draft.job->priority_class,
+        .priority_class = draft.view.job->priority_class,
         .halted = is_halted(&draft, job),
-        .pods_ready = !draft.suspended && progress.ready,
+        .pods_ready = is_ready(&draft.view),
     };
 
-    report.pods_gone =
-        report.halted && !progress.active && !workload_live_pods(job->workload, NULL);
+    report.pods_gone = report.halted && !has_pods(&draft, job->workload);
     if (ending) {
-        report.outcome = ending == draft.adapter->succeeded ? "Succeeded" : "Failed";
+        report.outcome = ending == ENDED_WELL ? "Succeeded" : "Failed";
     } else {
-        draft_restore(&draft);
-        report.pod_sets = cJSON_CreateArray();
-        VEC_FOR_EACH (part, &draft.parts)
-            describe_part(&draft, part, &report);
-        report.differs = report_differs(&report);
-        report.unstarted = draft.suspended && !report.differs ? job : NULL;
+        describe(&draft, &report);
+        report.unstarted = draft.view.suspended && !report.differs ? job : NULL;
     }
     draft_close(&draft);
     return report;
@@ -124,12 +158,12 @@ static struct job_step suspend(struct draft *draft, const char *why, bool must_r
 {
     cJSON *annotations;
 
-    json_set_at(draft->spec, draft->adapter->suspend, cJSON_CreateTrue());
+    json_set_at(draft->view.spec, draft->view.adapter->suspend, cJSON_CreateTrue());
     cJSON *patch = draft_patch(draft, &annotations);
     if (must_restore)
         json_add_string(annotations, STOPPING_ANNOTATION, "true");
     return (struct job_step){JOB_PATCH, patch,
-                             must_restore && draft->started ? "Stopped" : "Suspended",
+                             must_restore && draft->view.started ? "Stopped" : "Suspended",
                              .note = xstrdup(why)};
 }
 
@@ -137,7 +171,8 @@ static struct job_step clear_start_time(const struct draft *draft)
 {
     cJSON *patch = cJSON_CreateObject();
 
-    cJSON_AddNullToObject(cJSON_AddObjectToObject(patch, "status"), draft->adapter->start_time);
+    cJSON_AddNullToObject(cJSON_AddObjectToObject(patch, "status"),
+                          draft->view.adapter->start_time);
     return (struct job_step){JOB_PATCH_STATUS, .patch = patch};
 }
 
@@ -170,6 +205,15 @@ static const char *why_not(const struct job_record *job)
     return why;
 }
 
+static bool job_has_expired(const struct store *store, const struct job_record *job)
+{
+    const struct api_workload *workload = workload_spec(job->workload);
+
+    return workload && !workload_is_finished(workload) && !workload->annex->origin &&
+           lead_job(job->workload) == job &&
+           workload_expiry(workload, store->configuration) <= store->now;
+}
+
 /* Stopping takes three writes, since a template may change only in a job that is suspended and
  * has no start time. */
 static struct job_step own_step(const struct store *store, struct draft *draft,
@@ -177,17 +221,22 @@ static struct job_step own_step(const struct store *store, struct draft *draft,
 {
     const char *why = why_not(job);
 
-    if (!draft->suspended)
+    if (!draft->view.suspended)
         return why ? suspend(draft, why, true) : (struct job_step){0};
+    if (job_has_expired(store, job))
+        return (struct job_step){
+            JOB_DELETE, .event = "Deleted",
+            .note = xstrdup("Its Workload was deactivated, and is not kept any longer")};
     if (why && job_may_start_late(job))
         return fence_step(job);
 
-    bool must_restore = draft->job->stopping || (why && draft->started);
+    bool must_restore = draft->view.job->stopping || (why && draft->view.started);
     if (why && !must_restore)
         return unusable_workload_step(job);
-    if (total_progress(draft).active)
+    if (is_active(draft))
         return (struct job_step){0};
-    if (draft->adapter->start_time && json_get(draft->status, draft->adapter->start_time))
+    if (draft->view.adapter->start_time &&
+        json_get(draft->view.status, draft->view.adapter->start_time))
         return clear_start_time(draft);
     if (must_restore)
         return finish_stopping(draft);
@@ -199,7 +248,7 @@ static struct job_step own_step(const struct store *store, struct draft *draft,
 /* As in Kueue, it is for the owner to resume its child. */
 static struct job_step child_step(struct draft *draft, const struct workload_record *workload)
 {
-    if (draft->suspended || workload->core.admitted ||
+    if (draft->view.suspended || workload->core.admitted ||
         (workload->record.exists && workload_is_finished(workload_spec(workload))))
         return (struct job_step){0};
     return suspend(draft, "The Workload of its owner is not admitted", false);
@@ -210,8 +259,7 @@ struct job_step suspendable_step(const struct store *store, const struct job_rec
     struct draft draft = draft_open(job);
     struct job_step step = {0};
 
-    if (!draft.job->object.deleted && draft.parts.count &&
-        !adapter_ending(draft.adapter, draft.status))
+    if (!job->record.object->deleted && !adapter_ending(draft.view.adapter, draft.view.status))
         step =
             job->workload ? own_step(store, &draft, job) : child_step(&draft, job->owners_workload);
     draft_close(&draft);

@@ -12,10 +12,8 @@ static void set_entry(cJSON *parent, const char *map, const char *key, const cha
 /* Takes over `toleration`. */
 static void add_toleration(cJSON *spec, cJSON *toleration)
 {
-    cJSON *known, *list = json_get(spec, "tolerations");
+    cJSON *known, *list = json_ensure_array(spec, "tolerations");
 
-    if (!cJSON_IsArray(list))
-        json_set(spec, "tolerations", list = cJSON_CreateArray());
     cJSON_ArrayForEach (known, list) {
         if (json_digest(known) == json_digest(toleration)) {
             cJSON_Delete(toleration);
@@ -132,11 +130,6 @@ struct start_failure template_start(const struct store *store, const struct api_
     return failure;
 }
 
-bool template_is_started(const cJSON *template)
-{
-    return json_get(json_at(template, "metadata.labels"), POD_SET_LABEL) != NULL;
-}
-
 static void drop_entry(cJSON *metadata, const char *map, const char *key)
 {
     cJSON *entries = json_get(metadata, map);
@@ -146,17 +139,10 @@ static void drop_entry(cJSON *metadata, const char *map, const char *key)
         cJSON_DeleteItemFromObjectCaseSensitive(metadata, map);
 }
 
-static void copy_or_drop(cJSON *to, const cJSON *from, const char *name)
-{
-    cJSON_DeleteItemFromObjectCaseSensitive(to, name);
-    if (to && json_get(from, name))
-        cJSON_AddItemToObject(to, name, cJSON_Duplicate(json_get(from, name), true));
-}
-
 static void copy_placement(cJSON *to, const cJSON *from)
 {
-    copy_or_drop(json_ensure_object(to, "spec"), json_get(from, "spec"), "nodeSelector");
-    copy_or_drop(json_ensure_object(to, "spec"), json_get(from, "spec"), "tolerations");
+    json_copy_member(json_ensure_object(to, "spec"), json_get(from, "spec"), "nodeSelector");
+    json_copy_member(json_ensure_object(to, "spec"), json_get(from, "spec"), "tolerations");
 }
 
 void template_remember(const cJSON *template, cJSON *undo)

@@ -17,8 +17,6 @@ void template_remember(const cJSON *template, cJSON *undo);
 /* `original` is the Workload's template, or NULL. */
 void template_restore(cJSON *template, const cJSON *original, const cJSON *undo);
 
-bool template_is_started(const cJSON *template);
-
 /* Takes away the scheduling gates that Kueue and cohortd put on pods. */
 void template_ungate(cJSON *template);
 

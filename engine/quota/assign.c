@@ -237,8 +237,11 @@ static bool is_covered(const struct api_cluster_queue *spec, atom resource)
     return false;
 }
 
-atom pod_set_uncovered(const struct pod_set *pod_set, const struct api_cluster_queue *spec)
+atom pod_set_uncovered(const struct scheduler *scheduler, const struct pod_set *pod_set,
+                       const struct api_cluster_queue *spec)
 {
+    if (scheduler->quota_check == IGNORE_UNDECLARED)
+        return NULL;
     VEC_FOR_EACH (request, &pod_set->requests)
         if (request->value && !is_covered(spec, request->name))
             return request->name;
@@ -248,7 +251,8 @@ atom pod_set_uncovered(const struct pod_set *pod_set, const struct api_cluster_q
 static bool assign_pod_set(struct assigner *assigner, uint8_t *cursors)
 {
     const struct api_member *spec = &assigner->spec->member;
-    atom uncovered = pod_set_uncovered(assigner->pod_set, assigner->spec);
+    atom uncovered =
+        pod_set_uncovered(assigner->effort->scheduler, assigner->pod_set, assigner->spec);
 
     if (uncovered && assigner->proposal->counts.items[assigner->index]) {
         note(assigner, (struct obstacle){OBSTACLE_UNCOVERED, true, .fr.resource = uncovered,

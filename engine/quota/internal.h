@@ -21,13 +21,16 @@ struct need {
 
 typedef VEC(struct need) need_vec;
 
-/* The Workloads of one shape that wait in one queue. */
+/* The Workloads of one shape and tenant that wait in one queue. */
 struct waiting_class {
     struct map_entry entry;
     struct class_key {
         struct queue *queue;
         const struct shape *shape;
+        struct tenant *tenant;
     } key;
+    struct list tenant_link;
+    double usage; /* Its tenant's, by which it has its places. */
     size_t members;
     struct heap order;
     struct list untried; /* Members that have not been told `wait`. */
@@ -100,7 +103,10 @@ struct search {
 };
 
 /* waiting.c */
-bool workload_before(const struct workload *a, const struct workload *b);
+
+/* Of their tenants. 0 unless both are in one queue that orders by usage. */
+int usage_compare(const struct workload *a, const struct workload *b);
+
 /* NULL if there is none. */
 struct waiting_class *queue_first_class(const struct queue *queue);
 struct waiting_class *queue_first_active(const struct queue *queue);
@@ -176,8 +182,9 @@ int borrowing_level(const struct cell *cell, wide amount, bool *below_root);
 /* What one pod takes of a resource. Returns false if the pod set does not name it. */
 bool pod_set_request(const struct pod_set *pod_set, atom resource, wide *amount);
 bool pod_set_asks_of(const struct pod_set *pod_set, const struct resource_group *group);
-/* A resource that it requests and the queue does not cover, or NULL. */
-atom pod_set_uncovered(const struct pod_set *pod_set, const struct api_cluster_queue *spec);
+/* A resource that it requests and the queue must cover but does not, or NULL. */
+atom pod_set_uncovered(const struct scheduler *scheduler, const struct pod_set *pod_set,
+                       const struct api_cluster_queue *spec);
 /* If not, *taint is the one in the way, if any is. */
 bool flavor_suits(const struct scheduler *scheduler, atom name, const struct pod_set *pod_set,
                   const struct taint **taint);

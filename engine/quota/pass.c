@@ -83,6 +83,18 @@ static size_t preempt(struct pass *pass, struct lane *lane)
     return evictions;
 }
 
+static void await_pods(struct lane *lane)
+{
+    atom why = atom_intern(
+        "It fits, and gets its quota once the pods of all admitted Workloads are ready");
+
+    wait_destroy(&lane->proposal.wait);
+    lane->proposal.wait = (struct wait){.reason = "WaitingForPodsReady"};
+    wait_add(&lane->proposal.wait, (struct obstacle){OBSTACLE_OTHER, .detail = why});
+    claim(lane, 0);
+    atom_unref(why);
+}
+
 /* Takes the writes that it needs out of the budget. */
 static void act(struct pass *pass, struct lane *lane, size_t *budget)
 {
@@ -94,7 +106,9 @@ static void act(struct pass *pass, struct lane *lane, size_t *budget)
         turns_outdate(&pass->turns);
     effort_forget(&pass->effort);
 
-    if (lane->proposal.fit == FIT_NOW) {
+    if (lane->proposal.fit == FIT_NOW && scheduler->awaits_pods) {
+        await_pods(lane);
+    } else if (lane->proposal.fit == FIT_NOW) {
         chain_end(lane->candidate);
         scheduler->hooks->admit(scheduler->context, lane->candidate, &lane->proposal);
         writes = 1;

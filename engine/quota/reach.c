@@ -252,7 +252,7 @@ bool find_shortage(struct effort *effort, const struct workload *workload, need_
     struct inquiry inquiry = {effort, workload, shortage};
 
     VEC_FOR_EACH (pod_set, &workload->shape->pod_sets) {
-        if (fewest_pods(pod_set) && pod_set_uncovered(pod_set, spec))
+        if (fewest_pods(pod_set) && pod_set_uncovered(effort->scheduler, pod_set, spec))
             return true;
         VEC_FOR_EACH (group, &spec->member.groups)
             if (pod_set_asks_of(pod_set, group) && group_is_short(&inquiry, group, pod_set))

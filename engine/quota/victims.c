@@ -98,12 +98,14 @@ static uint64_t claim_order(const struct workload *workload)
     return workload->aside ? workload->aside->claim_order : 0;
 }
 
-/* Claims go first, since no work is lost with them. Then the lowest priority, and then the one that
- * has run for the shortest time. */
+/* Claims go first, since no work is lost with them. Then the tenant that has used the most, the
+ * lowest priority, and the one that has run for the shortest time. */
 int victim_compare(const struct workload *a, const struct workload *b)
 {
     if (a->aside || b->aside)
         return COMPARE(claim_order(b), claim_order(a));
+    if (usage_compare(a, b))
+        return usage_compare(b, a);
     if (a->priority != b->priority)
         return COMPARE(a->priority, b->priority);
     if (a->reserved_at != b->reserved_at)

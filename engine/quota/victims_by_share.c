@@ -191,8 +191,19 @@ static struct workload *pop_if_no_worse_off(const struct search *search, struct 
     return NULL;
 }
 
-/* LessThanOrEqualToFinalShare */
-static bool take_by_final_share(struct search *search, struct branch *root)
+/* Its first, if its side has more than the preemptor's share as things are. */
+static struct workload *pop_if_better_off(const struct search *search, struct branch *queue)
+{
+    struct share ours = share_against(search->queue->member, queue->member);
+    struct share theirs = share_against(queue->member, search->queue->member);
+    struct workload *candidate = pop_candidate(queue);
+
+    return share_compare(ours, theirs) < 0 ? candidate : NULL;
+}
+
+static bool take_by_first_strategy(struct search *search, struct branch *root,
+                                   struct workload *(*pop_fairly)(const struct search *search,
+                                                                  struct branch *queue))
 {
     bool within_quota = !search_is_over_quota(search, search->queue->member);
 
@@ -203,9 +214,8 @@ static bool take_by_final_share(struct search *search, struct branch *root)
 
         if (queue->leads_to_preemptor)
             cause = PREEMPTED_IN_QUEUE;
-        struct workload *victim = cause == PREEMPTED_FOR_FAIR_SHARE
-                                      ? pop_if_no_worse_off(search, queue)
-                                      : pop_candidate(queue);
+        struct workload *victim =
+            cause == PREEMPTED_FOR_FAIR_SHARE ? pop_fairly(search, queue) : pop_candidate(queue);
 
         if (victim && take_and_check(search, victim, cause))
             return true;
@@ -223,18 +233,14 @@ static void recall_spared(struct branch *branch)
         recall_spared(child);
 }
 
-/* LessThanInitialShare */
-static bool take_by_initial_share(struct search *search, struct branch *root)
+static bool take_those_spared(struct search *search, struct branch *root)
 {
     recall_spared(root);
     rank_all(search, root);
     for (struct branch *queue; (queue = next_queue(search, root));) {
-        struct share ours = share_against(search->queue->member, queue->member);
-        struct share theirs = share_against(queue->member, search->queue->member);
-        struct workload *candidate = pop_candidate(queue);
+        struct workload *victim = pop_if_better_off(search, queue);
 
-        if (share_compare(ours, theirs) < 0 &&
-            take_and_check(search, candidate, PREEMPTED_FOR_FAIR_SHARE))
+        if (victim && take_and_check(search, victim, PREEMPTED_FOR_FAIR_SHARE))
             return true;
     }
     return false;
@@ -243,10 +249,14 @@ static bool take_by_initial_share(struct search *search, struct branch *root)
 bool search_by_share(struct search *search)
 {
     struct branch root = {member_root(search->queue->member), .leads_to_preemptor = true};
+    enum share_strategy strategy = search->effort->scheduler->share_strategy;
 
     collect(search, &root);
     trial_add_demands(search->demands, 1);
-    bool fits = take_by_final_share(search, &root) || take_by_initial_share(search, &root);
+    bool fits = take_by_first_strategy(search, &root,
+                                       strategy == BY_INITIAL_SHARE ? pop_if_better_off
+                                                                    : pop_if_no_worse_off) ||
+                (strategy == BY_FINAL_THEN_INITIAL_SHARE && take_those_spared(search, &root));
     trial_add_demands(search->demands, -1);
     free_branch(&root);
     return fits;

@@ -3,13 +3,27 @@
 
 #include "pass.h"
 
-bool workload_before(const struct workload *a, const struct workload *b)
+static bool outranks(const struct workload *a, const struct workload *b)
 {
     if (a->priority != b->priority)
         return a->priority > b->priority;
     if (a->queued_at != b->queued_at)
         return a->queued_at < b->queued_at;
     return key_compare(*a->key, *b->key) < 0;
+}
+
+int usage_compare(const struct workload *a, const struct workload *b)
+{
+    return a->queue == b->queue && a->tenant && b->tenant
+               ? COMPARE(a->tenant->usage, b->tenant->usage)
+               : 0;
+}
+
+bool workload_before(const struct workload *a, const struct workload *b)
+{
+    int by_usage = usage_compare(a, b);
+
+    return by_usage ? by_usage < 0 : outranks(a, b);
 }
 
 static struct workload *workload_at(const struct heap_node *place)
@@ -19,7 +33,7 @@ static struct workload *workload_at(const struct heap_node *place)
 
 static bool place_before(const struct heap_node *a, const struct heap_node *b)
 {
-    return workload_before(workload_at(a), workload_at(b));
+    return outranks(workload_at(a), workload_at(b));
 }
 
 static struct waiting_class *class_at(const struct heap_node *place)
@@ -32,14 +46,19 @@ static struct waiting_class *active_at(const struct heap_node *turn)
     return CONTAINER_OF(turn, struct waiting_class, turn);
 }
 
+static bool class_outranks(const struct waiting_class *a, const struct waiting_class *b)
+{
+    return a->usage != b->usage ? a->usage < b->usage : outranks(a->head, b->head);
+}
+
 static bool class_before(const struct heap_node *a, const struct heap_node *b)
 {
-    return workload_before(class_at(a)->head, class_at(b)->head);
+    return class_outranks(class_at(a), class_at(b));
 }
 
 static bool active_before(const struct heap_node *a, const struct heap_node *b)
 {
-    return workload_before(active_at(a)->head, active_at(b)->head);
+    return class_outranks(active_at(a), active_at(b));
 }
 
 void queue_init(struct queue *queue, struct member *member)
@@ -105,6 +124,16 @@ void class_put(struct workload *workload)
     follow_head(workload->class);
 }
 
+void tenant_set_usage(struct tenant *tenant, double usage)
+{
+    tenant->usage = usage;
+    LIST_FOR_EACH (class, &tenant->classes, struct waiting_class, tenant_link) {
+        class->usage = usage;
+        class->key.queue->changed = true;
+        follow_head(class);
+    }
+}
+
 /* Whether the newcomer may take the place of a Workload for which room is kept. */
 static bool may_displace(const struct workload *newcomer)
 {
@@ -116,7 +145,7 @@ static bool may_displace(const struct workload *newcomer)
 
 void scheduler_enqueue(struct scheduler *scheduler, struct workload *workload, struct queue *queue)
 {
-    struct class_key key = {queue, workload->shape};
+    struct class_key key = {queue, workload->shape, workload->tenant};
     struct waiting_class *class = map_find(&scheduler->classes, &key, sizeof key);
 
     assert(!workload->queue);
@@ -125,6 +154,10 @@ void scheduler_enqueue(struct scheduler *scheduler, struct workload *workload, s
         class->key = key;
         class->order.before = place_before;
         list_init(&class->untried);
+        if (key.tenant) {
+            class->usage = key.tenant->usage;
+            list_append(&key.tenant->classes, &class->tenant_link);
+        }
         map_insert(&scheduler->classes, &class->entry, &class->key, sizeof class->key);
     }
     class->members++;
@@ -153,6 +186,7 @@ void workload_rejoin_class(struct workload *workload)
 static void free_class(struct scheduler *scheduler, struct waiting_class *class)
 {
     map_remove(&scheduler->classes, &class->entry);
+    list_remove(&class->tenant_link);
     wait_destroy(&class->wait);
     vec_free(&class->needs);
     free(class);

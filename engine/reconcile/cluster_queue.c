@@ -4,7 +4,8 @@ static void list_ignored(struct status *status, const struct api_cluster_queue *
 {
     struct buf ignored = {0};
 
-    list_field(&ignored, string_equal(spec->admission_mode, "UsageBasedAdmissionFairSharing"),
+    list_field(&ignored,
+               queue_orders_by_usage(spec) && !status->engine->config->configuration->usage.is_on,
                "spec.admissionScope");
     list_field(&ignored, spec->has_concurrent_admission, "spec.concurrentAdmissionPolicy");
     status_list_ignored(status, &ignored);

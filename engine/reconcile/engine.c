@@ -24,9 +24,28 @@
 bool engine_watches(const struct engine *engine, enum kind_id kind)
 {
     /* A second list of pods, however few it selects, has the API server read them all again. */
-    if (kind == KIND_QUEUED_POD || kind_of(kind)->role == ROLE_ON_DEMAND)
+    if (kind == KIND_QUEUED_POD || kind_of(kind)->role == ROLE_ON_DEMAND ||
+        kind_of(kind)->role == ROLE_DERIVED)
         return false;
-    return !kind_is_job(kind) || engine->config->mode == MODE_ENFORCE;
+    if (kind_of(kind)->role == ROLE_RUNTIME)
+        return engine_queues(engine, kind_named("TrainJob"));
+    if (kind_is_external(kind))
+        return engine->config->mode == MODE_ENFORCE;
+    return !kind_is_job(kind) || engine_queues(engine, kind);
+}
+
+bool engine_queues(const struct engine *engine, enum kind_id kind)
+{
+    return engine->config->mode == MODE_ENFORCE &&
+           configuration_queues(engine->config->configuration, kind);
+}
+
+const char *engine_selector(const struct engine *engine, enum kind_id kind)
+{
+    bool needs_all = kind_of(kind)->optional ||
+                     (kind == KIND_JOB && engine->config->configuration->manages_unlabelled);
+
+    return needs_all ? NULL : kind_of(kind)->selector;
 }
 
 static bool required_kinds_are_current(const struct engine *engine, bool with_workers)
@@ -61,7 +80,7 @@ static void make_up_for_outage(struct engine *engine, const struct kind *kind, e
         engine_mark_all(engine, KIND_ADMISSION_CHECK);
     }
     if (kind->optional && sync != SYNC_PENDING)
-        engine_mark_all(engine, KIND_WORKLOAD);
+        engine->owners_changed = true;
 }
 
 void engine_handle(struct engine *engine, const struct watch_event *event, struct moment now)
@@ -125,7 +144,13 @@ static void decide(struct engine *engine)
     engine->pass_waits = store_is_undecided(store);
     if (!engine->pass_waits || engine->now.steady < engine->next_pass)
         return;
-    if (store_decide(store, budget)) {
+
+    uint64_t admissions = store->admissions;
+    size_t made = store_decide(store, budget);
+    if (budget || made)
+        engine->attempts
+            .counts[store->admissions == admissions ? ATTEMPT_INADMISSIBLE : ATTEMPT_SUCCESS]++;
+    if (made) {
         engine->pass_waits = store_is_undecided(store);
         return;
     }
@@ -177,6 +202,8 @@ void engine_step(struct engine *engine, struct moment now)
         if (enforces(engine))
             decide(engine);
         store_take_changes(engine->store, on_record_changed, engine);
+        if (engine->owners_changed)
+            mark_those_of_custom_kinds(engine);
         if (enforces(engine))
             mark_those_in_line(engine);
         sweep(engine);
@@ -254,14 +281,21 @@ struct engine *engine_create(const struct config *config, struct moment now, uin
     engine->store = store_create(&(struct store_options){
         .namespace_label = config->namespace_label,
         .fair_sharing = config->fair_sharing,
-        .derives_queued_pods = config->mode == MODE_ENFORCE,
+        .derives_queued_pods = engine_queues(engine, KIND_QUEUED_POD),
+        .drops_bystanders = true,
+        .configuration = config->configuration,
         .own_namespace = config->namespace,
-        .pods_ready_timeout = config->pods_ready.timeout,
+        .pods_ready = config->pods_ready,
         .malformed = on_malformed,
         .preempted = on_preempted,
+        .workload_updated = tally_update,
         .is_writing = is_writing,
         .context = engine,
     });
+    KIND_FOR_EACH (kind)
+        if (kind_is_job(kind) && !engine_watches(engine, kind) && !engine_queues(engine, kind))
+            store_apply(engine->store,
+                        &(struct watch_event){WATCH_SYNC_CHANGED, kind, .sync = SYNC_ABSENT});
     engine->queue = write_queue_create(&(struct write_queue_options){(double)config->write_rate,
                                                                      (double)config->write_burst,
                                                                      seed, &engine_planner, engine},
@@ -276,7 +310,7 @@ void engine_free(struct engine *engine)
     write_queue_free(engine->queue);
     store_free(engine->store);
     fair_queue_destroy(&engine->explanations);
-    activity_forget(&engine->activities, NULL);
+    activity_forget(&engine->activities, (struct key){0}, false);
     vec_free(&engine->check_controllers);
     vec_free(&engine->relists);
     free(engine);

@@ -16,6 +16,7 @@ struct engine {
     struct write_queue *queue;
     VEC(struct check_controller *) check_controllers;
     struct map activities;
+    struct attempts attempts;
     struct moment now;
 
     bool started, leading, stopping;
@@ -23,6 +24,7 @@ struct engine {
     VEC(enum kind_id) relists; /* Kinds that the manager is yet to be told to list again. */
     bool has_input;            /* Since the last step. */
     bool is_active;            /* The last step could trust the ledger. */
+    bool owners_changed; /* A kind that comes with a CRD has been listed, or found to be absent. */
 
     /* By the steady clock. Each counts only while its work waits. */
     int64_t next_sweep, next_pass;
@@ -79,6 +81,18 @@ bool patch_plan_guard(const struct engine *engine, struct write *write, enum kin
 char *event_make(const struct engine *engine, enum kind_id kind, const struct object *object,
                  bool warning, const char *reason, const char *note) NEVER_NULL;
 
+/* ---- tally.c: what happens to Workloads, for metrics ---- */
+
+/* For a write to a Workload that has succeeded, with the Workload that it gave. */
+void tally_write(struct engine *engine, const struct api_workload *workload,
+                 const struct write *write);
+void tally_creation(struct engine *engine, const struct job_record *job);
+void tally_ungating(struct engine *engine, const struct job_record *pod);
+
+/* For what other controllers may have written too. It has the engine as its context. */
+void tally_update(void *engine, const struct workload_record *record,
+                  const struct api_workload *old);
+
 /* ---- planner.c ---- */
 
 extern const struct write_planner engine_planner;
@@ -91,6 +105,9 @@ const struct reconciler *reconciler_for(const struct engine *engine, enum kind_i
 /* Marks the next of the Workloads that wait for room in the write queue. */
 void mark_those_in_line(struct engine *engine);
 bool line_can_move(const struct engine *engine);
+
+/* Marks the Workloads that have such an owner or such a job. */
+void mark_those_of_custom_kinds(struct engine *engine);
 
 /* Whether it is a Workload with an admission or an eviction that is yet to be written. */
 bool has_decision(const struct record *record);

@@ -14,6 +14,9 @@ static bool plan_action(enum kind_id kind, const struct object *object, const st
         write->content_type = "application/strategic-merge-patch+json";
     if (step->action == JOB_DELETE)
         return patch_plan_delete(write, kind, object, false);
+
+    /* A CRD drops what it does not know, and the job would run with no flavor. */
+    write->is_strict = step->action == JOB_PATCH && kind_of(kind)->optional;
     return patch_plan(write, kind, object, step->action == JOB_PATCH_STATUS ? "status" : NULL,
                       step->patch);
 }
@@ -35,7 +38,7 @@ static bool plan_step(const struct engine *engine, struct key key, struct write 
     enum kind_id kind = write->subject;
     const struct job_record *job = store_find(engine->store, kind, key);
     if (!job || !job->record.exists || !store_is_current(engine->store, kind) ||
-        owner_is_unsynced(engine, &job_spec(job)->owners))
+        job_awaits_runtime(engine->store, job) || owner_is_unsynced(engine, &job_spec(job)->owners))
         return false;
 
     cJSON *status = status_from_check_controllers(engine, job);
@@ -101,6 +104,8 @@ static void on_step_answered(struct engine *engine, struct key key, const struct
         note_failure(engine, job, write, response);
     } else {
         store_set_write_error(engine->store, job, NULL);
+        if (write->flags & STEP_STARTS && write->subject == KIND_QUEUED_POD)
+            tally_ungating(engine, job);
     }
     /* Its Workload may have been waiting for this write to end. */
     if (job->workload)

@@ -78,6 +78,27 @@ void engine_mark_all(struct engine *engine, enum kind_id kind)
             mark(engine, record, URGENCY_FIGURES);
 }
 
+static bool is_of_custom_kind(const struct workload_record *workload)
+{
+    LIST_FOR_EACH (job, &workload->jobs, struct job_record, workload_link)
+        if (job->record.kind == KIND_LEADER_WORKER_GROUP || kind_of(job->record.kind)->optional ||
+            job_spec(job)->owners.count)
+            return true;
+    if (workload->record.exists)
+        VEC_FOR_EACH (owner, &workload_spec(workload)->owners)
+            if (owner_kind(owner) != KIND_JOB)
+                return true;
+    return false;
+}
+
+void mark_those_of_custom_kinds(struct engine *engine)
+{
+    TABLE_FOR_EACH (workload, engine->store, KIND_WORKLOAD, struct workload_record)
+        if (is_of_custom_kind(workload))
+            mark(engine, &workload->record, URGENCY_FIGURES);
+    engine->owners_changed = false;
+}
+
 bool has_decision(const struct record *record)
 {
     const struct workload_record *workload = (const struct workload_record *)record;
@@ -100,8 +121,11 @@ void on_record_changed(void *engine_, const struct record *record)
     struct engine *engine = engine_;
 
     mark(engine, record, urgency_of_change(record));
-    if (record->kind == KIND_CLUSTER_QUEUE && !record->exists)
-        activity_forget(&engine->activities, record->key.name);
+    if (!record->exists && (record->kind == KIND_CLUSTER_QUEUE || record->kind == KIND_LOCAL_QUEUE))
+        activity_forget(&engine->activities, record->key, false);
+    if (!record->exists && record->kind == KIND_COHORT &&
+        list_is_empty(&((const struct member_record *)record)->member.children))
+        activity_forget(&engine->activities, record->key, true);
     VEC_FOR_EACH (controller, &engine->check_controllers)
         (*controller)->record_changed(*controller, record);
 }

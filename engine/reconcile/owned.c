@@ -43,22 +43,31 @@ static bool plan_creation(const struct engine *engine, const struct workload_rec
 static bool is_our_group(const struct api_workload *workload)
 {
     VEC_FOR_EACH (owner, &workload->owners)
-        if (owner_kind(owner) != KIND_QUEUED_POD && owner_kind(owner) != KIND_STATEFUL_SET)
+        if (owner_kind(owner) != KIND_QUEUED_POD && owner_kind(owner) != KIND_STATEFUL_SET &&
+            owner_kind(owner) != KIND_LEADER_WORKER_SET)
             return false;
     return workload->owners.count || workload_is_finished(workload) ||
            atoms_contain(&workload->object.finalizers, IN_USE_FINALIZER);
 }
 
 /* Whether it was made or adopted, by cohortd or by Kueue, for a kind that is being watched. */
-static bool is_ours(const struct engine *engine, const struct api_workload *workload)
+static bool is_ours(const struct engine *engine, const struct workload_record *record)
 {
+    const struct api_workload *workload = workload_spec(record);
     const struct owner *owner = owners_controller(&workload->owners);
     enum kind_id kind = owner ? owner_kind(owner) : KIND_QUEUED_POD;
 
     if (workload->annex->origin ||
         !(workload->annex->is_group ? is_our_group(workload) : workload->has_job_uid))
         return false;
-    return kind != KIND_NONE && store_is_current(engine->store, kind);
+    if (workload_owner_of_kind(workload, KIND_LEADER_WORKER_SET))
+        kind = KIND_LEADER_WORKER_SET;
+    if (!engine_queues(engine, kind))
+        return false;
+
+    /* Once a CRD has gone, the garbage collector can no longer tell that the job went with it. */
+    return store_is_current(engine->store, kind) ||
+           (store_sync(engine->store, kind) == SYNC_ABSENT && record->had_job);
 }
 
 static bool plan_release(const struct api_workload *workload, struct write *write)
@@ -121,6 +130,15 @@ static bool has_let_go(const struct api_workload *workload, const struct job_rep
     return !report->lead || report->outcome || (report->halted && !workload->annex->cluster_name);
 }
 
+/* One that is deactivated goes with its job, which would otherwise just get another. */
+static bool has_expired(const struct store *store, const struct api_workload *workload,
+                        const struct job_report *report)
+{
+    return workload_expiry(workload, store->configuration) <= store->now &&
+           (workload_is_finished(workload) ? !report->lead || report->outcome
+                                           : !report->lead && !workload->annex->origin);
+}
+
 bool owned_plan_object(const struct engine *engine, const struct workload_record *record,
                        const struct job_report *report, struct write *write)
 {
@@ -140,8 +158,10 @@ bool owned_plan_object(const struct engine *engine, const struct workload_record
         return plan_release(workload, write);
     if (workload->object.deleted || record->assumed)
         return false;
+    if (has_expired(engine->store, workload, report))
+        return patch_plan_delete(write, KIND_WORKLOAD, &workload->object, true);
 
-    bool ours = is_ours(engine, workload);
+    bool ours = is_ours(engine, record);
     if (ours && is_obsolete(engine->store, record, report)) {
         if (report->lead)
             job_event_on_workload(engine, report->lead, "DeletedWorkload", write);
@@ -157,6 +177,8 @@ void owned_written(struct engine *engine, const struct workload_record *record,
     /* An Event that is refused must not stand in the way of other writes. */
     if (write->flags & WROTE_WARNING && (!response->error || write_is_rejected(response)))
         store_set_last_warning(engine->store, &record->record, write->memo);
+    if (write->flags & WROTE_CREATION && !response->error && workload_first_job(record))
+        tally_creation(engine, workload_first_job(record));
     if (write->flags & WROTE_UPDATE && !response->error)
         store_set_last_warning(engine->store, &record->record, 0);
     if (!(write->flags & (WROTE_CREATION | WROTE_UPDATE)) || write->failures ||

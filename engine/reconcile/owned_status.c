@@ -4,7 +4,7 @@
 #include "cohortd/clock.h"
 #include "owned.h"
 
-#define LONGEST_REQUEUE_BACKOFF (3600 * SECOND)
+#define LONGEST_START_BACKOFF (3600 * SECOND)
 #define FIRST_START_BACKOFF (15 * SECOND)
 #define RESTARTED "JobRestarted"
 
@@ -93,18 +93,20 @@ static void update_pods_ready(struct edit *edit, bool ready)
 }
 
 /* `first` doubles with each try after the first. */
-static void back_off(struct edit *edit, int64_t first, int64_t tries)
+static void back_off(struct edit *edit, int64_t first, int64_t longest, int64_t tries)
 {
-    int64_t backoff = MIN(first, LONGEST_REQUEUE_BACKOFF) << MIN(tries - 1, 20);
+    int64_t backoff = MIN(first, longest) << MIN(tries - 1, 20);
 
     cJSON *state = json_ensure_object(edit->status.fields, "requeueState");
     cJSON_DeleteItemFromObjectCaseSensitive(state, "requeueAt");
-    json_add_time(state, "requeueAt", edit->now + MIN(backoff, LONGEST_REQUEUE_BACKOFF));
+    json_add_time(state, "requeueAt", edit->now + MIN(backoff, longest));
 }
 
 static void time_out(struct edit *edit)
 {
     const struct config *config = edit->status.engine->config;
+    const struct api_condition *ready =
+        conditions_find(&edit->spec->object.conditions, "PodsReady");
     int64_t tries = MAX(0, edit->spec->annex->requeue_count) + 1;
 
     if (tries > config->pods_ready.retries) {
@@ -112,10 +114,15 @@ static void time_out(struct edit *edit)
                         xasprintf("Its pods did not become ready in %d tries", (int)tries));
         return;
     }
-    edit_evict(edit, "PodsReadyTimeout", "WaitForStart",
-               xasprintf("Its pods were not all ready within %d s",
-                         (int)(config->pods_ready.timeout / SECOND)));
-    back_off(edit, config->pods_ready.backoff, tries);
+    if (ready && string_equal(ready->reason, "WaitForRecovery"))
+        edit_evict(edit, "PodsReadyTimeout", "WaitForRecovery",
+                   xasprintf("Its pods were not all ready again within %d s",
+                             (int)(config->pods_ready.recovery_timeout / SECOND)));
+    else
+        edit_evict(edit, "PodsReadyTimeout", "WaitForStart",
+                   xasprintf("Its pods were not all ready within %d s",
+                             (int)(config->pods_ready.timeout / SECOND)));
+    back_off(edit, config->pods_ready.backoff, config->pods_ready.longest_backoff, tries);
     json_add_int(json_get(edit->status.fields, "requeueState"), "count", tries);
 }
 
@@ -131,7 +138,7 @@ static bool fail_start(struct edit *edit, const struct job_report *report)
         finish(edit, report, "FailedToStart", failure.message);
         free(failure.message);
     } else {
-        back_off(edit, FIRST_START_BACKOFF,
+        back_off(edit, FIRST_START_BACKOFF, LONGEST_START_BACKOFF,
                  edit_evict(edit, "FailedToStart", NULL, failure.message));
     }
     return true;
@@ -139,7 +146,7 @@ static bool fail_start(struct edit *edit, const struct job_report *report)
 
 static bool follow_admission(struct edit *edit, const struct job_report *report)
 {
-    int64_t timeout = edit->status.engine->config->pods_ready.timeout;
+    const struct pods_ready_policy *policy = &edit->status.engine->config->pods_ready;
 
     if (report->outgrown) {
         edit_evict(edit, RESTARTED, NULL,
@@ -149,11 +156,11 @@ static bool follow_admission(struct edit *edit, const struct job_report *report)
     /* A job on a worker runs there, whatever is refused here. */
     if (!edit->spec->annex->cluster_name && fail_start(edit, report))
         return true;
-    if (report->lead && timeout)
+    if (report->lead && policy->timeout)
         update_pods_ready(edit, report->pods_ready);
     if (report->lead)
         update_replacement(edit, report, "PodsFailed");
-    if (report->pods_ready || workload_start_deadline(edit->spec, timeout) > edit->now ||
+    if (report->pods_ready || workload_ready_deadline(edit->spec, policy) > edit->now ||
         conditions_hold(&edit->status.conditions, "DeactivationTarget"))
         return false;
     time_out(edit);

@@ -19,6 +19,8 @@ bool patch_plan_delete(struct write *write, enum kind_id kind, const struct obje
     json_add_string(preconditions, "uid", object->uid);
     if (if_unchanged)
         json_add_string(preconditions, "resourceVersion", object->version);
+    if (kind_adapter(kind))
+        json_add_string(options, "propagationPolicy", "Background");
     write->method = "DELETE";
     write->content_type = NULL;
     write->path = kind_path(kind_of(kind), object->key, NULL);

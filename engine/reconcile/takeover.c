@@ -31,7 +31,9 @@ static void relist_unseen_jobs(struct engine *engine)
     TABLE_FOR_EACH (workload, engine->store, KIND_WORKLOAD, struct workload_record) {
         enum kind_id kind = unseen_job_kind(workload);
 
-        if (kind != KIND_NONE && store_sync(engine->store, kind) != SYNC_BROKEN)
+        if (kind != KIND_NONE && !kind_is_external(kind) &&
+            store_sync(engine->store, kind) != SYNC_BROKEN &&
+            store_sync(engine->store, kind) != SYNC_ABSENT)
             relist(engine, kind);
     }
 }

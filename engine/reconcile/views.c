@@ -49,3 +49,8 @@ bool engine_is_admitting(const struct engine *engine)
 {
     return engine->is_active && enforces(engine);
 }
+
+struct attempts engine_attempts(const struct engine *engine)
+{
+    return engine->attempts;
+}

@@ -33,8 +33,7 @@ static void list_ignored(struct edit *edit, const struct job_report *report)
     list_field(&ignored, topology, "spec.podSets[].topologyRequest");
     list_field(&ignored, claims, "the resourceClaims of its pods");
     list_field(&ignored, edit->spec->has_preemption_gates, "spec.preemptionGates");
-    list_field(&ignored, job && job_spec(job)->elastic,
-               "its job's annotation " KUEUE_NAME("elastic-job"));
+    list_field(&ignored, job && job_spec(job)->elastic, "its job's annotation " ELASTIC_ANNOTATION);
     list_field(&ignored, report->has_topology_annotations, "its job's topology annotations");
     status_list_ignored(&edit->status, &ignored);
 }
@@ -311,56 +310,14 @@ static bool plan_workload(const struct engine *engine, struct key key, struct wr
     const struct workload_record *record = store_find(engine->store, KIND_WORKLOAD, key);
     if (!record)
         return false;
+    OWN_JOBS_FOR_EACH (job, record)
+        if (job_awaits_runtime(engine->store, job))
+            return false;
 
     struct job_report report = jobs_report(record);
     bool planned = plan_with_report(engine, record, &report, write);
     job_report_destroy(&report);
     return planned;
-}
-
-static double seconds_since(const struct api_workload *spec, const char *type, int64_t otherwise,
-                            int64_t now)
-{
-    const struct api_condition *condition = conditions_find(&spec->object.conditions, type);
-    return (double)(now -
-                    (condition && condition->status == TRUTH_TRUE ? condition->since : otherwise)) /
-           SECOND;
-}
-
-static void note_eviction(struct engine *engine, const struct api_workload *spec,
-                          struct activity_key key)
-{
-    static const char deactivated[] = "DeactivatedDueTo";
-    const struct api_condition *evicted = conditions_find(&spec->object.conditions, "Evicted");
-
-    key.type = ACTIVITY_EVICTED;
-    key.reason = evicted ? or_empty(evicted->reason) : "";
-    key.cause = starts_with(key.reason, deactivated) ? key.reason + strlen(deactivated) : "";
-    key.reason = *key.cause ? "Deactivated" : key.reason;
-    activity_note(&engine->activities, key, 0);
-}
-
-static void note_activity(struct engine *engine, const struct api_workload *spec,
-                          const struct write *write)
-{
-    struct activity_key key = {ACTIVITY_RESERVED, spec->annex->admission.cluster_queue,
-                               .priority_class = or_empty(spec->priority_class)};
-    int64_t now = engine->now.wall;
-    double waited = seconds_since(spec, "Requeued", spec->object.created, now);
-
-    if (!store_object(engine->store, KIND_CLUSTER_QUEUE, cluster_key(key.queue)))
-        return;
-    if (write->flags & WROTE_RESERVATION)
-        activity_note(&engine->activities, key, waited);
-    if (write->flags & WROTE_ADMISSION) {
-        key.type = ACTIVITY_ADMITTED;
-        activity_note(&engine->activities, key, waited);
-        key.type = ACTIVITY_PASSED_CHECKS;
-        if (spec->annex->checks.count)
-            activity_note(&engine->activities, key, seconds_since(spec, "QuotaReserved", now, now));
-    }
-    if (write->flags & WROTE_EVICTION)
-        note_eviction(engine, spec, key);
 }
 
 /* The watch may have shown the Workload changed again, or gone, before the answer was read. */
@@ -373,12 +330,12 @@ static void note_answer(struct engine *engine, struct key key, const struct writ
     const struct object *stored = store_object(engine->store, KIND_WORKLOAD, key);
     struct span version = scan_string(scan_member(answer, "metadata"), "resourceVersion");
     if (stored && span_is(version, or_empty(stored->version))) {
-        note_activity(engine, (const struct api_workload *)stored, write);
+        tally_write(engine, (const struct api_workload *)stored, write);
         return;
     }
 
     struct object *decoded = object_decode(kind_of(KIND_WORKLOAD), answer);
-    note_activity(engine, (const struct api_workload *)decoded, write);
+    tally_write(engine, (const struct api_workload *)decoded, write);
     object_free(kind_of(KIND_WORKLOAD), decoded);
 }
 

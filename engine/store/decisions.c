@@ -76,6 +76,7 @@ static void admit(void *store_, struct workload *workload, const struct proposal
     assert(!record->admission && !record->assumed);
     record->assumed = admission_from(workload, proposal);
     record->in_doubt = false;
+    store->admissions++;
     workload_place(store, record);
     PLACERS_FOR_EACH (placer)
         (*placer)->placed(store, record);
@@ -250,6 +251,7 @@ struct condition workload_inadmissible_reason(const struct store *store,
     const struct record *class =
         workload->priority_class ? &workload->priority_class->record : NULL;
     const char *error = spec->object.error ? spec->object.error : workload_shape(workload)->error;
+    const struct job_record *job = LIST_FRONT(&workload->jobs, struct job_record, workload_link);
 
     if (reserved && string_equal(reserved->reason, "OnHold"))
         return condition_make(TRUTH_FALSE, "OnHold", "%s", or_empty(reserved->message));
@@ -262,6 +264,12 @@ struct condition workload_inadmissible_reason(const struct store *store,
             "Its pod group lacks pods, and is queued again once they are replaced");
     if (error)
         return condition_make(TRUTH_FALSE, "Misconfigured", "%s", error);
+    if (job && job->workload == workload && kind_adapter(job->record.kind) &&
+        store_sync(store, job->record.kind) == SYNC_BROKEN)
+        return condition_make(
+            TRUTH_FALSE, "Misconfigured",
+            "cohortd can no longer watch %s, so it could not start this one; its log has the cause",
+            kind_of(job->record.kind)->plural);
     if (class && !class->exists && !spec->has_priority)
         return condition_make(TRUTH_FALSE, "Misconfigured", "%s %s does not exist",
                               kind_of(class->kind)->name, class->key.name);

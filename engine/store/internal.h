@@ -16,8 +16,8 @@ struct record_class {
 };
 
 extern const struct record_class member_class, local_queue_class, namespace_class;
-extern const struct record_class job_class, flavor_class, node_class, pod_class,
-    admission_check_class;
+extern const struct record_class job_class, training_runtime_class, flavor_class, node_class,
+    pod_class, admission_check_class;
 extern const struct record_class workload_class, priority_class_class, limit_range_class,
     runtime_class_class;
 
@@ -27,12 +27,15 @@ void *record_find(const struct store *store, enum kind_id kind, struct key key);
     MAP_FOR_EACH (item, &(store)->tables[kind].records, type)
 
 /* The `type` of a deadline. */
-enum { DEADLINE_NODE = SCHEDULER_DEADLINE + 1, DEADLINE_WORKLOAD };
+enum { DEADLINE_NODE = SCHEDULER_DEADLINE + 1, DEADLINE_WORKLOAD, DEADLINE_SAMPLE };
 
 /* Takes a reference, making the record if need be. A key with no name gives NULL. */
 void *record_acquire(struct store *store, enum kind_id kind, struct key key);
 void record_release(struct store *store, void *record);
 void record_changed(struct store *store, struct record *record);
+
+/* For an object that the store derives. Takes it over; NULL deletes the record's. */
+void record_replace(struct store *store, struct record *record, struct object *object);
 
 static inline atom record_name(const void *record)
 {
@@ -93,5 +96,22 @@ void workload_unseat(struct store *store, struct workload_record *workload);
 extern const struct scheduler_hooks store_scheduler_hooks;
 void workload_forget_eviction(struct workload_record *workload);
 void assumed_free(struct admission *assumed);
+
+/* job.c */
+void namespace_link_jobs(struct store *store, atom namespace);
+void jobs_follow_sync(struct store *store, enum kind_id kind);
+
+/* leader_worker_set.c */
+
+/* Gives the set so many groups. */
+void leader_worker_set_derive(struct store *store, struct job_record *set, int64_t count);
+
+/* usage.c */
+void usage_follow_status(struct store *store, struct local_queue_record *queue,
+                         const struct object *old);
+void usage_sample(struct store *store, struct local_queue_record *queue);
+void usage_enter(struct store *store, const struct workload_record *admitted);
+void usage_rate(const struct store *store, struct local_queue_record *queue);
+void usage_forget(struct local_queue_record *queue);
 
 #endif

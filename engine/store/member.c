@@ -178,8 +178,12 @@ const struct record_class member_class = {
 
 static void init_local_queue(struct record *record)
 {
-    list_init(&((struct local_queue_record *)record)->routes);
-    list_init(&((struct local_queue_record *)record)->workloads);
+    struct local_queue_record *queue = (struct local_queue_record *)record;
+
+    list_init(&queue->routes);
+    list_init(&queue->workloads);
+    list_init(&queue->tenant.classes);
+    queue->sampling.type = DEADLINE_SAMPLE;
 }
 
 static void destroy_local_queue(struct store *store UNUSED, struct record *record)
@@ -193,6 +197,9 @@ static void update_local_queue(struct store *store, struct record *record, const
     const struct api_local_queue *spec = (const struct api_local_queue *)record->object;
     struct member_record *previous = queue->cluster_queue;
 
+    usage_follow_status(store, queue, old);
+    if (!spec != !old && strcmp(record->key.name, DEFAULT_NAME) == 0)
+        store->default_queues_version++;
     if (same_spec(record->object, old))
         return;
     queue->cluster_queue =

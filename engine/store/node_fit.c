@@ -77,7 +77,7 @@ static int64_t room_in(const struct store *store, const struct bin *bin,
                     ? resources_get(&bin->free, store->pods_resource)
                     : INT32_MAX;
 
-    VEC_FOR_EACH (request, &pod_set->requests)
+    VEC_FOR_EACH (request, pod_set_node_requests(pod_set))
         if (request->value)
             room = MIN(room, resources_get(&bin->free, request->name) / request->value);
     return amount_clamp(room);
@@ -85,7 +85,7 @@ static int64_t room_in(const struct store *store, const struct bin *bin,
 
 static bool is_too_large(const struct packing *packing, const struct pod_set *pod_set)
 {
-    VEC_FOR_EACH (request, &pod_set->requests)
+    VEC_FOR_EACH (request, pod_set_node_requests(pod_set))
         if (request->value && request->value > resources_get(&packing->largest, request->name))
             return true;
     return false;
@@ -116,7 +116,7 @@ static void occupy(const struct store *store, const struct offer *offer, int sig
     if (!offer->taken)
         return;
     *resources_at(&offer->bin->free, store->pods_resource) -= sign * offer->taken;
-    VEC_FOR_EACH (request, &offer->pod_set->requests)
+    VEC_FOR_EACH (request, pod_set_node_requests(offer->pod_set))
         *resources_at(&offer->bin->free, request->name) -= sign * request->value * offer->taken;
 }
 
@@ -350,7 +350,7 @@ static atom describe_misfit(const struct load *load, int64_t missing)
                "Pod set %s does not fit on the nodes: the number of its pods that they can hold is "
                "short by %" PRId64 ", as each needs ",
                load->pod_set->name, missing);
-    VEC_FOR_EACH (request, &load->pod_set->requests)
+    VEC_FOR_EACH (request, pod_set_node_requests(load->pod_set))
         if (request->value)
             buf_printf(&text, "%s %s, ", request->name,
                        amount_format(request->name, request->value).text);

@@ -3,18 +3,10 @@
 
 /* ---- The jobs of a Workload ---- */
 
-static const struct owner *stateful_set_among(const owner_vec *owners)
-{
-    VEC_FOR_EACH (owner, owners)
-        if (owner_kind(owner) == KIND_STATEFUL_SET)
-            return owner;
-    return NULL;
-}
-
 static bool is_in_group(const struct job_record *record, const struct api_workload *workload)
 {
     const struct api_job *job = job_spec(record);
-    const struct owner *set = stateful_set_among(&workload->owners);
+    const struct owner *set = workload_owner_of_kind(workload, KIND_STATEFUL_SET);
     const struct owner *controller = owners_controller(&job->owners);
 
     if (!workload->annex->is_group)
@@ -25,6 +17,13 @@ static bool is_in_group(const struct job_record *record, const struct api_worklo
     if (set && (job->gated || controller))
         return controller && controller->uid == set->uid;
     return job->prebuilt || !record->workload->admission || job->queue_name == workload->queue_name;
+}
+
+/* The name has the set's UID in it, so it is enough that the Workload was made for a set. */
+static bool is_made_for_a_set(const struct api_workload *workload)
+{
+    return workload->annex->is_group &&
+           (workload->annex->origin || workload_owner_of_kind(workload, KIND_LEADER_WORKER_SET));
 }
 
 bool job_owns_workload(const struct job_record *record)
@@ -38,6 +37,10 @@ bool job_owns_workload(const struct job_record *record)
 
     if (controller)
         return controller->uid == job->object.uid;
+    if (record->record.kind == KIND_LEADER_WORKER_GROUP || pod_is_of_leader_worker_set(job))
+        return is_made_for_a_set(workload);
+    if (workload_owner_of_kind(workload, KIND_LEADER_WORKER_SET))
+        return false;
     if (record->record.kind == KIND_STATEFUL_SET ||
         (record->record.kind == KIND_QUEUED_POD && job->group))
         return is_in_group(record, workload);
@@ -88,19 +91,33 @@ static void free_if_unused(struct store *store, struct owner_record *owner)
     free(owner);
 }
 
+/* A job of an external framework counts as its own owner, since its Workload is another's work. */
+static struct owner covering_owner(const struct job_record *job)
+{
+    const struct kind *kind = kind_of(job->record.kind);
+    const struct api_job *spec = job_spec(job);
+    const struct owner *controller = owners_controller(&spec->owners);
+
+    if (kind_is_external(job->record.kind))
+        return spec->prebuilt ? (struct owner){0}
+                              : (struct owner){kind->api_version, kind->name, spec->object.key.name,
+                                               spec->object.uid, true};
+    return controller ? *controller : (struct owner){0};
+}
+
 void owner_link_child(struct store *store, struct job_record *job)
 {
     enum kind_id kind = job->record.kind;
-    bool can_be_covered = job->record.exists && kind_adapter(kind) &&
+    bool can_be_covered = job->record.exists &&
+                          (kind_adapter(kind) || kind == KIND_LEADER_WORKER_SET) &&
                           !store_exempts(store, job->record.key.namespace);
-    const struct owner *controller =
-        can_be_covered ? owners_controller(&job_spec(job)->owners) : NULL;
+    struct owner controller = can_be_covered ? covering_owner(job) : (struct owner){0};
     struct owner_record *before = job->owner;
 
     job->owner = NULL;
     list_remove(&job->owner_link);
-    if (controller) {
-        struct key key = key_for(job->record.key.namespace, controller);
+    if (controller.is_controller) {
+        struct key key = key_for(job->record.key.namespace, &controller);
 
         job->owner = find_or_add(store, key);
         list_append(&job->owner->children, &job->owner_link);
@@ -120,7 +137,7 @@ static void relink_children(struct store *store, const struct owner_record *owne
 static struct owner_record *lister_of(struct store *store, const struct api_workload *workload)
 {
     const struct owner *controller = workload ? owners_controller(&workload->owners) : NULL;
-    if (!controller || owner_kind(controller) != KIND_NONE)
+    if (!controller || configuration_queues(store->configuration, owner_kind(controller)))
         return NULL;
 
     struct key key = key_for(workload->object.key.namespace, controller);
@@ -172,8 +189,9 @@ struct workload_record *store_workload_of(const struct store *store, atom namesp
     struct key key = {namespace, owner->name};
     const struct job_record *parent = kind_adapter(kind) ? record_find(store, kind, key) : NULL;
 
-    if (parent && parent->record.exists && parent->record.object->uid == owner->uid)
-        return parent->workload ? parent->workload : parent->owners_workload;
+    if (parent && parent->record.exists && parent->record.object->uid == owner->uid &&
+        job_linked_workload(parent))
+        return job_linked_workload(parent);
 
     key = key_for(key.namespace, owner);
     struct workload_record *workload = made_for(store, key);
@@ -189,4 +207,13 @@ struct workload_record *store_owners_workload(const struct store *store, const s
     if (!owner || owner->uid == job->object.uid || owner_kind(owner) == KIND_STATEFUL_SET)
         return NULL;
     return store_workload_of(store, job->object.key.namespace, owner);
+}
+
+struct workload_record *owner_covering_workload(const struct store *store,
+                                                const struct job_record *job)
+{
+    if (!job->owner)
+        return NULL;
+    return kind_is_external(job->record.kind) ? made_for(store, job->owner->key)
+                                              : store_owners_workload(store, job_spec(job));
 }

@@ -13,4 +13,8 @@ void owner_link_workload(struct store *store, struct workload_record *workload,
 void job_link_workload(struct store *store, struct job_record *job);
 void jobs_doubt_starts(struct store *store);
 
+/* The Workload of another that covers a job which has been linked; or NULL. */
+struct workload_record *owner_covering_workload(const struct store *store,
+                                                const struct job_record *job);
+
 #endif

@@ -60,9 +60,11 @@ static atom choose_flavor(const struct store *store, struct pod_record *pod, ato
 
 static void open_accounts(struct store *store, struct pod_record *pod)
 {
-    pod->accounts = xcalloc(pod->requests->count, sizeof(struct account *));
-    for (size_t i = 0; i < pod->requests->count; i++) {
-        atom resource = pod->requests->items[i].resource;
+    const struct pod_requests *charged = pod->requests->charged;
+
+    pod->accounts = xcalloc(MAX(1, charged->count), sizeof(struct account *));
+    for (size_t i = 0; i < charged->count; i++) {
+        atom resource = charged->items[i].resource;
         struct flavor_resource fr = {choose_flavor(store, pod, resource), resource};
 
         if (fr.flavor)
@@ -74,23 +76,27 @@ static void open_accounts(struct store *store, struct pod_record *pod)
 /* Enters the pod in the books, or with a `sign` of -1 takes it out. */
 static void post(struct store *store, const struct pod_record *pod, int sign)
 {
-    if (pod->state == POD_LIVE) {
-        struct workload_record *workload = pod->route->key.workload;
+    if (pod->state == POD_UNCOUNTED)
+        return;
 
+    size_t *count = pod->state == POD_LIVE ? &pod->route->live_pods : &pod->route->pending_pods;
+
+    if (pod->state == POD_LIVE)
         node_add_pod(store, pod, sign);
-        pod->route->live_pods += (size_t)sign;
-        /* Its job may be waiting for the last pod to go. */
-        if (workload && !pod->route->live_pods)
-            record_changed(store, &workload->record);
-    }
-    if (pod->state == POD_UNCOUNTED || !pod->route->member)
+    *count += (size_t)sign;
+
+    /* Its job may be waiting for the last pod to go. */
+    struct workload_record *workload = pod->route->key.workload;
+    if (workload && !*count && (pod->state == POD_LIVE || workload->core.evicted))
+        record_changed(store, &workload->record);
+    if (!pod->route->member)
         return;
 
     struct member *member = &pod->route->member->member;
     ledger_count(&store->ledger, member,
                  pod->state == POD_LIVE ? TALLY_PODS_LIVE : TALLY_PODS_PENDING, sign);
     ledger_count(&store->ledger, member, TALLY_PODS_UNMATCHED, pod->unmatched ? sign : 0);
-    VEC_FOR_EACH (request, pod->requests) {
+    VEC_FOR_EACH (request, pod->requests->charged) {
         wide amount = (wide)sign * request->amount, leaving = pod->deleted ? amount : 0;
         struct account *account = pod_account(pod, request);
 
@@ -115,7 +121,7 @@ void pod_charge(struct store *store, struct pod_record *pod)
 void pod_discharge(struct store *store, struct pod_record *pod)
 {
     post(store, pod, -1);
-    for (size_t i = 0; pod->accounts && i < pod->requests->count; i++)
+    for (size_t i = 0; pod->accounts && i < pod->requests->charged->count; i++)
         if (pod->accounts[i])
             ledger_close(&store->ledger, pod->accounts[i]);
     free(pod->accounts);

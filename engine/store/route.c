@@ -170,11 +170,18 @@ static void init_namespace(struct record *record)
     list_init(&namespace->limit_ranges);
 }
 
+static bool selects(const struct store *store, const struct object *namespace)
+{
+    return namespace && selector_matches(&store->configuration->namespaces, &namespace->labels);
+}
+
 static void update_namespace(struct store *store, struct record *record, const struct object *old)
 {
     if (old && record->object && labels_equal(&old->labels, &record->object->labels))
         return;
     routes_resolve(store, &((struct namespace_record *)record)->routes);
+    if (selects(store, old) != selects(store, record->object))
+        namespace_link_jobs(store, record->key.name);
     namespace_place_workloads(store, (struct namespace_record *)record);
 }
 

@@ -25,6 +25,7 @@ static void resolve(const struct store *store, struct shape_record *shape)
 
         if (!error && runtime)
             error = pod_set_add_scheduling(pod_set, runtime);
+        pod_set_apply_rules(pod_set, &store->configuration->resources);
         if (shape->error)
             free(error);
         else

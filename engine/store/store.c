@@ -25,6 +25,9 @@ static const struct record_class *class_of(enum kind_id kind)
         [KIND_NAMESPACE] = &namespace_class,
         [KIND_NODE] = &node_class,
         [KIND_POD] = &pod_class,
+        [KIND_LEADER_WORKER_GROUP] = &job_class,
+        [KIND_TRAINING_RUNTIME] = &training_runtime_class,
+        [KIND_CLUSTER_TRAINING_RUNTIME] = &training_runtime_class,
     };
     if (kind_is_job(kind))
         return &job_class;
@@ -133,8 +136,7 @@ size_t store_take_dirty_trees(struct store *store,
     return count;
 }
 
-/* Takes over `object`, which is NULL for a deletion. */
-static void replace_object(struct store *store, struct record *record, struct object *object)
+void record_replace(struct store *store, struct record *record, struct object *object)
 {
     const struct record_class *class = class_of(record->kind);
     const struct kind *kind = kind_of(record->kind);
@@ -163,10 +165,20 @@ static void replace_object(struct store *store, struct record *record, struct ob
         record_release(store, record);
 }
 
+static struct object *decode_sparingly(const struct store *store, enum kind_id kind,
+                                       struct span json)
+{
+    struct object *object = object_decode(kind_of(kind), json);
+
+    if (kind_is_job(kind) && kind != KIND_QUEUED_POD)
+        job_keep_labels((struct api_job *)object, &store->configuration->copied_labels);
+    return object;
+}
+
 /* NULL for an object that does not even have a name. */
 static struct object *decode(struct store *store, enum kind_id kind, struct span json)
 {
-    struct object *object = object_decode(kind_of(kind), json);
+    struct object *object = decode_sparingly(store, kind, json);
 
     if (object->key.name && (object->key.namespace || !kind_of(kind)->namespaced))
         return object;
@@ -239,8 +251,18 @@ static void put_object(struct store *store, enum kind_id kind, struct object *ob
     if (ahead && !is_newer(object, record->object) && object->uid == record->object->uid)
         object_free(kind_of(kind), object);
     else
-        replace_object(store, record, object);
+        record_replace(store, record, object);
     record_release(store, record);
+}
+
+/* Some kinds are watched whole, since a job with no label may stand between two that have one. */
+static bool is_bystander(const struct store *store, enum kind_id kind, const struct object *object)
+{
+    const struct api_job *job = (const struct api_job *)object;
+
+    return store->options.drops_bystanders && kind_is_job(kind) && kind_of(kind)->optional &&
+           !kind_is_external(kind) && !job->has_queue_label &&
+           !store->configuration->manages_unlabelled && !store_has_framework_owner(store, job);
 }
 
 void store_put(struct store *store, enum kind_id kind, struct span json)
@@ -248,6 +270,11 @@ void store_put(struct store *store, enum kind_id kind, struct span json)
     struct object *object = decode(store, kind, json);
     if (!object)
         return;
+    if (is_bystander(store, kind, object)) {
+        store_forget(store, kind, object->key);
+        object_free(kind_of(kind), object);
+        return;
+    }
     if (also_feeds_queued_pods(store, kind)) {
         if (string_equal(((struct api_pod *)object)->managed, "true"))
             store_put(store, KIND_QUEUED_POD, json);
@@ -272,7 +299,7 @@ void store_put_written(struct store *store, enum kind_id kind, struct span json)
 {
     if (find_same_version(store, kind, json))
         return;
-    struct object *object = object_decode(kind_of(kind), json);
+    struct object *object = decode_sparingly(store, kind, json);
     struct record *record = record_find(store, kind, object->key);
 
     if (!record || !is_newer(object, record->object)) {
@@ -281,14 +308,14 @@ void store_put_written(struct store *store, enum kind_id kind, struct span json)
     }
     record->ahead = true;
     record->listing = store->tables[kind].listing;
-    replace_object(store, record, object);
+    record_replace(store, record, object);
 }
 
 static void delete_record(struct store *store, struct record *record)
 {
     if (record && record->exists) {
         record->ahead = false;
-        replace_object(store, record, NULL);
+        record_replace(store, record, NULL);
     }
 }
 
@@ -336,6 +363,8 @@ void store_end_list(struct store *store, enum kind_id kind)
 
 void store_apply(struct store *store, const struct watch_event *event)
 {
+    bool was_broken = store_sync(store, event->kind) == SYNC_BROKEN;
+
     switch (event->type) {
     case WATCH_LIST_BEGUN:
         store_begin_list(store, event->kind);
@@ -353,6 +382,8 @@ void store_apply(struct store *store, const struct watch_event *event)
         store->tables[event->kind].sync = event->sync;
         if (also_feeds_queued_pods(store, event->kind))
             store->tables[KIND_QUEUED_POD].sync = event->sync;
+        if (was_broken != (event->sync == SYNC_BROKEN))
+            jobs_follow_sync(store, event->kind);
         break;
     }
 }
@@ -385,6 +416,27 @@ static void follow_nodes(struct store *store)
     store->nodes_changed = false;
 }
 
+/* Only one Workload can be admitted next, so the tree of the first in line must go first. */
+static void resume_admission(struct store *store)
+{
+    const struct workload *first = NULL;
+
+    RECORDS_FOR_EACH (queue, store, KIND_CLUSTER_QUEUE, struct member_record) {
+        LIST_FOR_EACH (workload, &queue->queue.singled_out, struct workload, link)
+            if (!first || workload_before(workload, first))
+                first = workload;
+        if (!list_is_empty(&queue->queue.singled_out))
+            ledger_touch_usage(&store->ledger, &queue->member);
+    }
+    if (first) {
+        struct list *link = &member_record_of(member_root(first->queue->member))->undecided_link;
+
+        list_remove(link);
+        list_append(store->undecided.next, link);
+    }
+    store->unblocked = false;
+}
+
 static void meet_deadlines(struct store *store)
 {
     for (struct deadline *due; (due = deadlines_pop(&store->deadlines, store->now));) {
@@ -392,6 +444,8 @@ static void meet_deadlines(struct store *store)
             node_recharge_pods(store, CONTAINER_OF(due, struct node_record, expiry));
         else if (due->type == DEADLINE_WORKLOAD)
             workload_place(store, CONTAINER_OF(due, struct workload_record, deadline));
+        else if (due->type == DEADLINE_SAMPLE)
+            usage_sample(store, CONTAINER_OF(due, struct local_queue_record, sampling));
         else
             scheduler_on_deadline(&store->scheduler, due);
     }
@@ -404,6 +458,8 @@ void store_settle(struct store *store, int64_t now)
     nodes_settle(store);
     shapes_settle(store, SHAPES_AT_A_TIME);
     meet_deadlines(store);
+    if (store->unblocked)
+        resume_admission(store);
     LIST_FOR_EACH (member, &store->ledger.touched, struct member, touched_link) {
         list_remove(&member->touched_link);
         record_changed(store, &member_record_of(member)->record);
@@ -422,9 +478,11 @@ int64_t store_deadline(const struct store *store)
 
 struct store *store_create(const struct store_options *options)
 {
+    static const struct configuration no_configuration;
     struct store *store = xcalloc(1, sizeof *store);
 
     store->options = *options;
+    store->configuration = options->configuration ? options->configuration : &no_configuration;
     store->pods_resource = atom_intern("pods");
     ledger_init(&store->ledger);
     deadlines_init(&store->deadlines);
@@ -435,6 +493,8 @@ struct store *store_create(const struct store_options *options)
     scheduler_init(&store->scheduler, &store->ledger, &store->deadlines, &store_scheduler_hooks,
                    store);
     store_set_fair_sharing(store, options->fair_sharing);
+    store->scheduler.share_strategy = store->configuration->share_strategy;
+    store->scheduler.quota_check = store->configuration->quota_check;
     return store;
 }
 
@@ -443,6 +503,8 @@ void store_free(struct store *store)
     if (!store)
         return;
     for (enum kind_id kind = kind_count(); kind-- > 0;) {
+        if (kind_of(kind)->role == ROLE_DERIVED)
+            continue;
         store_begin_list(store, kind);
         store_end_list(store, kind);
     }

@@ -258,7 +258,8 @@ struct condition member_backed(const struct store *store, const struct member *m
         atom resource = cell->own.fr.resource;
         wide capacity = capacity_of(store, cell);
 
-        if (cell->nominal > capacity)
+        if (cell->nominal > capacity &&
+            !resource_rules_produce(&store->configuration->resources, resource))
             return condition_make(
                 TRUTH_FALSE, "InsufficientCapacity",
                 "%s in flavor %s: %s is promised and the Ready, schedulable nodes "
@@ -328,4 +329,26 @@ resource_vec flavor_promised(const struct store *store, atom flavor)
     add_promises(store, KIND_COHORT, flavor, &promised);
     add_promises(store, KIND_CLUSTER_QUEUE, flavor, &promised);
     return promised;
+}
+
+struct condition local_queue_active(const struct store *store,
+                                    const struct local_queue_record *queue)
+{
+    const struct api_local_queue *spec = (const struct api_local_queue *)queue->record.object;
+
+    if (spec->object.error)
+        return condition_make(TRUTH_FALSE, "InvalidSpec", "%s", spec->object.error);
+    if (spec->stop != STOP_NONE)
+        return condition_make(TRUTH_FALSE, "Stopped", "The LocalQueue is stopped");
+    if (!queue->cluster_queue || !queue->cluster_queue->record.exists)
+        return condition_make(TRUTH_FALSE, "ClusterQueueDoesNotExist",
+                              "ClusterQueue %s does not exist", or_empty(spec->cluster_queue));
+
+    struct condition above = member_active(store, &queue->cluster_queue->member);
+    free(above.message);
+    if (above.status != TRUTH_TRUE)
+        return condition_make(TRUTH_FALSE, "ClusterQueueIsInactive",
+                              "ClusterQueue %s is inactive (%s)", spec->cluster_queue,
+                              above.reason);
+    return condition_make(TRUTH_TRUE, "Ready", "The queue is ready for Workloads");
 }

@@ -39,6 +39,7 @@ static void book(struct store *store, const struct workload_record *workload, in
             VEC_REMOVE(&queue->usages, (size_t)(local - queue->usages.items));
         }
     }
+    usage_rate(store, queue);
     record_changed(store, &queue->record);
 }
 
@@ -164,22 +165,37 @@ static void wait_in(struct store *store, struct workload_record *workload,
         scheduler_enqueue(&store->scheduler, &workload->core, &queue->queue);
 }
 
+static struct tenant *tenant_of(const struct store *store, const struct workload_record *workload)
+{
+    struct local_queue_record *local = workload->local_queue;
+    const struct api_cluster_queue *queue =
+        local && local->cluster_queue ? local->cluster_queue->queue.spec : NULL;
+
+    return store->configuration->usage.is_on && queue && queue_orders_by_usage(queue)
+               ? &local->tenant
+               : NULL;
+}
+
 static void set_order(struct store *store, struct workload_record *workload)
 {
     const struct api_workload *spec = workload_spec(workload);
     const struct record *class =
         workload->priority_class ? &workload->priority_class->record : NULL;
-    int64_t priority = spec->priority, queued_at = workload_queued_at(spec);
+    int64_t priority = spec->priority,
+            queued_at = workload_queued_at(spec, &store->options.pods_ready);
+    struct tenant *tenant = tenant_of(store, workload);
 
     if (class && class->object && (!spec->has_priority || workload->follows_class))
         priority = ((const struct api_priority_class *)class->object)->value;
     workload->follows_class &= priority != spec->priority;
-    if (priority != workload->core.priority || queued_at != workload->core.queued_at)
+    if (priority != workload->core.priority || queued_at != workload->core.queued_at ||
+        tenant != workload->core.tenant)
         dequeue(store, workload);
     if (workload->admission && priority != workload->core.priority)
         ledger_touch(&store->ledger, workload->core.queue->member); /* It may be a victim now. */
     workload->core.priority = priority;
     workload->core.queued_at = queued_at;
+    workload->core.tenant = tenant;
 }
 
 /* ---- The place ---- */
@@ -195,15 +211,28 @@ void workload_unseat(struct store *store, struct workload_record *workload)
 static int64_t next_deadline(const struct store *store, const struct workload_record *workload)
 {
     const struct api_workload *spec = workload_spec(workload);
-    int64_t times[] = {spec->annex->requeue_at, workload->not_before,
-                       workload_execution_deadline(spec),
-                       workload_start_deadline(spec, store->options.pods_ready_timeout)};
+    int64_t times[] = {workload_expiry(spec, store->configuration), spec->annex->requeue_at,
+                       workload->not_before, workload_execution_deadline(spec),
+                       workload_ready_deadline(spec, &store->options.pods_ready)};
     int64_t next = NEVER;
 
-    for (size_t i = 0; i < ARRAY_SIZE(times); i++)
+    for (size_t i = 0; i < (workload_is_finished(spec) ? 1 : ARRAY_SIZE(times)); i++)
         if (times[i] > store->now)
             next = MIN(next, times[i]);
     return next;
+}
+
+static void count_unready(struct store *store, struct workload_record *workload)
+{
+    bool awaits_pods = store->options.pods_ready.blocks_admission && workload->admission &&
+                       !conditions_hold(&workload->record.object->conditions, "PodsReady");
+
+    if (awaits_pods == workload->awaits_pods)
+        return;
+    workload->awaits_pods = awaits_pods;
+    store->unready += awaits_pods ? 1 : (size_t)-1;
+    store->unblocked = !store->unready;
+    store->scheduler.awaits_pods = store->unready > 0;
 }
 
 static const struct admission *admission_of(const struct workload_record *workload)
@@ -238,11 +267,12 @@ void workload_place(struct store *store, struct workload_record *workload)
             pending && !inadmissible.reason ? workload->local_queue->cluster_queue : NULL);
     free(inadmissible.message);
     count_pending(store, workload, pending);
+    count_unready(store, workload);
     /* It holds quota, or waits in a queue, or neither. */
     assert(!(workload->admission && workload->core.class));
     assert((workload->admission || workload->core.class) == (workload->core.queue != NULL));
     deadlines_set(&store->deadlines, &workload->deadline,
-                  counts ? next_deadline(store, workload) : NEVER);
+                  spec ? next_deadline(store, workload) : NEVER);
     record_changed(store, &workload->record);
 }
 
@@ -258,6 +288,7 @@ static void link_local_queue(struct store *store, struct workload_record *worklo
         return;
     workload_unseat(store, workload);
     count_pending(store, workload, false);
+    workload->core.tenant = NULL;
     list_remove(&workload->local_queue_link);
     workload->local_queue = record_acquire(store, KIND_LOCAL_QUEUE, key);
     if (workload->local_queue)
@@ -323,6 +354,11 @@ static void update_workload(struct store *store, struct record *record, const st
     link_shape(store, workload, spec);
     link_priority_class(store, workload, spec);
     workload_place(store, workload);
+    if (is_same && workload->core.admitted && !conditions_hold(&old->conditions, "Admitted"))
+        usage_enter(store, workload);
+    if (is_same && store->options.workload_updated)
+        store->options.workload_updated(store->options.context, workload,
+                                        (const struct api_workload *)old);
     assumed_free(assumed);
     owner_link_workload(store, workload, (const struct api_workload *)old);
 }

@@ -1,7 +1,7 @@
 """CRDs that stand in for those of operators."""
 
 import contextlib
-from typing import Iterator
+from typing import Iterator, Optional
 
 from testbed import kinds, objects
 from testbed.client import Client, Object
@@ -10,18 +10,32 @@ from testbed.waiting import eventually
 ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
 
+def crd(kind: str, schema: Object = ANYTHING, version: Optional[str] = None) -> Object:
+    known = kinds.KINDS[kind]
+    group, own_version = known.api_version.split("/")
+    return objects.manifest("CustomResourceDefinition", f"{known.plural}.{group}", spec={
+        "group": group, "scope": "Namespaced" if known.namespaced else "Cluster",
+        "names": {"kind": kind, "plural": known.plural},
+        "versions": [{"name": version or own_version, "served": True, "storage": True, "subresources": {"status": {}},
+                      "schema": {"openAPIV3Schema": schema}}]})
+
+
+def install(api: Client, *names: str, schema: Object = ANYTHING) -> None:
+    api.create_all(*(crd(name, schema) for name in names))
+    for name in names:
+        eventually(lambda: api.list(name), [])
+
+
+def uninstall(api: Client, kind: str) -> None:
+    name = crd(kind)["metadata"]["name"]
+    api.delete("CustomResourceDefinition", name)
+    eventually(lambda: api.list("CustomResourceDefinition", fieldSelector=f"metadata.name={name}"), [], timeout=60)
+
+
 @contextlib.contextmanager
 def installed(api: Client, kind: str, schema: Object = ANYTHING) -> Iterator[None]:
-    group, version = kinds.KINDS[kind].api_version.split("/")
-    plural = kinds.KINDS[kind].plural
-    name = f"{plural}.{group}"
-    api.create(objects.manifest("CustomResourceDefinition", name, spec={
-        "group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
-        "versions": [{"name": version, "served": True, "storage": True, "subresources": {"status": {}},
-                      "schema": {"openAPIV3Schema": schema}}]}))
+    install(api, kind, schema=schema)
     try:
-        eventually(lambda: api.list(kind), [])
         yield
     finally:
-        api.delete("CustomResourceDefinition", name)
-        eventually(lambda: api.list("CustomResourceDefinition", fieldSelector=f"metadata.name={name}"), [], timeout=60)
+        uninstall(api, kind)

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from testbed import chart, kinds, objects
 from testbed.control_plane import ControlPlane
@@ -25,11 +26,11 @@ SERVICE_ACCOUNT = service_account()
 USER = user()
 
 
-def controller_kubeconfig(plane: ControlPlane, mode: str = "enforce") -> Path:
+def controller_kubeconfig(plane: ControlPlane, mode: str = "enforce", **values: Any) -> Path:
     """Applies the ServiceAccount and the roles that the chart makes for `mode`, and returns a kubeconfig for them."""
     name = service_account(mode)
     items = [objects.namespace(NAMESPACE),
-             *(obj for obj in chart.render(name, mode=mode) if obj["kind"] in IDENTITY_KINDS)]
+             *(obj for obj in chart.render(name, mode=mode, **values) if obj["kind"] in IDENTITY_KINDS)]
     plane.kubectl("apply", "--validate=false", "-f", "-",
                   stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
     wait_for_roles(plane, user(mode), mode)

@@ -26,4 +26,7 @@ struct time_text time_format(int64_t time);
 /* With the six fractional digits that Leases and Events require. */
 struct time_text time_format_micro(int64_t time);
 
+/* As Go writes them: 0, 500ms, 1.5m, 1h30m. None is negative. */
+bool duration_parse(const char *text, int64_t *duration);
+
 #endif

@@ -23,6 +23,12 @@ void engine_add_check_controller(struct engine *engine, struct check_controller 
 /* Whether it needs the events of a kind from the start. */
 bool engine_watches(const struct engine *engine, enum kind_id kind);
 
+/* The label selector for those events, or NULL. */
+const char *engine_selector(const struct engine *engine, enum kind_id kind);
+
+/* Whether it starts and stops jobs of a kind, if that is installed. */
+bool engine_queues(const struct engine *engine, enum kind_id kind);
+
 /* ---- Input ---- */
 
 void engine_handle(struct engine *engine, const struct watch_event *event, struct moment now);
@@ -70,6 +76,7 @@ const struct write_queue *engine_write_queue(const struct engine *engine);
 
 /* Of struct activity. */
 const struct map *engine_activities(const struct engine *engine);
+struct attempts engine_attempts(const struct engine *engine);
 
 /* The one with that name, or NULL. */
 const struct check_controller *engine_check_controller(const struct engine *engine,

@@ -4,7 +4,7 @@
 
 #include "cohortd/buf.h"
 
-#define HISTOGRAM_MAX_BOUNDS 14
+#define HISTOGRAM_MAX_BOUNDS 16
 
 /* Zeroed, it is empty. Its bounds are passed in: rising, and ending with 0. */
 struct histogram {

@@ -41,6 +41,10 @@ struct flag {
 char *flags_parse(const struct flag *flags, int argc, char **argv, void *out,
                   int *first_operand) MUST_USE;
 
+/* The same, but it leaves alone what is not on the command line. */
+char *flags_override(const struct flag *flags, int argc, char **argv, void *out,
+                     int *first_operand) MUST_USE;
+
 bool flag_takes_value(const struct flag *flag);
 void flags_print_help(const struct flag *flags, FILE *stream);
 

@@ -12,6 +12,8 @@ struct informers_options {
      * `lasting`, retrying has not helped and is unlikely to. */
     void (*failed)(void *context, enum kind_id kind, const char *advice, bool lasting);
     void *context;
+    bool seeks_all; /* It also finds out whether the kinds of job that it does not follow are
+                       served. */
 };
 
 struct informers;
@@ -20,11 +22,19 @@ struct informers *informers_create(struct kube_client *client,
                                    const struct informers_options *options);
 void informers_free(struct informers *informers);
 
-/* Starts to follow a kind, if it is not followed already. `namespace` may be NULL for all. */
+/* Starts to follow a kind, if it is not followed already. `namespace` may be NULL for all. A
+ * kind that comes with a CRD is watched in all, for as long as discovery shows it. */
 void informers_follow(struct informers *informers, enum kind_id kind, const char *namespace);
+/* The same with another label selector than the kind's own, or with none. It is not copied. */
+void informers_follow_selected(struct informers *informers, enum kind_id kind,
+                               const char *namespace, const char *selector);
+
+/* The apiVersion in which a kind was last found to be served, or NULL. */
+const char *informers_served_version(const struct informers *informers, enum kind_id kind);
+
 void informers_relist(struct informers *informers, enum kind_id kind);
 
-/* NULL for a kind that is not followed. */
+/* NULL for a kind that is not being watched. */
 const struct watch_state *informers_state(const struct informers *informers, enum kind_id kind);
 
 /* The advice for a kind whose watch has a lasting failure, or NULL. */

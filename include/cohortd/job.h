@@ -1,5 +1,5 @@
-/* What users put in a queue: Jobs, JobSets and pods, and the Deployments and StatefulSets above
- * pods. All decode into one struct. Only those with Kueue's labels are ever watched. */
+/* What users put in a queue: jobs of every kind, pods, and the Deployments, StatefulSets and
+ * LeaderWorkerSets above pods. All decode into one struct. */
 #ifndef COHORTD_JOB_H
 #define COHORTD_JOB_H
 
@@ -26,6 +26,8 @@
 #define MIN_PARALLELISM_ANNOTATION KUEUE_NAME("job-min-parallelism")
 #define COMPLETIONS_ANNOTATION KUEUE_NAME("job-completions-equal-parallelism")
 #define PARENT_ANNOTATION KUEUE_NAME("pod-suspending-parent")
+#define ELASTIC_ANNOTATION KUEUE_NAME("elastic-job")
+#define GROUP_INDEX_ANNOTATION KUEUE_NAME("component-workload-index")
 #define REVISION_ANNOTATION "cohortd.io/pod-group-revision"
 #define FIRST_REVISION_ANNOTATION "cohortd.io/first-pod-group-revision"
 #define FENCE_ANNOTATION "cohortd.io/fence"
@@ -33,6 +35,7 @@
 #define WORKLOAD_UID_ANNOTATION "cohortd.io/workload-uid"
 
 #define ORIGIN_LABEL KUEUE_NAME("multikueue-origin")
+#define ORIGIN_UID_ANNOTATION KUEUE_NAME("multikueue-origin-uid")
 #define ATTEMPT_ANNOTATION "cohortd.io/dispatch-attempt"
 
 /* Of the AdmissionChecks that dispatch to workers, and in the spec.managedBy of their jobs. */
@@ -44,6 +47,19 @@
 /* Values of PARENT_ANNOTATION. */
 #define STATEFUL_SET_PARENT "statefulset"
 #define DEPLOYMENT_PARENT "deployment"
+#define LEADER_WORKER_PARENT "leaderworkerset.x-k8s.io/leaderworkerset"
+
+/* What the operator of LeaderWorkerSets puts on their pods. */
+#define LEADER_WORKER_NAME(name) "leaderworkerset.sigs.k8s.io/" name
+
+/* What only some kinds have. */
+struct job_annex {
+    atom ray_is_fault_tolerant;
+    atom runtime; /* The name of a TrainJob's. */
+    enum kind_id runtime_kind;
+    atom origin_uid;                    /* Of a LeaderWorkerSet on a worker. */
+    atom set_name, group_index, leader; /* Of a pod of one. Its groups have the index too. */
+};
 
 struct api_job {
     struct object object;
@@ -55,10 +71,14 @@ struct api_job {
     atom stopping, added_metadata, min_parallelism, completions_follow, elastic;
     atom group, group_size, role, retriable, serving, fast_admission, template_hash, workload_uid;
 
-    atom origin, attempt; /* Of a copy on a worker. */
+    atom origin, attempt;    /* Of a copy on a worker. */
+    bool has_queue_label;    /* Even if it is empty. */
+    bool is_passed_over;     /* It makes no pods that need quota. */
+    struct job_annex *annex; /* May be NULL. See job_annex(). */
 
     /* As JSON. A pod keeps its spec only while it is gated; a StatefulSet keeps only its
-     * updateStrategy there, and a Deployment nothing. */
+     * updateStrategy there, a LeaderWorkerSet the pod sets of one group, and a Deployment
+     * nothing. */
     atom spec, status;
 
     /* Of a pod. A StatefulSet has `parent` and `revision` from its template. */
@@ -70,7 +90,7 @@ struct api_job {
     resource_vec requests; /* Amounts. */
     uint64_t placement;    /* A digest. */
 
-    int64_t replicas, first_ordinal; /* Of a StatefulSet. */
+    int64_t replicas, first_ordinal; /* Of a StatefulSet. A LeaderWorkerSet has the first. */
 };
 
 /* The start of a struct kind whose objects are decoded into an api_job. */
@@ -79,14 +99,41 @@ struct api_job {
     .role = ROLE_JOB, .namespaced = true, .size = sizeof(struct api_job), .destroy = job_destroy
 
 /* These are for decoding. */
-extern const struct field suspendable_job_fields[];
+extern const struct field suspendable_job_fields[], job_metadata_fields[];
 void job_name_workload(const struct kind *kind, struct api_job *job);
 void job_destroy(struct object *object);
+
+const struct job_annex *job_annex(const struct api_job *job) NEVER_NULL;
+struct job_annex *job_ensure_annex(struct api_job *job) NEVER_NULL;
+
+/* Takes out every label but those with these keys. */
+void job_keep_labels(struct api_job *job, const atom_vec *keys);
+
+static inline bool pod_is_of_leader_worker_set(const struct api_job *pod)
+{
+    return string_equal(pod->parent, LEADER_WORKER_PARENT);
+}
+
+/* The most groups that a LeaderWorkerSet may have. */
+#define MAX_LEADER_WORKER_GROUPS 10000
+
+/* The name of the Workload of a LeaderWorkerSet's group, as a new reference. */
+atom leader_worker_workload(const struct api_job *set, const char *index);
+
+/* An object of KIND_LEADER_WORKER_GROUP. It has the set's name and UID. */
+struct api_job *leader_worker_group(const struct api_job *set, const char *index) NEVER_NULL;
+
+/* A TrainingRuntime or a ClusterTrainingRuntime. */
+struct api_runtime {
+    struct object object;
+    atom spec; /* JSON. */
+};
 
 /* Whether it is a pod of a group that never finishes. */
 bool pod_is_serving(const struct api_job *pod);
 
-/* The controller of a pod if that is a StatefulSet; else NULL. */
+/* The controller of a pod if that is a StatefulSet, and not a part of something larger; else NULL.
+ */
 const struct owner *pod_stateful_set(const struct api_job *pod);
 
 /* The group that a StatefulSet's pods form. With no `revision` it has the name that Kueue gives. */

@@ -11,6 +11,7 @@ struct job_report {
     const struct job_record *unstarted; /* The next to start under an admission, or NULL. */
     const char *outcome;                /* "Succeeded" or "Failed", once it has ended. */
     atom priority_class;                /* The WorkloadPriorityClass that its label names. */
+    char *pods_class; /* A PriorityClass that goes before those of its templates. */
     bool is_group;
     bool halted;    /* It has been stopped, and starts no more pods. */
     bool pods_gone; /* And those that it had no longer count. */
@@ -48,7 +49,7 @@ cJSON *job_make_workload(const struct store *store, const struct job_report *rep
 cJSON *job_workload_to_create(const struct store *store, const struct job_report *report,
                               char **problem);
 
-/* Adds the priority to a Workload's spec: that of the job's label, else of `pods_class`, else of
+/* Adds the priority to a Workload's spec: that of the job's label, else of its pods, else of
  * the cluster's default class. */
 char *job_add_priority(const struct store *store, const struct job_report *report,
                        const char *pods_class, cJSON *spec) MUST_USE;

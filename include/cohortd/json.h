@@ -28,7 +28,10 @@ cJSON *json_get(const cJSON *object, const char *name);
 const char *json_get_string(const cJSON *object, const char *name);
 int64_t json_get_int(const cJSON *object, const char *name, int64_t fallback);
 
-/* Follows a dotted path, such as "spec.template". */
+/* Of a string or a number. 0 for anything that is not a quantity. */
+wide json_get_quantity(const cJSON *value);
+
+/* Follows a dotted path, such as "spec.template" or "spec.containers[0].image". */
 cJSON *json_at(const cJSON *object, const char *path);
 
 /* The item of an array whose "name" is `name`. */
@@ -45,6 +48,19 @@ cJSON *json_ensure_object(cJSON *object, const char *name);
 void json_set(cJSON *object, const char *name, cJSON *value);
 
 void json_set_at(cJSON *object, const char *path, cJSON *value);
+
+/* Makes a member of `to` a copy of that of `from`, or takes it out if `from` has none. */
+void json_copy_member(cJSON *to, const cJSON *from, const char *name);
+
+/* Copies each member of `from` into the object called `name`, which is made only if there is one.
+ */
+void json_merge_into(cJSON *parent, const char *name, const cJSON *from);
+
+/* The member called `name`, which is made an empty array if it is not an array. */
+cJSON *json_ensure_array(cJSON *object, const char *name);
+
+/* Takes out what a dotted path leads to, if anything. */
+void json_remove_at(cJSON *object, const char *path);
 
 /* Adds nothing if `text` is NULL. */
 void json_add_string(cJSON *object, const char *name, const char *text);

@@ -73,6 +73,11 @@ struct api_cluster_queue {
     atom node_fit; /* The annotation, which finish turns into policy.requires_node_fit. */
 };
 
+static inline bool queue_orders_by_usage(const struct api_cluster_queue *queue)
+{
+    return string_equal(queue->admission_mode, "UsageBasedAdmissionFairSharing");
+}
+
 /* Whether the check applies whichever of the queue's flavors a Workload gets. */
 bool check_rule_covers_all(const struct check_rule *rule, const struct api_cluster_queue *queue);
 
@@ -82,6 +87,8 @@ struct api_local_queue {
     enum stop_policy stop;
     bool has_weight;
     wide weight;
+    resource_vec consumed; /* Quantities, from the status of admission fair sharing. */
+    int64_t consumed_at;
 };
 
 struct api_flavor {

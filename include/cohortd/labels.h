@@ -33,6 +33,8 @@ enum selector_operator {
     SELECT_LT
 };
 
+const char *selector_operator_name(enum selector_operator operator);
+
 struct requirement {
     atom key;
     enum selector_operator operator;

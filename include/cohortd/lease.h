@@ -8,10 +8,14 @@
 
 #include "cohortd/client.h"
 
+/* On Kueue's Lease, it repeats the holder while that is cohortd. */
+#define HOLDER_ANNOTATION "cohortd.io/holder"
+
 struct lease_options {
     const char *namespace, *name, *identity;
     void (*changed)(void *context, bool held);
     void *context;
+    int64_t duration, renew_deadline, retry_period;
 };
 
 struct lease;

@@ -12,9 +12,12 @@
 /* Neither callback may free the manager. */
 struct manager_options {
     struct kube_connector connector; /* For MultiKueue's workers. */
-    void (*leadership_changed)(void *context);
+
+    /* It has gained or lost the lead, or leads and the default LocalQueues have changed. */
+    void (*duties_changed)(void *context);
     void (*stopped)(void *context, bool failed);
     void *context;
+    uint64_t (*nanoseconds)(void); /* Optional. A fine clock, for metrics. */
 };
 
 struct manager;
@@ -43,5 +46,8 @@ const struct workers *manager_workers(const struct manager *manager);
 
 /* NULL unless it is in enforce mode. */
 const struct unqueued *manager_unqueued(const struct manager *manager);
+
+/* How long its attempts to admit took, by enum attempt_result and with `attempt_bounds`. */
+const struct histogram *manager_attempt_seconds(const struct manager *manager);
 
 #endif

@@ -33,9 +33,10 @@ static inline bool kube_refused(const struct kube_response *response)
 }
 
 enum sync_state {
-    SYNC_PENDING, /* The kind is not followed, not served, or not up to date. */
+    SYNC_PENDING, /* The kind is not up to date. */
     SYNC_CURRENT, /* It was listed, and is being watched. */
     SYNC_BROKEN,  /* Retrying has not helped, and is unlikely to. */
+    SYNC_ABSENT,  /* It is not installed, or not queued. */
 };
 
 enum watch_event_type {

@@ -7,7 +7,7 @@
 
 struct monitor;
 
-/* `webhook` may be NULL. */
+/* `webhook` may be NULL. With no address to listen on, *monitor is left alone. */
 char *monitor_start(struct loop *loop, struct manager *manager, const struct webhook *webhook,
                     struct monitor **monitor) MUST_USE;
 void monitor_free(struct monitor *monitor);

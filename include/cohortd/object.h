@@ -60,6 +60,11 @@ enum kind_id {
     KIND_QUEUED_POD, /* A second, fuller view of the pods that wait behind our gate or once did. */
     KIND_STATEFUL_SET,
     KIND_DEPLOYMENT,
+    KIND_LEADER_WORKER_SET,
+    KIND_LEADER_WORKER_GROUP, /* One replica of a LeaderWorkerSet, which the store derives from it.
+                               */
+    KIND_TRAINING_RUNTIME,
+    KIND_CLUSTER_TRAINING_RUNTIME,
     KIND_NONE = UINT16_MAX,
 };
 
@@ -69,6 +74,8 @@ enum kind_role {
     ROLE_WORKERS,   /* Must be synced at the start, and later only for MultiKueue. */
     ROLE_JOB,       /* Watched in enforce mode. Must be synced before any write, unless optional. */
     ROLE_ON_DEMAND, /* Watched once something needs it. */
+    ROLE_RUNTIME,   /* Holds the templates of TrainJobs, and is watched if they are. */
+    ROLE_DERIVED,   /* Never watched. */
 };
 
 struct kind {
@@ -77,6 +84,7 @@ struct kind {
     enum kind_role role;
     bool namespaced;
     bool optional;                     /* Its CRD need not be installed. */
+    bool is_registered;                /* It is not built in. */
     const struct job_adapter *adapter; /* For a kind of job that can be suspended. */
     size_t size;
     const struct field *fields;
@@ -97,11 +105,23 @@ size_t kind_count(void);
 enum kind_id kind_named(const char *name);
 
 /* Adds a kind of job for the rest of the process's life. No store or informer may exist yet. */
-enum kind_id kind_register(const struct kind *kind);
+enum kind_id kind_register(struct kind *kind);
+
+/* For a kind that was registered with a guess, once discovery has told. */
+void kind_correct_plural(enum kind_id id, const char *plural);
+
+/* The kind with that apiVersion and name, or KIND_NONE. One that was registered goes first. */
+enum kind_id kind_find(const char *api_version, const char *name);
+
+/* Its API group; empty for the core group. */
+struct span kind_group(const struct kind *kind);
 
 /* These two accept KIND_NONE. */
 bool kind_is_job(enum kind_id id);
 const struct job_adapter *kind_adapter(enum kind_id id);
+
+/* Whether it is a kind of job whose Workloads another controller makes. Accepts KIND_NONE. */
+bool kind_is_external(enum kind_id id);
 
 /* A set of kinds is an array that ends with KIND_NONE. */
 #define KINDS(...) ((const enum kind_id[]){__VA_ARGS__, KIND_NONE})

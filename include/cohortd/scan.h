@@ -44,6 +44,9 @@ void scan_leave(struct scanner *scanner, const struct scanner *inner);
 /* The value of the first member called `name`; empty if there is none. */
 struct span scan_member(struct span object, const char *name);
 
+/* The same for a dotted path. */
+struct span scan_at(struct span object, const char *path);
+
 /* The text of a value or a member that is a string, still escaped; empty if it is not. */
 struct span scan_text(struct span value);
 struct span scan_string(struct span object, const char *name);

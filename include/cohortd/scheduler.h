@@ -64,11 +64,18 @@ struct holding {
     wide live, releasing; /* Of its pods. */
 };
 
+/* Those who submit to a queue that serves first whoever has used the least. */
+struct tenant {
+    double usage;
+    struct list classes;
+};
+
 struct workload {
     const struct key *key;
     const struct shape *shape;
     int64_t priority, queued_at, reserved_at;
-    struct queue *queue; /* Where it waits or holds quota, or NULL. */
+    struct tenant *tenant; /* NULL unless its queue orders by usage. */
+    struct queue *queue;   /* Where it waits or holds quota, or NULL. */
     struct list link;
 
     struct waiting_class *class; /* NULL unless it waits. */
@@ -184,6 +191,9 @@ struct scheduler_hooks {
 struct scheduler {
     struct ledger *ledger;
     bool fair_sharing;
+    enum share_strategy share_strategy;
+    enum quota_check quota_check;
+    bool awaits_pods; /* What fits gets no quota until the pods of others are ready. */
     const struct scheduler_hooks *hooks;
     void *context;
     struct map classes;
@@ -211,9 +221,14 @@ void scheduler_on_deadline(struct scheduler *scheduler, struct deadline *deadlin
 /* The `misfit` hook may now give other answers. */
 void scheduler_touch_nodes(struct scheduler *scheduler);
 
-/* Its key, shape, priority and queued_at must not change while it waits. */
+/* Its key, shape, tenant, priority and queued_at must not change while it waits. */
 void scheduler_enqueue(struct scheduler *scheduler, struct workload *workload, struct queue *queue);
 void scheduler_dequeue(struct scheduler *scheduler, struct workload *workload);
+
+void tenant_set_usage(struct tenant *tenant, double usage);
+
+/* Whether `a` has its turn first. */
+bool workload_before(const struct workload *a, const struct workload *b);
 
 /* Decides for one tree until nothing more can be done, or *budget admissions and evictions are
  * spent, or a slice of work is. Returns whether it got to the end. Another call goes on from there.

@@ -17,7 +17,8 @@ enum field_type {
     FIELD_BOOL,       /* bool */
     FIELD_INT,        /* int64_t */
     FIELD_TIME,       /* int64_t, as in clock.h */
-    FIELD_QUANTITY,   /* wide, never negative */
+    FIELD_DURATION,   /* int64_t milliseconds */
+    FIELD_QUANTITY,   /* wide, negative only if `is_signed` */
     FIELD_ENUM,       /* an enum, from `choices` */
     FIELD_ATOMS,      /* atom_vec */
     FIELD_LABELS,     /* label_vec; and any `fields`, at offsets in the same struct */
@@ -27,6 +28,7 @@ enum field_type {
     FIELD_OBJECT,     /* `fields`, at offsets that count from this field's */
     FIELD_LIST,       /* a VEC of structs of `size` bytes, each with `fields` */
     FIELD_DIGESTS,    /* digest_vec of all members; and `fields`, at offsets in the same struct */
+    FIELD_UNUSED,     /* nothing; see schema_audit() */
 };
 
 struct choice {
@@ -43,6 +45,7 @@ struct field {
     const struct field *fields;
     size_t size;
     const struct choice *choices;
+    bool is_signed;
     /* For a member that is seldom there: one more than the offset of a pointer to the struct that
      * `offset` counts from. The decoder allocates that when it is needed, and the owner frees it.
      */
@@ -80,6 +83,10 @@ typedef VEC(struct digest) digest_vec;
 /* `out` starts zeroed, or with defaults in its plain members. Free it even after an error. */
 char *schema_decode(const struct field *fields, const cJSON *json, void *out) MUST_USE;
 char *schema_decode_text(const struct field *fields, struct span json, void *out) MUST_USE;
+/* For a file in which every member must be known. Returns an error for the first that no table
+ * names, and adds the paths of those of type FIELD_UNUSED to `unused`. */
+char *schema_audit(const struct field *fields, const cJSON *json, atom_vec *unused) MUST_USE;
+
 void schema_free(const struct field *fields, void *object);
 
 const struct field *schema_find(const struct field *fields, struct span name);

@@ -86,6 +86,15 @@ struct local_queue_record {
     struct list routes, workloads;
     int64_t pending, reserving, admitted;
     VEC(struct local_usage) usages;
+
+    /* Admission fair sharing. */
+    struct tenant tenant;
+    VEC(struct consumption {
+        atom resource;
+        double units; /* Cores for cpu. */
+    }) consumed;
+    int64_t sampled_at; /* 0 until the store has a time. */
+    struct deadline sampling;
 };
 
 /* The pod sets of all Workloads in a namespace that ask for the same. */
@@ -129,6 +138,7 @@ struct workload_record {
     bool pending;       /* It is active, and holds no quota. */
     bool counted;       /* Among the pending ones of its queues. */
     bool had_job;       /* A job has named it at some time. */
+    bool awaits_pods;   /* It holds quota, and that blocks admission until its pods are ready. */
     uint32_t last_warning; /* A digest of what its job was last told about it. */
 };
 
@@ -147,6 +157,7 @@ struct job_record {
     struct workload_record *owners_workload; /* If its owner is queued, which covers it too. */
     struct job_record *parent;
     struct owner_record *owner;
+    struct record *runtime; /* The one that a TrainJob names. */
     struct list workload_link, sibling, children, owner_link;
 
     /* A write that starts it has had no clear answer, and may yet land on this version. */
@@ -171,7 +182,7 @@ struct route {
     struct member_record *member; /* NULL if the pods count only on their nodes. */
     bool through_workload;        /* Its Workload holds quota, and takes in the pods' requests. */
     struct list pods;
-    size_t live_pods;
+    size_t live_pods, pending_pods;
     struct route_link {
         struct list link;
         struct route *route;
@@ -187,6 +198,7 @@ struct pod_request {
 struct pod_requests {
     struct map_entry entry;
     uint32_t refs, count;
+    struct pod_requests *charged; /* Itself, unless the configuration changes resources. */
     struct pod_request items[];
 };
 
@@ -198,7 +210,7 @@ struct pod_record {
     struct route *route; /* NULL once the pod has finished. */
     struct list node_link, route_link;
     struct pod_requests *requests; /* NULL once it has finished. */
-    struct account **accounts;     /* By request. Each, or all, NULL where it is not charged. */
+    struct account **accounts; /* By charged request. Each, or all, NULL where it is not charged. */
     int64_t deleted;
     enum pod_state state;
     bool unmatched;
@@ -207,20 +219,27 @@ struct pod_record {
 struct store_options {
     const char *namespace_label;
     bool fair_sharing;
-    bool derives_queued_pods;   /* What is fed as KIND_POD also keeps KIND_QUEUED_POD. */
-    const char *own_namespace;  /* Jobs there, and in kube-system, are left alone. May be NULL. */
-    int64_t pods_ready_timeout; /* 0 for none. */
+    bool derives_queued_pods;  /* What is fed as KIND_POD also keeps KIND_QUEUED_POD. */
+    const char *own_namespace; /* Jobs there, and in kube-system, are left alone. May be NULL. */
+    struct pods_ready_policy pods_ready;
+    const struct configuration *configuration; /* Must outlive the store. NULL for none. */
+    bool drops_bystanders; /* Jobs that are not queued, and are no part of another, are not kept. */
     /* Optional. Told once of each object that is malformed or invalid. */
     void (*malformed)(void *context, enum kind_id kind, const struct object *object);
     /* Optional. Told of each victim that is chosen. */
     void (*preempted)(void *context, atom preempting_queue, const char *reason);
     void *context;
+
+    /* Optional. Told of each new version of a Workload that it knew. */
+    void (*workload_updated)(void *context, const struct workload_record *workload,
+                             const struct api_workload *old);
     /* Optional. Whether decisions for a tree still wait to be written. */
     bool (*is_writing)(void *context, const struct member *root);
 };
 
 struct store {
     struct store_options options;
+    const struct configuration *configuration; /* Never NULL. */
     struct record_table {
         struct map records;
         uint8_t listing; /* Counts its lists. */
@@ -240,6 +259,10 @@ struct store {
     bool nodes_changed; /* In what they have idle, since the store last settled. */
     bool deciding;      /* While so, `packing` can be kept from one Workload to the next. */
     struct packing *packing;
+    size_t unready;                  /* How many Workloads have `awaits_pods`. */
+    bool unblocked;                  /* The last of them has gone, since the store last settled. */
+    uint64_t default_queues_version; /* Moves when a LocalQueue called "default" comes or goes. */
+    uint64_t admissions;             /* How many it has decided on. */
     atom pods_resource;
     int64_t now;
 };
@@ -366,8 +389,27 @@ struct verdict store_breach(const struct member *member);
 struct local_usage local_queue_usage(const struct local_queue_record *queue,
                                      struct flavor_resource fr);
 
-/* Whether the jobs in a namespace are left alone. */
+/* Whether the jobs in a namespace are left alone: in any case, or also by the configuration. */
+bool store_reserves(const struct store *store, const char *namespace);
 bool store_exempts(const struct store *store, const char *namespace);
+
+/* Whether its controller is of a kind that is queued, here or by an external framework. */
+bool store_has_framework_owner(const struct store *store, const struct api_job *job);
+
+/* Whether a job that has no queue label waits for quota all the same. */
+bool store_claims_unlabelled(const struct store *store, const struct api_job *job);
+
+/* Whether it waits for quota, unless the Workload of an owner covers it. */
+bool store_manages(const struct store *store, enum kind_id kind, const struct api_job *job);
+
+/* Whether jobs that name no queue there get the default one. */
+bool store_has_default_queue(const struct store *store, atom namespace);
+
+/* The key of the runtime that a TrainJob names. It has no name for any other job. */
+struct key job_runtime_key(const struct api_job *job);
+
+/* Whether it names a runtime of a kind that has yet to be listed. */
+bool job_awaits_runtime(const struct store *store, const struct job_record *job);
 
 /* The Workload of an object of any kind, or NULL. That of a Job or a JobSet need not exist yet. */
 struct workload_record *store_workload_of(const struct store *store, atom namespace,
@@ -388,6 +430,9 @@ const struct job_record *workload_first_job(const struct workload_record *worklo
 
 /* Those that name the Workload and count. With a `pod_set`, those that may be in that one. */
 size_t workload_live_pods(const struct workload_record *workload, atom pod_set);
+
+/* Whether any pod that names it is live, or waits for a node. */
+bool workload_has_pods(const struct workload_record *workload);
 
 /* The AdmissionCheck of that name if it is one of MultiKueue's; else NULL. */
 const struct api_admission_check *store_multikueue_check(const struct store *store, atom name);
@@ -410,6 +455,22 @@ static inline const struct api_job *job_spec(const struct job_record *job)
     return (const struct api_job *)job->record.object;
 }
 
+/* The Workload that it is among the `jobs` of, or NULL. */
+static inline struct workload_record *job_linked_workload(const struct job_record *job)
+{
+    return job->workload ? job->workload : job->owners_workload;
+}
+
+/* The one that admitted it, else the one that its LocalQueue names; or NULL. */
+static inline atom workload_cluster_queue(const struct workload_record *workload)
+{
+    const struct local_queue_record *local = workload->local_queue;
+
+    if (workload_spec(workload)->has_admission)
+        return workload_spec(workload)->annex->admission.cluster_queue;
+    return local && local->cluster_queue ? local->cluster_queue->record.key.name : NULL;
+}
+
 /* NULL for a Workload that has finished or does not exist. */
 static inline struct shape_record *workload_shape(const struct workload_record *workload)
 {
@@ -417,11 +478,11 @@ static inline struct shape_record *workload_shape(const struct workload_record *
                                 : NULL;
 }
 
-/* Where one of its requests is charged, or NULL. */
+/* Where one of its charged requests is booked, or NULL. */
 static inline struct account *pod_account(const struct pod_record *pod,
                                           const struct pod_request *request)
 {
-    return pod->accounts ? pod->accounts[request - pod->requests->items] : NULL;
+    return pod->accounts ? pod->accounts[request - pod->requests->charged->items] : NULL;
 }
 
 static inline struct key cluster_key(atom name)

@@ -1,11 +1,12 @@
-/* Notices jobs that have the queue label, but are of a kind that Kueue queues and cohortd does not.
- * They would otherwise run outside their quota with no word to anyone.
- *
- * A kind is watched once discovery shows it. A failure here stops nothing else. */
+/* Notices jobs that have the queue label, but are of a kind that the configuration leaves out, or
+ * of a version that cohortd cannot read. They would otherwise run outside their quota with no word
+ * to anyone. A failure here stops nothing else. */
 #ifndef COHORTD_UNQUEUED_H
 #define COHORTD_UNQUEUED_H
 
 #include "cohortd/client.h"
+#include "cohortd/engine.h"
+#include "cohortd/informers.h"
 #include "cohortd/store.h"
 
 struct unqueued_options {
@@ -17,7 +18,8 @@ struct unqueued_options {
 
 struct unqueued;
 
-struct unqueued *unqueued_start(struct kube_client *client, const struct store *store,
+struct unqueued *unqueued_start(struct kube_client *client, const struct engine *engine,
+                                const struct informers *informers,
                                 const struct unqueued_options *options);
 void unqueued_free(struct unqueued *unqueued);
 

@@ -43,11 +43,15 @@ char *xvasprintf(const char *format, va_list args) PRINTF_FORMAT(1, 0) NEVER_NUL
 /* Puts context in front of an error, which it frees. NULL stays NULL. */
 char *error_wrap(char *error, const char *format, ...) PRINTF_FORMAT(2, 3) MUST_USE;
 
+/* The first that is not NULL. It frees the others. */
+char *first_error(char **errors, size_t count) MUST_USE;
+
 /* Frees *place and stores `text`, which it now owns. */
 void string_replace(char **place, char *text);
 
 /* Equality for strings that may be NULL. */
 bool string_equal(const char *a, const char *b);
+void string_lower(char *text);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 

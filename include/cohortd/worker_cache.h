@@ -11,6 +11,7 @@ struct worker_cache_options {
     bool with_capacity; /* Also follow its nodes, pods and quota, where that is permitted. */
     void (*changed)(void *context); /* Called from within the client: only take note. */
     void *context;
+    const struct configuration *configuration; /* Says which kinds of job may be sent. */
 };
 
 struct worker_cache {
@@ -22,8 +23,11 @@ struct worker_cache {
     uint64_t supply_digest;
 };
 
-/* Whether it is a kind of job with a spec.managedBy. */
+/* Whether it is a kind of job with a managedBy, or a group of a LeaderWorkerSet. */
 bool kind_can_be_dispatched(enum kind_id kind);
+
+/* The kind of the object that is created on a worker for it. */
+enum kind_id kind_on_worker(enum kind_id kind);
 
 struct worker_cache *worker_cache_create(struct kube_client *client,
                                          const struct worker_cache_options *options);

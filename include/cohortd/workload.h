@@ -2,10 +2,12 @@
 #ifndef COHORTD_WORKLOAD_H
 #define COHORTD_WORKLOAD_H
 
+#include "cohortd/configuration.h"
 #include "cohortd/core.h"
 #include "cohortd/kueue.h"
 
 #define IN_USE_FINALIZER KUEUE_NAME("resource-in-use")
+#define MAX_POD_SETS 18
 
 struct node_term {
     requirement_vec expressions, fields;
@@ -36,7 +38,8 @@ struct pod_set {
     struct placement placement;
     atom runtime_class, priority_class;
     bool wants_topology, has_claims;
-    resource_vec requests; /* Amounts for one pod, once pod_set_resolve() has run. */
+    resource_vec requests;       /* Amounts for one pod, once pod_set_resolve() has run. */
+    resource_vec *node_requests; /* What it takes of a node, if it is charged something else. */
 };
 
 typedef VEC(struct pod_set) pod_set_vec;
@@ -45,6 +48,14 @@ typedef VEC(struct pod_set) pod_set_vec;
 char *pod_sets_decode(const char *json, const char *reclaimable, pod_set_vec *pod_sets) MUST_USE;
 void pod_sets_free(pod_set_vec *pod_sets);
 const struct pod_set *pod_sets_find(const pod_set_vec *pod_sets, atom name);
+
+/* Turns resolved `requests` into what each pod is charged. */
+void pod_set_apply_rules(struct pod_set *pod_set, const struct resource_rules *rules);
+
+static inline const resource_vec *pod_set_node_requests(const struct pod_set *pod_set)
+{
+    return pod_set->node_requests ? pod_set->node_requests : &pod_set->requests;
+}
 
 /* Quantities. */
 struct limit_rule {
@@ -159,13 +170,22 @@ const struct check_state *workload_find_check(const struct api_workload *workloa
                                               enum check_status state);
 
 /* The time that gives it its place in the queue. */
-int64_t workload_queued_at(const struct api_workload *workload);
+int64_t workload_queued_at(const struct api_workload *workload,
+                           const struct pods_ready_policy *policy);
 
 /* When an admitted Workload's execution time runs out, or INT64_MAX. */
 int64_t workload_execution_deadline(const struct api_workload *workload);
 
-/* When an admitted Workload whose pods have never all been ready runs out of time, or INT64_MAX. */
-int64_t workload_start_deadline(const struct api_workload *workload, int64_t timeout);
+/* When an admitted Workload whose pods are not all ready runs out of time, or INT64_MAX. */
+int64_t workload_ready_deadline(const struct api_workload *workload,
+                                const struct pods_ready_policy *policy);
+
+/* When it is to be deleted for having finished or been deactivated by us; or INT64_MAX. */
+int64_t workload_expiry(const struct api_workload *workload,
+                        const struct configuration *configuration);
+
+/* The owner that is of that kind, or NULL. */
+const struct owner *workload_owner_of_kind(const struct api_workload *workload, enum kind_id kind);
 
 /* The name that Kueue gives to the Workload of a job. */
 char *workload_name_for(const char *api_version, const char *kind, const char *name,

@@ -40,6 +40,7 @@ struct write {
     int64_t spacing;    /* The least time since the object's last write, if this is figures. */
     VEC(char *) events; /* Events as JSON, to be posted if the write succeeds. */
     bool must_be_quick; /* It gets no more than WRITE_TIMEOUT, since it must not land late. */
+    bool is_strict;     /* The server is to refuse it if it has an unknown field. */
     int flags;          /* For the planner's own use, like `memo`. */
     uint32_t memo;
 };

@@ -225,9 +225,7 @@ static void on_work(void *exchange_)
         return;
     }
     exchange->has_work = false;
-    if (string_equal(exchange->target.plural, "jobsets"))
-        answer_with(exchange, 404, latency(world));
-    else if (strstr(exchange->path, "watch=true"))
+    if (strstr(exchange->path, "watch=true"))
         open_watch(exchange);
     else
         answer_with(exchange,

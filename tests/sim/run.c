@@ -98,7 +98,7 @@ static struct kube_client *connect_to_worker(void *process_, struct span kubecon
     return network_connect(&process->network, &process->run->clusters[is_east ? 1 : 2].server);
 }
 
-static void on_leadership_changed(void *process_)
+static void on_duties_changed(void *process_)
 {
     const struct process *process = process_;
 
@@ -120,7 +120,7 @@ static void start_process(void *process_)
     struct process *process = process_;
     struct world *world = process->run->world;
     struct manager_options options = {
-        {connect_to_worker, process}, on_leadership_changed, on_stopped, process};
+        {connect_to_worker, process}, on_duties_changed, on_stopped, .context = process};
 
     world_note(world, "%s starts", process->network.name);
     string_replace(&process->identity, xasprintf("%s-%d", process->network.name, (int)world->now));

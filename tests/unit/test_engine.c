@@ -8,20 +8,19 @@
 static struct progress kiln_progress(const struct part *part, const cJSON *status)
 {
     int64_t firing = json_get_int(status, "firing", 0);
-    return (struct progress){.active = firing, .ready = firing >= part->pods_each};
+    return (struct progress){.ready = firing >= part->pods_each};
 }
 
 static const struct job_adapter kiln_adapter = {
     .suspend = "policy.paused",
-    .template = "burner",
-    .parallelism = "burners",
-    .completions = "burners",
-    .succeeded = "Fired",
-    .failed = "Cracked",
+    .parts = PART_RULES({"main", .template = "burner", .parallelism = "burners"}),
+    .succeeded.values = STRINGS("Fired"),
+    .failed.values = STRINGS("Cracked"),
+    .active_counts = "firing",
     .progress = kiln_progress,
 };
 
-static const struct kind kiln_kind = {
+static struct kind kiln_kind = {
     SUSPENDABLE_KIND("Kiln", "kilns", "example.com/v1"),
     .optional = true,
     .adapter = &kiln_adapter,

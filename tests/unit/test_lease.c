@@ -13,7 +13,8 @@ static struct lease *stand(struct fake *fake, void *held)
 {
     fake_init(fake);
     return lease_start(&fake->client,
-                       &(struct lease_options){"ns", "lease", "us", on_changed, held});
+                       &(struct lease_options){"ns", "lease", "us", on_changed, held, 15 * SECOND,
+                                               10 * SECOND, 2 * SECOND});
 }
 
 TEST(the_lease_of_another_is_taken_once_it_has_not_changed_for_its_duration)

@@ -31,6 +31,11 @@ rules:
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
+# To tell the plugin of its settings, in kube-public.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [cohortd-settings]
+  verbs: [get, create, patch, delete]
 # To notice a running Kueue, in the namespace that --kueue-namespace names.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -49,7 +54,8 @@ rules:
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]
   verbs: [create, delete]
-{{ .Files.Get "job-rules.yaml" | trim }}
+{{- $deletes := dig "objectRetentionPolicies" "workloads" "afterDeactivatedByKueue" "" (.Values.config | default dict) }}
+{{ .Files.Get "job-rules.yaml" | trim | replace "watch, patch]" (ternary "watch, patch, delete]" "watch, patch]" (not (empty $deletes))) }}
 - apiGroups: [""]
   resources: [pods]
   verbs: [patch, delete]
@@ -59,25 +65,29 @@ rules:
 - apiGroups: [apps]
   resources: [deployments, statefulsets]
   verbs: [list, watch]
-# To warn of labelled jobs whose kind cohortd does not queue.
-- apiGroups: [kubeflow.org]
-  resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
-  verbs: [list, watch]
-- apiGroups: [leaderworkerset.x-k8s.io]
-  resources: [leaderworkersets]
-  verbs: [list, watch]
-- apiGroups: [ray.io]
-  resources: [rayclusters, rayjobs, rayservices]
-  verbs: [list, watch]
-- apiGroups: [sparkoperator.k8s.io]
-  resources: [sparkapplications]
-  verbs: [list, watch]
-- apiGroups: [trainer.kubeflow.org]
-  resources: [trainjobs]
-  verbs: [list, watch]
-- apiGroups: [workload.codeflare.dev]
-  resources: [appwrappers]
-  verbs: [list, watch]
+{{- range .Values.jobKinds }}
+{{- $plural := .plural | default (printf "%ss" (lower .kind)) }}
+- apiGroups: [{{ splitList "/" .apiVersion | first | quote }}]
+  resources: [{{ quote $plural }}]
+  verbs: [get, list, watch, patch{{ if $deletes }}, delete{{ end }}]
+- apiGroups: [{{ splitList "/" .apiVersion | first | quote }}]
+  resources: [{{ printf "%s/status" $plural | quote }}]
+  verbs: [patch]
+{{- end }}
+{{- $external := dig "integrations" "externalFrameworks" (list) (.Values.config | default dict) }}
+{{- range dig "multiKueue" "externalFrameworks" (list) (.Values.config | default dict) }}
+{{- $external = append $external .name }}
+{{- end }}
+{{- range $external }}
+{{- $parts := splitn "." 3 . }}
+{{- $plural := get ($.Values.externalFrameworkPlurals | default dict) $parts._0 | default (printf "%ss" (lower $parts._0)) }}
+- apiGroups: [{{ quote $parts._2 }}]
+  resources: [{{ quote $plural }}]
+  verbs: [get, list, watch]
+- apiGroups: [{{ quote $parts._2 }}]
+  resources: [{{ printf "%s/status" $plural | quote }}]
+  verbs: [patch]
+{{- end }}
 {{- end }}
 {{- if include "cohortd.webhook" . }}
 - apiGroups: [admissionregistration.k8s.io]
@@ -100,3 +110,35 @@ subjects:
 - kind: ServiceAccount
   name: {{ include "cohortd.name" . }}
   namespace: {{ .Release.Namespace | quote }}
+{{- if ne .Values.mode "shadow" }}
+---
+# The plugin decides by the controller's settings, whoever runs it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "cohortd.name" . }}-settings
+  namespace: kube-public
+  labels:
+    {{- include "cohortd.labels" . | nindent 4 }}
+rules:
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [cohortd-settings]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "cohortd.name" . }}-settings
+  namespace: kube-public
+  labels:
+    {{- include "cohortd.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ include "cohortd.name" . }}-settings
+subjects:
+- kind: Group
+  name: system:authenticated
+  apiGroup: rbac.authorization.k8s.io
+{{- end }}

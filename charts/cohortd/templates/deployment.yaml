@@ -1,5 +1,6 @@
 {{- $shadow := eq .Values.mode "shadow" }}
 {{- $mounted := ternary (list) .Values.workerKubeconfigSecrets $shadow }}
+{{- $hasFiles := or .Values.config .Values.jobKinds }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -17,7 +18,11 @@ spec:
     metadata:
       labels:
         {{- merge (include "cohortd.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+      {{- if $hasFiles }}
+      {{- $_ := set $annotations "cohortd.io/settings" (list .Values.config .Values.jobKinds | toJson | sha256sum) }}
+      {{- end }}
+      {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -32,6 +37,21 @@ spec:
         - --mode={{ .Values.mode }}
         {{- if not $shadow }}
         - --leader-elect
+        {{- end }}
+        {{- if .Values.config }}
+        - --config=/etc/cohortd/config.yaml
+        # These stay the chart's, so that old and new replicas share one Lease during an upgrade.
+        - --namespace={{ .Release.Namespace }}
+        - --lease=cohortd
+        {{- if $shadow }}
+        - --leader-elect=false
+        {{- end }}
+        {{- if not (include "cohortd.webhook" .) }}
+        - --webhook=0
+        {{- end }}
+        {{- end }}
+        {{- if .Values.jobKinds }}
+        - --job-kinds=/etc/cohortd/job-kinds.yaml
         {{- end }}
         {{- if .Values.fairSharing }}
         - --fair-sharing
@@ -48,9 +68,16 @@ spec:
         - --pods-ready-retries={{ .retries }}
         {{- end }}
         {{- end }}
+        {{- $dispatching := dig "multiKueue" (dict) (.Values.config | default dict) }}
+        {{- if not (hasKey $dispatching "dispatcherName") }}
         - --dispatch={{ .Values.multikueue.dispatch }}
+        {{- end }}
+        {{- if not (hasKey $dispatching "workerLostTimeout") }}
         - --worker-lost-timeout={{ .Values.multikueue.workerLostTimeout }}
+        {{- end }}
+        {{- if not (hasKey $dispatching "origin") }}
         - --multikueue-origin={{ .Values.multikueue.origin }}
+        {{- end }}
         - --namespace-label={{ .Values.namespaceLabel }}
         - --log-level={{ .Values.logging.level }}
         - --log-format={{ .Values.logging.format }}
@@ -87,15 +114,25 @@ spec:
         securityContext:
           {{- toYaml . | nindent 10 }}
         {{- end }}
-      {{- with $mounted }}
+      {{- if or $mounted $hasFiles }}
         volumeMounts:
-        {{- range $index, $secret := . }}
+        {{- if $hasFiles }}
+        - name: settings
+          mountPath: /etc/cohortd
+          readOnly: true
+        {{- end }}
+        {{- range $index, $secret := $mounted }}
         - name: worker-{{ $index }}
           mountPath: /etc/multikueue/kubeconfigs/{{ $secret }}
           readOnly: true
         {{- end }}
       volumes:
-      {{- range $index, $secret := . }}
+      {{- if $hasFiles }}
+      - name: settings
+        configMap:
+          name: {{ include "cohortd.name" . }}
+      {{- end }}
+      {{- range $index, $secret := $mounted }}
       - name: worker-{{ $index }}
         secret:
           secretName: {{ quote $secret }}
