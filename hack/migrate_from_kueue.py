@@ -6,7 +6,9 @@ deletes its webhook configurations and APIServices, and replaces its CRDs in pla
 """
 
 import argparse
+import json
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -51,6 +53,17 @@ def require_kueue_in(namespace: str, crd: Object) -> None:
         raise MigrationError(f"Kueue's webhooks are served from {actual}: pass --namespace {actual}")
 
 
+def save_values(folder: Path, configuration: Object) -> Path:
+    """The chart's values that give cohortd this Configuration."""
+    path = folder / "cohortd-values.yaml"
+    try:
+        path.touch(mode=0o600)
+        path.write_text(json.dumps({"config": configuration}, indent=2) + "\n")
+    except OSError as error:
+        raise MigrationError(f"cannot write {path}: {error.strerror}") from None
+    return path
+
+
 def move(cluster: Cluster, args: argparse.Namespace) -> None:
     kueue = Controller(cluster, args.namespace, args.deployment, KUEUE_LEASE)
     kueue.require_stoppable()
@@ -67,11 +80,11 @@ def move(cluster: Cluster, args: argparse.Namespace) -> None:
             found = objects[crds.kind_of(live)] = crds.objects_of(cluster, live)
             losses += crds.find_losses(wanted, found)
             saved += [live, *found]
-    flags = []
+    flags, configuration = [], None
     if swaps:
         report = leaving_kueue.preflight(cluster, kueue, objects, list(hooks.values()), args)
         command.conclude(report, losses, args)
-        flags = report.flags
+        flags, configuration = report.flags, report.configuration
     else:
         print("The CRDs are cohortd's already.")
     if args.dry_run:
@@ -81,6 +94,7 @@ def move(cluster: Cluster, args: argparse.Namespace) -> None:
 
     if saved:
         command.back_up(args.backup_dir, "kueue", saved)
+    values = save_values(args.backup_dir, configuration) if configuration else None
     kueue.scale_down()
     for path, hook in hooks.items():
         print(f"Deleting {crds.describe(hook)}")
@@ -90,8 +104,10 @@ def move(cluster: Cluster, args: argparse.Namespace) -> None:
         print(f"Writing the CRD {wanted['metadata']['name']}")
         crds.put(cluster, wanted)
     print(NEXT_STEPS)
+    if values:
+        print(f"To keep all of Kueue's settings, add --values {shlex.quote(str(values))} to the helm command.")
     if flags:
-        print(f"To keep Kueue's settings, add --set 'extraArgs={{{','.join(flags)}}}' to the helm command.")
+        print(f"To keep only those that have flags, add --set 'extraArgs={{{','.join(flags)}}}' instead.")
 
 
 def main() -> int:

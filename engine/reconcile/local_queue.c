@@ -58,7 +58,7 @@ static void add_fair_sharing(cJSON *fields, const struct local_queue_record *que
         cJSON_DeleteItemFromObjectCaseSensitive(resources, consumption->resource);
         add_consumption(resources, consumption);
     }
-    json_add_time(state, "lastUpdate", queue->sampled_at);
+    json_add_time(state, "lastUpdate", queue->updated_at);
     json_add_int(fair_sharing, "weightedShare", 0);
 }
 

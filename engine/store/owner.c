@@ -137,7 +137,10 @@ static void relink_children(struct store *store, const struct owner_record *owne
 static struct owner_record *lister_of(struct store *store, const struct api_workload *workload)
 {
     const struct owner *controller = workload ? owners_controller(&workload->owners) : NULL;
-    if (!controller || configuration_queues(store->configuration, owner_kind(controller)))
+    enum kind_id kind = controller ? owner_kind(controller) : KIND_NONE;
+
+    if (!controller ||
+        (configuration_queues(store->configuration, kind) && !kind_of(kind)->optional))
         return NULL;
 
     struct key key = key_for(workload->object.key.namespace, controller);

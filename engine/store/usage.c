@@ -92,6 +92,8 @@ static void fade(const struct store *store, struct local_queue_record *queue)
 
 void usage_sample(struct store *store, struct local_queue_record *queue)
 {
+    if (queue->sampled_at || !queue->updated_at)
+        queue->updated_at = store->now;
     fade(store, queue);
     note_sample(store, queue);
 }
@@ -109,6 +111,7 @@ void usage_enter(struct store *store, const struct workload_record *admitted)
 
         consume(queue, resource, entry * in_units(resource, holding->reserved));
     }
+    queue->updated_at = store->now;
     note_sample(store, queue);
 }
 
@@ -131,6 +134,7 @@ void usage_follow_status(struct store *store, struct local_queue_record *queue,
         if (policy_of(store)->half_life)
             VEC_FOR_EACH (resource, &spec->consumed)
                 consume(queue, resource->name, (double)resource->value / QUANTITY_ONE);
+        queue->updated_at = spec->consumed_at ? spec->consumed_at : store->now;
         note_sample(store, queue);
     }
     usage_rate(store, queue);

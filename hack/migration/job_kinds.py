@@ -9,15 +9,21 @@ from migration.kueue_settings import Settings
 from migration.report import Report
 
 QUEUE_LABEL = f"{GROUP}/queue-name"
-JOB_SETS = "jobset.x-k8s.io"
+
 # By their names in Kueue's Configuration: the API group and the kind.
-OURS = {"batch/job": ("batch", "Job"), f"{JOB_SETS}/jobset": (JOB_SETS, "JobSet"), "pod": ("", "Pod"),
-        "deployment": ("apps", "Deployment"), "statefulset": ("apps", "StatefulSet")}
-KUEUES_ALONE = [
-    "kubeflow.org/jaxjob", "kubeflow.org/mpijob", "kubeflow.org/mxjob", "kubeflow.org/paddlejob",
-    "kubeflow.org/pytorchjob", "kubeflow.org/tfjob", "kubeflow.org/xgboostjob",
-    "leaderworkerset.x-k8s.io/leaderworkerset", "ray.io/raycluster", "ray.io/rayjob", "ray.io/rayservice",
-    "sparkoperator.k8s.io/sparkapplication", "trainer.kubeflow.org/trainjob", "workload.codeflare.dev/appwrapper"]
+BUILT_IN = {"batch/job": ("batch", "Job"), "pod": ("", "Pod"), "deployment": ("apps", "Deployment"),
+            "statefulset": ("apps", "StatefulSet")}
+OURS = {**BUILT_IN, **{f"{group}/{kind.lower()}": (group, kind) for group, names in {
+    "jobset.x-k8s.io": ["JobSet"],
+    "kubeflow.org": ["JAXJob", "MPIJob", "PaddleJob", "PyTorchJob", "TFJob", "XGBoostJob"],
+    "leaderworkerset.x-k8s.io": ["LeaderWorkerSet"],
+    "ray.io": ["RayCluster", "RayJob", "RayService"],
+    "sparkoperator.k8s.io": ["SparkApplication"],
+    "trainer.kubeflow.org": ["TrainJob"],
+    "workload.codeflare.dev": ["AppWrapper"],
+}.items() for kind in names}}
+NEVER_SENT = {"pod", "deployment", "statefulset", "sparkoperator.k8s.io/sparkapplication"}
+KUEUES_ALONE = ["kubeflow.org/mxjob"]
 
 
 def owner_kinds(workload: Object) -> set[tuple[str, str]]:
@@ -47,15 +53,14 @@ def check_frameworks(cluster: Cluster, settings: Optional[Settings], report: Rep
                            f"run with no regard to quota. {len(jobs)} have the queue label now.", jobs)
     if not settings:
         return
-    report.add_if_any("kinds", "integrations.externalFrameworks: cohortd admits the Workloads of these kinds, and "
-                      "leaves their jobs' children alone only if a Workload has the name that Kueue would give it:",
-                      settings.external_frameworks)
+    report.add_if_any("kinds", "integrations.externalFrameworks: without --config, cohortd leaves the children of these "
+                      "kinds alone only once their job has a Workload:", settings.external_frameworks)
     # Kueue turns "pod" on by itself for the kinds that are made of pods.
-    implied = ["pod"] if {"deployment", "statefulset"} & set(enabled) else []
+    implied = ["pod"] if {"deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset"} & set(enabled) else []
     with report.checking("which kinds cohortd would manage"):
-        report.add_if_any("kinds", "Kueue leaves these kinds alone, and cohortd queues them if they have the label:",
-                          (name for name in OURS.keys() - {*enabled, *implied}
-                           if not name.startswith(JOB_SETS) or _collection(cluster, name)))
+        report.add_if_any("kinds", "Kueue leaves these kinds alone. Without --config, cohortd queues them if they have "
+                          "the label:", (name for name in OURS.keys() - {*enabled, *implied}
+                                         if name in BUILT_IN or _collection(cluster, name)))
 
 
 def _collection(cluster: Cluster, framework: str) -> Optional[str]:

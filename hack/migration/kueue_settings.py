@@ -1,5 +1,6 @@
 """Finds Kueue's Configuration and feature gates, and says what becomes of each setting under cohortd."""
 
+import copy
 import json
 import posixpath
 import re
@@ -19,18 +20,21 @@ ALL_AT_ONCE = f"{GROUP}/multikueue-dispatcher-all-at-once"
 # These have no bearing on what happens to work.
 OF_THE_PROCESS = ("clientConnection", "controller", "health", "internalCertManagement", "leaderElection", "metrics",
                   "multiKueue.gcInterval", "namespace", "pprofBindAddress", "tls", "visibilityServer", "webhook")
-WITHOUT_COUNTERPART = {
-    "admissionFairSharing": "LocalQueues are not ordered by their past usage",
-    "integrations.labelKeysToCopy": "no labels are copied from a job to its Workload",
+NOT_SUPPORTED = {
     "integrations.podOptions": "every pod with the queue label is queued",
-    "manageJobsWithoutQueueName": "jobs with no queue label run at once, and those that Kueue suspended stay so",
-    "managedJobsNamespaceSelector": "labelled jobs are queued in every namespace but kube-system and cohortd's own",
     "multiKueue.clusterProfile": "workers are reached only through a kubeconfig",
-    "multiKueue.externalFrameworks": "only Jobs and JobSets are sent to workers",
-    "multiKueue.incrementalDispatcherConfig": "there is no incremental dispatcher",
-    "objectRetentionPolicies": "a finished or deactivated Workload is kept as long as its job",
     "queueVisibility": "the status of a ClusterQueue does not list its pending Workloads",
     "resources.deviceClassMappings": "devices that pods claim through DRA are not charged",
+}
+# What happens unless cohortd is given the file.
+ONLY_WITH_THE_FILE = {
+    "admissionFairSharing": "LocalQueues are not ordered by their past usage",
+    "integrations.labelKeysToCopy": "no labels are copied from a job to its Workload",
+    "manageJobsWithoutQueueName": "jobs with no queue label run at once, and those that Kueue suspended stay so",
+    "managedJobsNamespaceSelector": "labelled jobs are queued in every namespace but kube-system and cohortd's own",
+    "multiKueue.externalFrameworks": "jobs of these kinds are not sent to workers",
+    "multiKueue.incrementalDispatcherConfig": "the incremental dispatcher takes three workers at a time",
+    "objectRetentionPolicies": "a finished or deactivated Workload is kept as long as its job",
     "resources.excludeResourcePrefixes": "a job that requests such a resource waits until its queue covers it",
     "resources.quotaCheckStrategy": "a job waits until its queue covers every resource that it requests",
     "resources.transformations": "quota is charged for what pods request, as they request it",
@@ -62,12 +66,16 @@ class Settings:
 
     def __init__(self, configuration: Object, gate_flag: str) -> None:
         self._left = configuration
+        self.document = copy.deepcopy(configuration)
         self.is_v1beta1 = str(self.take("apiVersion", "")).endswith("/v1beta1")
         self.take("kind")
         self.gates: dict[str, bool] = self.take("featureGates", {})
         for pair in filter(None, gate_flag.split(",")):
             name, _, value = pair.partition("=")
             self.gates[name.strip()] = value.strip().lower() in ("1", "t", "true")
+        self.document.setdefault("apiVersion", f"config.{GROUP}/v1beta2")
+        if self.gates:
+            self.document["featureGates"] = self.gates
         self.frameworks: list[str] = self.take("integrations.frameworks", []) or ["batch/job"]
         self.external_frameworks: list[str] = self.take("integrations.externalFrameworks", [])
 
@@ -105,6 +113,7 @@ def read(cluster: Cluster, kueue: Controller, file: Optional[Path]) -> Settings:
 
 
 def judge(settings: Settings, report: Report, *, dispatches: bool) -> None:
+    report.configuration = settings.document
     _judge_pods_ready(settings, report)
     _judge_fair_sharing(settings, report)
     _judge_multikueue(settings, report, dispatches)
@@ -112,15 +121,17 @@ def judge(settings: Settings, report: Report, *, dispatches: bool) -> None:
     own_namespace = settings.take("namespace", "kueue-system")
     same: Object = {**AS_IN_COHORTD, "managedJobsNamespaceSelector": {
         "matchExpressions": [{**exempt, "values": ["kube-system", own_namespace]}]}}
-    for path, consequence in WITHOUT_COUNTERPART.items():
+    for path, consequence in {**NOT_SUPPORTED, **ONLY_WITH_THE_FILE}.items():
         value = settings.take(path)
         if value not in (None, [], same.get(path)):
             topic = "pods-ready" if path.startswith("waitForPodsReady") else "settings"
-            report.add(topic, f"{path} is {json.dumps(value)}. cohortd has no such setting: {consequence}.")
-    report.add_if_any("gates", "cohortd has no feature gates. It follows Kueue's defaults, for the features it has:",
+            verdict = "cohortd has no such setting:" if path in NOT_SUPPORTED else "Without --config,"
+            report.add(topic, f"{path} is {json.dumps(value)}. {verdict} {consequence}.")
+    report.add_if_any("gates", "cohortd follows Kueue's default gates, for the features it has. With --config it follows "
+                      "a few more, and refuses to start with one that it cannot:",
                       (f"{name}={json.dumps(on)}" for name, on in settings.gates.items()
                        if GATES_AS_IN_COHORTD.get(name) != on))
-    if unused := [path for path in OF_THE_PROCESS if settings.take(path) is not None]:
+if unused := [path for path in OF_THE_PROCESS if settings.take(path) is not None]:
         report.note(f"These settings concern only Kueue's own process: {', '.join(unused)}.")
     report.add_if_any("settings", "cohortd has no counterpart to these settings, which this script does not know:",
                       settings.left())
@@ -142,15 +153,16 @@ def _judge_pods_ready(settings: Settings, report: Report) -> None:
              f"--pods-ready-retries={max(retries, 1)}"]
     report.flags += flags
     report.add("pods-ready", f"waitForPodsReady is {'set' if is_set else 'on by default since Kueue v0.19'}: a job "
-               f"whose pods are not ready in time is evicted. cohortd does that only with {' '.join(flags)}.")
+               f"whose pods are not ready in time is evicted. cohortd does that with --config, or with "
+               f"{' '.join(flags)}.")
     if not retries:
-        report.add("pods-ready", "waitForPodsReady.requeuingStrategy.backoffLimitCount is 0. cohortd requeues a job "
-                   "at least once.")
+        report.add("pods-ready", "waitForPodsReady.requeuingStrategy.backoffLimitCount is 0. Without --config, a job is "
+                   "requeued at least once.")
     if has_old_defaults and settings.take("waitForPodsReady.blockAdmission", True):
-        report.add("pods-ready", "waitForPodsReady.blockAdmission is true, which is v1beta1's default. cohortd has no "
-                   f"such setting: {WITHOUT_COUNTERPART['waitForPodsReady.blockAdmission']}.")
+        report.add("pods-ready", "waitForPodsReady.blockAdmission is true, which is v1beta1's default. Without "
+                   f"--config, {ONLY_WITH_THE_FILE['waitForPodsReady.blockAdmission']}.")
     if recovery := _seconds(settings.take("waitForPodsReady.recoveryTimeout", f"{timeout}s")):
-        report.add("pods-ready", f"waitForPodsReady.recoveryTimeout is {recovery}s. cohortd has no such setting: a job "
+        report.add("pods-ready", f"waitForPodsReady.recoveryTimeout is {recovery}s. Without --config, a job "
                    "that was ready once is not timed again.")
 
 
@@ -160,10 +172,10 @@ def _judge_fair_sharing(settings: Settings, report: Report) -> None:
     if not is_on:
         return
     report.flags.append("--fair-sharing")
-    report.add("settings", "fairSharing is on. cohortd shares by weight only with --fair-sharing.")
+    report.add("settings", "fairSharing is on. cohortd shares by weight only with --config or --fair-sharing.")
     if strategies != FAIR_STRATEGIES:
-        report.add("settings", f"fairSharing.preemptionStrategies is {json.dumps(strategies)}. cohortd always uses "
-                   f"{' and then '.join(FAIR_STRATEGIES)}.")
+        report.add("settings", f"fairSharing.preemptionStrategies is {json.dumps(strategies)}. Without --config, "
+                   f"cohortd uses {' and then '.join(FAIR_STRATEGIES)}.")
 
 
 def _judge_multikueue(settings: Settings, report: Report, dispatches: bool) -> None:
@@ -172,14 +184,14 @@ def _judge_multikueue(settings: Settings, report: Report, dispatches: bool) -> N
     dispatcher = settings.take("multiKueue.dispatcherName", ALL_AT_ONCE)
     if origin != "multikueue":
         report.flags.append(f"--multikueue-origin={origin}")
-        report.add("multikueue", f"multiKueue.origin is {origin}. Without {report.flags[-1]}, cohortd would start "
-                   "every dispatched job again, and delete the jobs of a manager that has the default origin.")
+        report.add("multikueue", f"multiKueue.origin is {origin}. Without --config or {report.flags[-1]}, cohortd "
+                   "would start every dispatched job again, and delete the jobs of a manager with the default origin.")
     if lost != 900:
         report.flags.append(f"--worker-lost-timeout={max(lost, 1)}s")
         report.add("multikueue", f"multiKueue.workerLostTimeout is {lost}s. cohortd needs {report.flags[-1]}.")
     if dispatcher != ALL_AT_ONCE:
-        report.add("multikueue", f"multiKueue.dispatcherName is {dispatcher}. cohortd chooses the workers itself, as "
-                   "--dispatch says: stop any external dispatcher.")
+        report.add("multikueue", f"multiKueue.dispatcherName is {dispatcher}. Without --config, cohortd chooses the "
+                   "workers itself, as --dispatch says.")
     elif dispatches:
         report.flags.append("--dispatch=all-at-once")
         report.add("multikueue", "Kueue offers a job to all workers at once. cohortd first tries one that has room, "

@@ -36,6 +36,10 @@ def preflight(cluster: Cluster, cohortd: Controller, objects: Objects, args: arg
 
 
 def _check_flags(flags: list[str], report: Report) -> None:
+    if flag_value(flags, "config"):
+        report.note("Give Kueue the Configuration that cohortd has.")
+    if flag_value(flags, "job-kinds"):
+        report.add("kinds", "cohortd has --job-kinds. Kueue neither starts nor stops jobs of those kinds.")
     if "--fair-sharing" in flags:
         report.add("settings", "cohortd has --fair-sharing. Kueue needs fairSharing in its Configuration.")
     for topic, name, default, setting in COUNTERPARTS:

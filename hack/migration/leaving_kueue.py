@@ -31,8 +31,8 @@ def preflight(cluster: Cluster, kueue: Controller, objects: Objects, hooks: list
     if not kueue.deployment:
         report.add("unchecked", f"There is no Deployment {kueue.name}, so Kueue's --feature-gates are not known, and "
                    "this script cannot stop Kueue.")
-    report.add("metrics", "cohortd serves metrics over plain HTTP from its own Service, and has only some of Kueue's, "
-               "with no custom labels. Hold your dashboards and alerts against docs/metrics.md.")
+    report.add("metrics", "cohortd serves metrics over plain HTTP from its own Service, with no custom labels. Point "
+               "Prometheus at it, and see docs/metrics.md for the few that it lacks.")
 
     job_kinds.check_frameworks(cluster, settings, report)
     job_kinds.check_workloads(objects.get("Workload", []), report)
@@ -75,10 +75,11 @@ def _check_hooks(hooks: list[Object], namespace: str, report: Report) -> None:
 
 
 def _check_dispatched(workloads: list[Object], dispatching: set[str], report: Report) -> None:
-    sendable = {job_kinds.OURS["batch/job"], job_kinds.OURS[f"{job_kinds.JOB_SETS}/jobset"]}
+    sendable = {kind for name, kind in job_kinds.OURS.items() if name not in job_kinds.NEVER_SENT}
     report.add_if_any(
-        "multikueue", "cohortd sends only Jobs and JobSets to workers. It would deactivate these, running or not:",
-        (describe(workload) for workload in filter(is_unfinished, workloads)
+        "multikueue", "cohortd sends no pods, Deployments or StatefulSets to workers, and other controllers' kinds only "
+        "with --config. It would deactivate these, running or not:",
+(describe(workload) for workload in filter(is_unfinished, workloads)
          if dispatching & {check["name"] for check in at(workload, "status", "admissionChecks") or []}
          and not job_kinds.owner_kinds(workload) & sendable))
 

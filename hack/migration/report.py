@@ -3,9 +3,9 @@
 import contextlib
 import sys
 import textwrap
-from typing import Iterable, Iterator, NamedTuple, Sequence
+from typing import Iterable, Iterator, NamedTuple, Optional, Sequence
 
-from migration.cluster import MigrationError
+from migration.cluster import MigrationError, Object
 
 SHOWN = 10
 UNCHECKED = "unchecked"
@@ -22,6 +22,7 @@ class Difference(NamedTuple):
 class Report:
     def __init__(self) -> None:
         self.flags: list[str] = []  # for cohortd, to match the settings of Kueue
+        self.configuration: Optional[Object] = None  # Kueue's, with the gates of its command line
         self._differences: list[Difference] = []
         self._notes: list[str] = []
 

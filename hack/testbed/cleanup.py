@@ -16,6 +16,7 @@ def reset(client: Client) -> None:
     """Removes all objects of EMPTIED_KINDS, added namespaces, and labels on the kept ones."""
     for kind in EMPTIED_KINDS:
         _delete_every(client, kind)
+    client.delete_all("ConfigMap", "kube-public")  # where cohortd publishes its settings
     for namespace in client.list("Namespace"):
         name = namespace["metadata"]["name"]
         if name not in KEPT_NAMESPACES:

@@ -13,11 +13,13 @@ ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 def crd(kind: str, schema: Object = ANYTHING, version: Optional[str] = None) -> Object:
     known = kinds.KINDS[kind]
     group, own_version = known.api_version.split("/")
-    return objects.manifest("CustomResourceDefinition", f"{known.plural}.{group}", spec={
+    definition = objects.manifest("CustomResourceDefinition", f"{known.plural}.{group}", spec={
         "group": group, "scope": "Namespaced" if known.namespaced else "Cluster",
         "names": {"kind": kind, "plural": known.plural},
         "versions": [{"name": version or own_version, "served": True, "storage": True, "subresources": {"status": {}},
                       "schema": {"openAPIV3Schema": schema}}]})
+    definition["metadata"]["annotations"] = {"api-approved.kubernetes.io": "unapproved, a stand-in"}  # for *.k8s.io
+    return definition
 
 
 def install(api: Client, *names: str, schema: Object = ANYTHING) -> None:

@@ -13,7 +13,7 @@ from typing import NamedTuple, Optional
 
 import yaml
 
-from testbed import job_objects, kinds, objects
+from testbed import custom_jobs, job_objects, kinds, objects
 from testbed.client import ApiError, Object
 from testbed.control_plane import ControlPlane, free_port
 from testbed.kueue_like import NAMESPACE, installation
@@ -23,15 +23,17 @@ from testbed.waiting import eventually
 
 START_TIMEOUT = 180
 CERTIFICATE_SECRET = "kueue-webhook-server-cert"
-FRAMEWORKS = ["batch/job", "jobset.x-k8s.io/jobset", "pod", "deployment", "statefulset"]
+CUSTOM_KINDS = [*(kind for kind in custom_jobs.SAMPLES if kind != "RenderJob"), "JobSet", "LeaderWorkerSet"]
+FRAMEWORKS = ["batch/job", "pod", "deployment", "statefulset",
+              *(f"{kinds.KINDS[kind].api_version.partition('/')[0]}/{kind.lower()}" for kind in CUSTOM_KINDS)]
 CONVERTED = {"ClusterQueue", "Cohort", "LocalQueue", "MultiKueueCluster", "Workload"}
 
 CREATE, WRITE = ["CREATE"], ["CREATE", "UPDATE"]
 HOOKS = {
-    "mutate": {"ClusterQueue": CREATE, "ResourceFlavor": CREATE, "Workload": CREATE, "Job": CREATE, "JobSet": CREATE,
-               "Pod": CREATE, "Deployment": WRITE, "StatefulSet": WRITE},
-    "validate": dict.fromkeys(["ClusterQueue", "Cohort", "ResourceFlavor", "Workload", "Job", "JobSet", "Pod",
-                               "Deployment", "StatefulSet"], WRITE),
+    "mutate": {**dict.fromkeys(["ClusterQueue", "ResourceFlavor", "Workload", "Job", "Pod", *CUSTOM_KINDS], CREATE),
+               "Deployment": WRITE, "StatefulSet": WRITE, "LeaderWorkerSet": WRITE},
+    "validate": dict.fromkeys(["ClusterQueue", "Cohort", "ResourceFlavor", "Workload", "Job", "Pod", "Deployment",
+                               "StatefulSet", *CUSTOM_KINDS], WRITE),
 }
 
 
@@ -76,7 +78,8 @@ class Peer:
         self._plane.kubectl("apply", "--server-side", "--force-conflicts", "-f", str(self.manifests))
         self._plane.kubectl("wait", "--for=condition=Established", "--all", "customresourcedefinitions")
         # The visibility server keeps its certificate in a fixed folder, which only root could make.
-        argv = [*self._release.command, f"--config={self._configuration}", "--feature-gates=VisibilityOnDemand=false"]
+        gates = "VisibilityOnDemand=false,SparkApplicationIntegration=true"
+        argv = [*self._release.command, f"--config={self._configuration}", f"--feature-gates={gates}"]
         kubeconfig = self._plane.user_kubeconfig("peer", ["system:masters"])
         self._process = Process(argv, self._log_path, {"KUBECONFIG": str(kubeconfig)})
         self._mount_certificate()

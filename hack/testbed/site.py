@@ -5,7 +5,7 @@ import json
 import subprocess
 import time
 from pathlib import Path
-from typing import Optional, Union
+from typing import Callable, Optional, Union
 
 from testbed import identity, job_objects, kueue_like, objects, paths, scripts, webhook
 from testbed.client import Client
@@ -27,8 +27,11 @@ class Site:
     api: Client
     kubelet: Kubelet
 
-    def __init__(self, release: Release, runs: str, logs: Path, *cohortd_flags: str) -> None:
+    def __init__(self, release: Release, runs: str, logs: Path, *cohortd_flags: str,
+                 prepare: Callable[[ControlPlane], None] = lambda plane: None) -> None:
+        """`prepare` is called before either controller starts, to install CRDs."""
         self.runs = runs
+        self._prepare = prepare
         self.plane = ControlPlane(crds=False, controller_manager=True, scheduler=True)
         self._release = release
         self._logs = logs
@@ -39,6 +42,7 @@ class Site:
         with contextlib.ExitStack() as stack:
             self.api = stack.enter_context(self.plane).client
             self.kubelet = stack.enter_context(Kubelet(self.api))
+            self._prepare(self.plane)
             self._peer = Peer(self._release, self.plane, self._logs / "kueue.log")
             stack.callback(self._stop)
             if self.runs == COHORTD:

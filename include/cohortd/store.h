@@ -94,6 +94,7 @@ struct local_queue_record {
         double units; /* Cores for cpu. */
     }) consumed;
     int64_t sampled_at; /* 0 until the store has a time. */
+    int64_t updated_at; /* As its status has it. After a restart that is before `sampled_at`. */
     struct deadline sampling;
 };
 

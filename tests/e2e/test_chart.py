@@ -100,7 +100,7 @@ def test_shadow_may_only_read_and_does_not_double_kueues_series():
 def test_audit_may_write_status_but_not_admit():
     patched = {resource for verb, resource in grants("audit") if verb == "patch"}
     assert "cohorts/status" in patched and "workloads/status" not in patched
-    assert all(resource.endswith("/status") for resource in patched)
+    assert all(resource.endswith("/status") for resource in patched - {"configmaps"})  # that of its settings
 
 
 def test_secrets_and_leases_are_out_of_reach_elsewhere(plane, controller_kubeconfig):
@@ -156,3 +156,9 @@ def test_install_upgrade_and_uninstall(private_plane, start_controller):
     assert api.list("ClusterRole", labelSelector="app.kubernetes.io/name=cohortd") == []
     assert len(api.list("CustomResourceDefinition")) == len(kinds.KUEUE_KINDS)
     assert figures(api, "team", "nominal") == ("4",)
+
+
+def test_the_chart_has_a_link_to_every_crd():
+    """To each file, since kubectl does not follow a link to a folder."""
+    assert {path.resolve() for path in (paths.ROOT / "charts/cohortd/crds").iterdir()} == set(
+        (paths.ROOT / "crds").resolve().iterdir())

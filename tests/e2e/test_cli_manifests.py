@@ -40,7 +40,7 @@ ACCEPTED = [
 ]
 # Each with the line of its first error.
 REFUSED = [
-    (CONFIGURATION, 2), (f"{HEAD}metadata: &m {{name: a}}\n---\n{HEAD}metadata: *m\n", 7),
+    (f"{HEAD}metadata: &m {{name: a}}\n---\n{HEAD}metadata: *m\n", 7),
     (f"{ONE}--- !!map\n{TWO}", 5), (f"--- {json.dumps(cohort('a'))}\n", 1), (f"%YAML 1.1\n---\n{ONE}", 1),
     (f"{ONE}---\n...\n", 6), (f"{ONE}--- x\n".encode("utf-16"), 5),
     (noted("a: .inf"), 6), (noted("~: a"), 6), (noted("a: !!int x"), 6), (noted("a: !!binary '*'"), 6),
@@ -109,10 +109,10 @@ def test_check_says_what_it_did_not_check():
     document = json.loads(Plugin().text("check", "-f", "-", "-o", "json", stdin=f"{ONE}---\n{yaml.safe_dump(job())}"))
     assert document["unchecked"] == [{"name": "j", "kind": "Job", "file": "<stdin>", "line": 6}]
 
-    for content, severity in [(CONFIGURATION, "error"),
-                              (manifest("ConfigMap", "kueue", data={"config.yaml": CONFIGURATION}), "warning")]:
-        problem, = problems(content)
-        assert problem["severity"] == severity and "does not read Kueue's Configuration" in problem["message"]
+    problem, = problems(CONFIGURATION)
+    assert (problem["severity"], problem["field"], problem["line"]) == ("error", "fairSharing.preemptionStrategies", 3)
+    error, advice = problems(manifest("ConfigMap", "kueue", data={"config.yaml": CONFIGURATION}))
+    assert "config.yaml: fairSharing.preemptionStrategies" in error["message"] and "--config" in advice["message"]
 
 
 def test_check_refuses_a_job_that_the_webhook_would():
@@ -124,13 +124,13 @@ def test_check_refuses_a_job_that_the_webhook_would():
 def test_a_queue_label_on_a_kind_that_is_not_managed_is_a_warning(plane, api):
     queues.create_queue(api)
     plugin = Plugin(plane.admin_kubeconfig)
-    for obj in [foreign("PyTorchJob", "kubeflow.org/v1"), foreign("RayJob", "ray.io/v1"),
+    for obj in [foreign("MXJob", "kubeflow.org/v1"), foreign("RayJob", "ray.io/v1alpha1"),
                 foreign("Job", "batch.volcano.sh/v1alpha1"), foreign("DaemonSet", "apps/v1")]:
         problem, = problems(obj)
         assert (problem["severity"], problem["field"]) == ("warning", f"metadata.labels.{QUEUE_LABEL}")
         assert "runs without waiting for quota" in problem["message"]
         assert [(item["change"], item["detail"]) for item in plugin.plan(obj)] == [("skip", problem["message"])]
-    assert "cohortd does not manage this kind" in plugin.run("why", "pytorchjob/train").err
+    assert "cohortd does not manage this kind" in plugin.run("why", "mxjob/train").err
 
     problem, = problems(foreign("CronJob", "batch/v1", jobTemplate={"metadata": {"labels": QUEUED}}))
     assert "from a template in it are queued" in problem["message"]

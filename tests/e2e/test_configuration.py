@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from testbed import chart, configuration, custom_jobs, eventually, identity, webhook
-from testbed.loopback import free_port
+from testbed.control_plane import free_port
 from testbed.plugin import Plugin
 
 KUEUES_LEASE = "c1f6bfd2.kueue.x-k8s.io"
@@ -16,12 +16,6 @@ KUEUES_LEASE = "c1f6bfd2.kueue.x-k8s.io"
 def get(port, path):
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}{path}") as answer:
         return answer.read().decode()
-
-
-@pytest.fixture(autouse=True)
-def unpublish(api):
-    yield
-    api.delete_all("ConfigMap", "kube-public")
 
 
 def test_a_file_like_kueues_own_gives_its_addresses_and_its_lease(api, plane, start_controller, tmp_path):

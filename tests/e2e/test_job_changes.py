@@ -2,7 +2,7 @@
 
 import pytest
 
-from testbed import custom_kinds, eventually, jobs, monitoring, objects, queues, workloads
+from testbed import configuration, custom_kinds, eventually, jobs, monitoring, objects, queues, workloads
 from testbed.job_objects import job, labelled
 from testbed.jobs import expect_event, expect_workloads
 from testbed.objects import QUEUE_LABEL, workload
@@ -115,7 +115,7 @@ def test_a_restart_leaves_the_child_of_an_admitted_owner_running(api, start_cont
         assert not [write for write in controller_writes() if "/jobs/" in str(write)]
 
 
-def test_a_labelled_job_of_a_kind_that_is_not_queued_is_warned_of(api, start_controller):
+def test_a_labelled_job_of_a_kind_that_is_not_queued_is_warned_of(api, start_controller, tmp_path):
     def create(name, labels):
         return api.create(objects.manifest("PyTorchJob", name, "default", labels))
 
@@ -123,8 +123,8 @@ def test_a_labelled_job_of_a_kind_that_is_not_queued_is_warned_of(api, start_con
         create("unlabelled", None)
         api.create(owned_by(create("queued-by-another", {QUEUE_LABEL: "main"}), workload("theirs")))
         create("unqueued", {QUEUE_LABEL: "main"})
-        monitor = monitoring.Monitor(start_controller(monitoring.FLAG))
-        assert "does not queue the kind PyTorchJob" in expect_event(api, "PyTorchJob", "unqueued", "KindNotManaged")
+        monitor = monitoring.Monitor(start_controller(monitoring.FLAG, configuration.flag(tmp_path)))
+        assert "PyTorchJob is not among" in expect_event(api, "PyTorchJob", "unqueued", "KindNotManaged")
         assert monitor.value("cohortd_unqueued_jobs", kind="PyTorchJob") == 1
         assert not api.events("PyTorchJob", "queued-by-another") + api.events("PyTorchJob", "unlabelled")
         api.delete("PyTorchJob", "unqueued")

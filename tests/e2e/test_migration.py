@@ -180,17 +180,17 @@ def test_there_and_back_again(private_plane, start_controller, migrate, run_scri
 
 def require_every_difference_is_listed(plane, migrate, tmp_path):
     api = plane.client
-    api.create({**manifest("CustomResourceDefinition", "pytorchjobs.kubeflow.org"), "spec": {
-        "group": "kubeflow.org", "scope": "Namespaced", "names": {"kind": "PyTorchJob", "plural": "pytorchjobs"},
+    api.create({**manifest("CustomResourceDefinition", "mxjobs.kubeflow.org"), "spec": {
+        "group": "kubeflow.org", "scope": "Namespaced", "names": {"kind": "MXJob", "plural": "mxjobs"},
         "versions": [{"name": "v1", "served": True, "storage": True,
                       "schema": {"openAPIV3Schema": {"type": "object"}}}]}})
-    eventually(lambda: api.request("POST", "/apis/kubeflow.org/v1/namespaces/default/pytorchjobs", {
-        "apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob",
+    eventually(lambda: api.request("POST", "/apis/kubeflow.org/v1/namespaces/default/mxjobs", {
+        "apiVersion": "kubeflow.org/v1", "kind": "MXJob",
         "metadata": {"name": "llama", "labels": {objects.QUEUE_LABEL: "main"}}}))
     torch = manifest("Workload", "torch", spec={"queueName": "main", "podSets": [
         {**POD_SETS[0], "topologyRequest": {"required": "rack"}}]})
     torch["metadata"]["ownerReferences"] = [
-        {"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "name": "llama", "uid": "1", "controller": True}]
+        {"apiVersion": "kubeflow.org/v1", "kind": "MXJob", "name": "llama", "uid": "1", "controller": True}]
     api.create_all(
         torch, objects.local_queue("default", "queue"),
         objects.resource_flavor("racks", {"a": "b"}, topologyName="racks"),
@@ -200,7 +200,7 @@ def require_every_difference_is_listed(plane, migrate, tmp_path):
         job_objects.annotated(job_objects.job("stretchy"), elastic_job="true"))
     apply_as_kueue(api, "torch", {"admission": ADMISSION})
     [settings, _] = kueue_like.installation(configuration(
-        integrations={"frameworks": ["batch/job", "kubeflow.org/pytorchjob", "ray.io/rayjob"]},
+        integrations={"frameworks": ["batch/job", "kubeflow.org/mxjob", "ray.io/rayjob"]},
         manageJobsWithoutQueueName=True, fairSharing={}, multiKueue={"origin": "hq"}, novelty={"x": "\x1b[2J"},
         waitForPodsReady={"timeout": "1m30s", "blockAdmission": True}, featureGates={"PartialAdmission": False},
         resources={"excludeResourcePrefixes": ["example.com/"]}))
@@ -211,7 +211,7 @@ def require_every_difference_is_listed(plane, migrate, tmp_path):
     expected = {
         "checks": ["AdmissionCheck nodes"], "defaults": ["LocalQueue default/default"],
         "elastic": ["Job default/stretchy"], "gates": ["PartialAdmission=false"], "invalid": ["egg"],
-        "kinds": ["Workload default/torch (holds quota)", "PyTorchJob default/llama", "statefulset"],
+        "kinds": ["Workload default/torch (holds quota)", "MXJob default/llama", "statefulset"],
         "multikueue": ["Secret kueue-system/west", "multiKueue.origin is hq"],
         "pods-ready": ["blockAdmission"], "topology": ["ResourceFlavor racks", "Workload default/torch"],
         "settings": ["manageJobsWithoutQueueName", "excludeResourcePrefixes", "fairSharing", "novelty.x"],

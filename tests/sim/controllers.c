@@ -142,6 +142,9 @@ static void run_workload(struct server *server, const cJSON *workload)
         delete_object(server, "workloads", workload);
     else if (!json_at(workload, "status.admission") || holds(workload, "Finished"))
         return;
+    else if (starts_with(name_of(workload), "bare-") && holds(workload, "Admitted") &&
+             !holds(workload, "Evicted") && !holds(workload, "PodsReady"))
+        set_conditions(server, "workloads", workload, "", CONDITIONS("PodsReady=True:Started"));
     else if (!holds(workload, "Evicted"))
         answer_check(server, workload);
     else if (starts_with(name_of(workload), "bare-"))

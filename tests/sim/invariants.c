@@ -9,11 +9,12 @@ struct sums {
     int64_t quota[MAX_MEMBERS], kept[MAX_MEMBERS], usage[MAX_MEMBERS];
 };
 
+/* Also by the name of one of its LocalQueues. */
 static int member_named(const struct scenario *scenario, const char *name)
 {
     int index = scenario->member_count - 1;
 
-    while (index > 0 && !string_equal(scenario->members[index].name, name))
+    while (index > 0 && !starts_with(or_empty(name), scenario->members[index].name))
         index--;
     return index;
 }
@@ -106,6 +107,24 @@ char *check_jobs_are_admitted(struct server *server)
         if (job_runs_here(job) && !(holds_quota(workload) && holds(workload, "Admitted")))
             return xasprintf("Job %s runs on %s with no admitted Workload", name_of(job),
                              server->name);
+    }
+    return NULL;
+}
+
+char *check_one_starts_at_a_time(struct server *server)
+{
+    const char *starting = NULL;
+
+    OBJECTS_FOR_EACH (workload, server, "workloads") {
+        const cJSON *ready = json_find_condition(json_get(workload, "status"), "PodsReady");
+
+        if (!holds_quota(workload) || holds(workload, "Evicted") ||
+            (ready && !string_equal(json_get_string(ready, "reason"), "WaitForStart")))
+            continue;
+        if (starting)
+            return xasprintf("Workloads %s and %s both wait for their pods to start", starting,
+                             name_of(workload));
+        starting = name_of(workload);
     }
     return NULL;
 }

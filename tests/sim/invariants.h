@@ -9,6 +9,7 @@
 
 char *check_limits(const struct scenario *scenario);
 char *check_jobs_are_admitted(struct server *server);
+char *check_one_starts_at_a_time(struct server *server); /* With blockAdmission. */
 char *check_no_job_runs_on_both(struct server *a, struct server *b);
 
 /* ---- Once the faults have stopped and all has settled ---- */

@@ -38,9 +38,12 @@ struct process {
     char *identity;
 };
 
+#define DAY (24 * 3600 * SECOND)
+
 struct run {
     struct world *world;
     struct scenario scenario;
+    struct configuration configuration; /* Of the home cluster. */
     struct cluster clusters[CLUSTERS];
     struct process processes[PROCESSES];
     int cluster_count, process_count;
@@ -66,6 +69,8 @@ static void on_changed(void *cluster_, struct collection *collection)
         return;
     timer_hasten(cluster->controllers, pick(run->world, 10, SECOND));
     require(run, check_jobs_are_admitted(&cluster->server));
+    if (run->scenario.blocks_admission)
+        require(run, check_one_starts_at_a_time(&cluster->server));
     if (cluster == run->clusters)
         require(run, check_limits(&run->scenario));
     else
@@ -159,6 +164,18 @@ static void add_process(struct run *run, struct cluster *cluster, const char *na
 
 /* ---- The run ---- */
 
+/* Samples are a day apart, since a run must come to rest. Admissions still move the usage. */
+static void configure(struct run *run, struct config *config)
+{
+    run->configuration.usage =
+        (struct usage_policy){run->scenario.orders_by_usage, DAY, .interval = DAY};
+    run->configuration.share_strategy =
+        pick(run->world, BY_FINAL_THEN_INITIAL_SHARE, BY_INITIAL_SHARE);
+    config->configuration = &run->configuration;
+    config->pods_ready.blocks_admission = run->scenario.blocks_admission;
+    config->pods_ready.timeout = run->scenario.blocks_admission ? DAY : 0;
+}
+
 static void set_up(struct run *run)
 {
     struct world *world = run->world;
@@ -178,7 +195,8 @@ static void set_up(struct run *run)
     }
     config.fair_sharing = one_in(world, 3);
     config.leader_elect = !one_in(world, 5);
-    config.multikueue.policy = one_in(world, 2) ? DISPATCH_CAPACITY : DISPATCH_ALL_AT_ONCE;
+    config.multikueue.policy = pick(world, DISPATCH_CAPACITY, DISPATCH_INCREMENTAL);
+    configure(run, &config);
     add_process(run, home, "cohortd-1", &config);
     if (config.leader_elect)
         add_process(run, home, "cohortd-2", &config);
@@ -263,7 +281,8 @@ static bool any_deadline_is_pending(const struct run *run)
     for (int i = 0; i < run->process_count; i++) {
         const struct manager *manager = run->processes[i].manager;
 
-        if (manager && store_deadline(engine_store(manager_engine(manager))) != NEVER)
+        if (manager && store_deadline(engine_store(manager_engine(manager))) <
+                           env_wall(&run->world->env) + DAY / 2)
             return true;
     }
     return false;

@@ -10,6 +10,7 @@
     server_do(server, "POST", (struct target){.plural = (kinds)}, __VA_ARGS__)
 #define POD_SPEC "{'containers':[{'name':'main','resources':{'requests':{'cpu':'%d'}}}]}"
 #define CLASSES 3
+#define SECOND_TENANT "-b" /* After the name of a queue, for its other LocalQueue. */
 
 static const char *const flavors[MAX_FLAVORS] = {"a", "b"};
 
@@ -58,9 +59,10 @@ static void add_basics(struct server *server)
 
 static void add_local_queue(struct server *server, const char *name, const char *cluster_queue)
 {
-    CREATE(server, "localqueues",
-           "{'metadata':{'name':'%s','namespace':'default'},'spec':{'clusterQueue':'%s'}}", name,
-           cluster_queue);
+    for (int tenant = 0; tenant < 2; tenant++)
+        CREATE(server, "localqueues",
+               "{'metadata':{'name':'%s%s','namespace':'default'},'spec':{'clusterQueue':'%s'}}",
+               name, tenant ? SECOND_TENANT : "", cluster_queue);
 }
 
 static void add_queue(const struct scenario *scenario, const struct sim_member *queue,
@@ -72,7 +74,8 @@ static void add_queue(const struct scenario *scenario, const struct sim_member *
     const char *reclaim = ONE_OF(server->world, "Never", "LowerPriority", "Any");
 
     CREATE(server, "clusterqueues",
-           "{'metadata':{'name':'%s'},'spec':{'cohortName':'%s','namespaceSelector':{},%s,'"
+           "{'metadata':{'name':'%s'},'spec':{'cohortName':'%s','namespaceSelector':{},%s,"
+           "'admissionScope':{'admissionMode':'UsageBasedAdmissionFairSharing'},'"
            "queueingStrategy':'%s',"
            "'preemption':{'withinClusterQueue':'%s','reclaimWithinCohort':'%s'},'"
            "admissionChecksStrategy':{'admissionChecks':[%s]}}}",
@@ -114,6 +117,8 @@ void scenario_build(struct scenario *scenario, struct server *server, bool has_w
 
     *scenario = (struct scenario){server, .has_workers = has_workers};
     scenario->flavor_count = one_in(server->world, 3) ? 2 : 1;
+    scenario->orders_by_usage = one_in(server->world, 4);
+    scenario->blocks_admission = !has_workers && one_in(server->world, 6);
     scenario->member_count = cohorts + (int)pick(server->world, 1, MAX_MEMBERS - 3);
     add_basics(server);
     CREATE(server, "admissionchecks",
@@ -176,13 +181,16 @@ static struct sim_member *pick_queue(struct scenario *scenario)
     }
 }
 
-static void submit(struct scenario *scenario, const char *queue)
+static void submit(struct scenario *scenario, const char *cluster_queue)
 {
     struct server *server = scenario->server;
+    char queue[16];
     int pods = (int)pick(server->world, 1, 3), cpu = (int)pick(server->world, 1, 2);
     int priority = (int)pick(server->world, 0, CLASSES - 1);
     bool is_flexible = one_in(server->world, 5);
 
+    snprintf(queue, sizeof queue, "%s%s", cluster_queue,
+             one_in(server->world, 2) ? SECOND_TENANT : "");
     if (!scenario->has_workers && one_in(server->world, 3)) {
         CREATE(server, "workloads",
                "{'metadata':{'name':'bare-%u','namespace':'default'},'spec':{'queueName':'%s','"

@@ -20,7 +20,7 @@ struct scenario {
     struct server *server;
     struct sim_member members[MAX_MEMBERS];
     int member_count, flavor_count;
-    bool has_workers;
+    bool has_workers, orders_by_usage, blocks_admission;
     unsigned names_used;
 };
 

@@ -28,7 +28,6 @@ def plane(kinds_plane):
     for kind in [*custom_jobs.ALL_CRDS, "Pipeline"]:
         api.delete_all(kind, "default")
     api.delete_all("Lease", identity.NAMESPACE)
-    api.delete_all("ConfigMap", "kube-public")
     cleanup.reset(api)
 
 

@@ -140,7 +140,7 @@ def test_the_queue_that_has_used_less_goes_first_also_after_a_restart(api, serve
     workloads.expect(api, again="WaitingForQuota", newcomer="Admitted")
     assert consumed(api, "main") == before
     assert monitor.value("kueue_local_queue_admission_fair_sharing_usage", name="main") == pytest.approx(2, abs=0.01)
-    assert not api.condition("ClusterQueue", "main", "FieldsIgnored")
+    assert "FieldsIgnored" not in str(api.status("ClusterQueue", "main"))
 
 
 def test_metrics_follow_a_job_to_its_end(api, serve):

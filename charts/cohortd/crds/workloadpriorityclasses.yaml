@@ -1,0 +1,1 @@
+../../../crds/workloadpriorityclasses.yaml
