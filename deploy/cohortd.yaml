@@ -296,6 +296,12 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - ray.io
+  resources:
+  - rayclusters
+  verbs:
+  - delete
+- apiGroups:
   - sparkoperator.k8s.io
   resources:
   - sparkapplications

@@ -17,6 +17,8 @@ static void print_rules(const struct kind *kind)
     if (kind->adapter) {
         print_rule(kind, "", "get, list, watch, patch");
         print_rule(kind, "/status", "patch");
+        if (kind->adapter->unfollowing_child)
+            print_rule(kind_of(kind_named(kind->adapter->unfollowing_child)), "", "delete");
     } else if (kind->optional) {
         print_rule(kind, "", "get, list, watch");
     }

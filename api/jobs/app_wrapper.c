@@ -4,6 +4,44 @@
 
 #include "cohortd/job_adapter.h"
 
+static void set_default(cJSON *container, const char *name, const char *value)
+{
+    if (!*or_empty(json_get_string(container, name)))
+        json_set(container, name, cJSON_CreateString(value));
+}
+
+static const char *default_pull_policy(const char *image)
+{
+    const char *slash = strrchr(image, '/'), *tag = strpbrk(slash ? slash : image, ":@");
+    bool is_latest =
+        !tag || (strcspn(tag, "@") == strlen(":latest") && starts_with(tag, ":latest"));
+
+    return *image && is_latest ? "Always" : "IfNotPresent";
+}
+
+/* Kueue stops a job whose containers differ in any way from those that it would derive. It has no
+ * restartPolicy either, but a sidecar would be charged too little without one. */
+static void trim_containers(cJSON *containers)
+{
+    for (cJSON *whole = containers && cJSON_IsArray(containers) ? containers->child : NULL; whole;
+         whole = whole->next) {
+        cJSON *trimmed = cJSON_CreateObject();
+
+        for (const char *const *name =
+                 STRINGS("name", "image", "command", "args", "resources", "restartPolicy",
+                         "securityContext", "imagePullPolicy", "terminationMessagePath",
+                         "terminationMessagePolicy");
+             *name; name++)
+            json_copy_member(trimmed, whole, *name);
+        set_default(trimmed, "imagePullPolicy",
+                    default_pull_policy(or_empty(json_get_string(whole, "image"))));
+        set_default(trimmed, "terminationMessagePath", "/dev/termination-log");
+        set_default(trimmed, "terminationMessagePolicy", "File");
+        cJSON_ReplaceItemViaPointer(containers, whole, trimmed);
+        whole = trimmed;
+    }
+}
+
 static void derive(struct job_view *view, cJSON *component, const cJSON *template, int64_t count)
 {
     char *name = xasprintf("%s-%u", or_empty(view->job->object.key.name), view->parts.count);
@@ -14,6 +52,8 @@ static void derive(struct job_view *view, cJSON *component, const cJSON *templat
     json_merge_into(json_ensure_object(copy, "metadata"), "annotations",
                     json_at(template, "metadata.annotations"));
     json_copy_member(copy, template, "spec");
+    trim_containers(json_at(copy, "spec.containers"));
+    trim_containers(json_at(copy, "spec.initContainers"));
     job_view_derive(view, name, component, copy, count, 1);
     free(name);
 }

@@ -168,6 +168,7 @@ static const struct job_adapter service_adapter = {
     .parts = CLUSTER_PARTS("rayClusterConfig."),
     .ready.values = STRINGS("Ready"),
     .active.values = STRINGS("Ready"),
+    .unfollowing_child = "RayCluster",
     .find_parts = count_hosts,
     .check = check_cluster,
 };

@@ -55,16 +55,28 @@ static cJSON *patched_template(const struct job_view *view, const struct part *p
     return template;
 }
 
-static void set_node_resources(const struct job_view *view, cJSON *template)
+/* Only its resources bear on quota, but Kueue stops a job whose containers differ in any way from
+ * those that it would derive. */
+static void set_up_node(const cJSON *trainer, cJSON *node, bool is_trainer, bool gets_environment)
 {
-    const cJSON *wanted = json_at(view->spec, "trainer.resourcesPerNode");
-    cJSON *node = json_find_named(json_at(template, "spec.containers"), NODE);
+    const cJSON *variable, *variables = gets_environment ? json_get(trainer, "env") : NULL;
 
-    if (!node || !wanted)
-        return;
     json_merge_into(json_ensure_object(node, "resources"), "requests",
-                    json_get(wanted, "requests"));
-    json_merge_into(json_ensure_object(node, "resources"), "limits", json_get(wanted, "limits"));
+                    json_at(trainer, "resourcesPerNode.requests"));
+    json_merge_into(json_ensure_object(node, "resources"), "limits",
+                    json_at(trainer, "resourcesPerNode.limits"));
+    for (const char *const *name = STRINGS("image", "command", "args"); is_trainer && *name; name++)
+        if (json_get(trainer, *name))
+            json_copy_member(node, trainer, *name);
+    cJSON_ArrayForEach (variable, variables) {
+        cJSON *own = json_ensure_array(node, "env"),
+              *known = json_find_named(own, json_get_string(variable, "name"));
+
+        if (known)
+            cJSON_ReplaceItemViaPointer(own, known, cJSON_Duplicate(variable, true));
+        else
+            cJSON_AddItemToArray(own, cJSON_Duplicate(variable, true));
+    }
 }
 
 static void derive(struct job_view *view, const cJSON *runtime, const struct part *part)
@@ -85,8 +97,11 @@ static void derive(struct job_view *view, const cJSON *runtime, const struct par
         pods = MAX(1, nodes - launcher_is_node);
     else if (is_trainer)
         pods = nodes && !mpi ? nodes : count_at(policy, "numNodes", 1);
-    if (is_trainer || is_mpi_worker)
-        set_node_resources(view, template);
+
+    cJSON *node = json_find_named(json_at(template, "spec.containers"), NODE);
+    if (node && (is_trainer || is_mpi_worker))
+        set_up_node(json_get(view->spec, "trainer"), node, is_trainer,
+                    is_trainer || launcher_is_node);
     job_view_derive(view, part->name, NULL, template, replicas, pods);
 }
 

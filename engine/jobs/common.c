@@ -21,6 +21,14 @@ const struct job_record *lead_job(const struct workload_record *workload)
     return lead;
 }
 
+bool job_follows_parent(const struct job_record *job)
+{
+    const struct job_adapter *adapter = job->parent ? kind_adapter(job->parent->record.kind) : NULL;
+
+    return adapter && string_equal(adapter->unfollowing_child, kind_of(job->record.kind)->name) &&
+           job->parent->workload && job->parent->workload == job->owners_workload;
+}
+
 const char *why_not_running(const struct workload_record *workload)
 {
     const struct api_workload *spec = workload_spec(workload);

@@ -35,6 +35,9 @@ int job_compare(const struct job_record *a, const struct job_record *b);
 /* The suspendable job that a Workload belongs to, or NULL. */
 const struct job_record *lead_job(const struct workload_record *workload);
 
+/* Whether it is the child of a queued job whose operator leaves it to cohortd. */
+bool job_follows_parent(const struct job_record *job);
+
 /* Why the Workload's pods may not run, or NULL if they may. */
 const char *why_not_running(const struct workload_record *workload);
 

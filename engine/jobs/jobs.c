@@ -47,5 +47,5 @@ bool job_may_need_step(const struct job_record *job)
         return pod_may_need_step(job);
     return kind_adapter(job->record.kind) &&
            (job->workload || !job->owners_workload->core.admitted ||
-            kind_is_external(job->record.kind));
+            kind_is_external(job->record.kind) || job_follows_parent(job));
 }

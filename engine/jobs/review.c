@@ -27,9 +27,8 @@ static struct object *decode(const struct kind *kind, const cJSON *json)
     return object;
 }
 
-/* A copy of a new object with the labels of the default queue and priority class; or NULL if it
- * gets neither. */
-static cJSON *with_defaults(const struct subject *subject)
+/* Gives a new object the labels of the default queue and priority class. */
+static void add_default_labels(const struct subject *subject, cJSON *object)
 {
     const struct store *store = subject->store;
     const struct api_job *job = subject->job;
@@ -38,38 +37,71 @@ static cJSON *with_defaults(const struct subject *subject)
     if (!store->configuration->is_given || job->is_passed_over ||
         store_has_framework_owner(store, job) || store_owners_workload(store, job) ||
         (is_pod && (job->parent || !pod_needs_gate(subject))))
-        return NULL;
+        return;
 
     bool gets_queue = !job->queue_name && store_has_default_queue(store, job->object.key.namespace);
     bool gets_class =
         (gets_queue || subject_is_queued(subject)) && !job->priority_class &&
         store->configuration->defaults_priority_class &&
         store_object(store, KIND_WORKLOAD_PRIORITY_CLASS, cluster_key(atom_find(DEFAULT_NAME)));
-    if (!gets_queue && !gets_class)
-        return NULL;
+    cJSON *metadata = json_ensure_object(object, "metadata");
 
-    cJSON *object = cJSON_Duplicate(subject->review->object, true),
-          *metadata = json_ensure_object(object, "metadata");
     if (gets_queue)
         metadata_set(metadata, "labels", QUEUE_LABEL, DEFAULT_NAME);
     if (gets_class)
         metadata_set(metadata, "labels", PRIORITY_LABEL, DEFAULT_NAME);
-    subject_put(subject, "/metadata/labels", copy_at(metadata, "labels", cJSON_CreateObject));
-    return object;
+    if (gets_queue || gets_class)
+        subject_put(subject, "/metadata/labels", copy_at(metadata, "labels", cJSON_CreateObject));
+}
+
+/* CRDs refuse `cpu: 0.5`. Manifests have it all the same, since Kueue's webhook makes it a string.
+ * Returns whether there was any. */
+static bool quote_fractions(cJSON *json)
+{
+    bool holds_quantities =
+             string_equal(json->string, "requests") || string_equal(json->string, "limits"),
+         found = false;
+    int64_t whole;
+
+    for (cJSON *member = json->child; member; member = member->next) {
+        if (holds_quantities && member->string && cJSON_IsNumber(member) &&
+            !json_to_int(member, &whole)) {
+            char *text = json_print(member);
+            cJSON *quoted = cJSON_CreateString(text);
+
+            cJSON_ReplaceItemInObjectCaseSensitive(json, member->string, quoted);
+            member = quoted;
+            found = true;
+            free(text);
+        }
+        found |= quote_fractions(member);
+    }
+    return found;
 }
 
 static char *review_new(const struct subject *subject)
 {
+    const struct review *review = subject->review;
+    bool is_custom = kind_of(review->kind)->optional;
+
     if (subject->job->object.error)
         return xstrdup(subject->job->object.error);
-
-    cJSON *defaulted = with_defaults(subject);
-    if (!defaulted)
+    if (!is_custom && !subject->store->configuration->is_given)
         return review_subject(subject);
 
-    char *refusal = job_review(subject->store, &(struct review){subject->review->kind, defaulted,
-                                                                NULL, subject->review->patch});
-    cJSON_Delete(defaulted);
+    cJSON *object = cJSON_Duplicate(review->object, true), *spec = json_get(object, "spec");
+    int operations = cJSON_GetArraySize(review->patch);
+
+    add_default_labels(subject, object);
+    if (is_custom && spec && quote_fractions(spec))
+        subject_put(subject, "/spec", cJSON_Duplicate(spec, true));
+
+    /* What has been mended is decoded anew. */
+    char *refusal = operations == cJSON_GetArraySize(review->patch)
+                        ? review_subject(subject)
+                        : job_review(subject->store,
+                                     &(struct review){review->kind, object, NULL, review->patch});
+    cJSON_Delete(object);
     return refusal;
 }
 

@@ -245,9 +245,30 @@ static struct job_step own_step(const struct store *store, struct draft *draft,
     return start(store, draft, workload_spec(job->workload));
 }
 
-/* As in Kueue, it is for the owner to resume its child. */
-static struct job_step child_step(struct draft *draft, const struct workload_record *workload)
+/* One that is suspended lacks the flavor of this admission, and KubeRay gets no further while it is
+ * there. Once it is deleted, the operator makes another from the spec as it is now. */
+static struct job_step follow_parent(struct draft *draft, const struct job_record *job)
 {
+    struct draft parent = draft_open(job->parent);
+    const char *why =
+        parent.view.suspended ? "Its owner is suspended" : why_not_running(job->owners_workload);
+
+    draft_close(&parent);
+    if (why && !draft->view.suspended)
+        return suspend(draft, why, false);
+    if (!why && draft->view.suspended)
+        return (struct job_step){JOB_DELETE, .event = "Superseded",
+                                 .note = xstrdup("Its owner has been started, and makes another")};
+    return (struct job_step){0};
+}
+
+/* As in Kueue, it is otherwise for the owner to resume its child. */
+static struct job_step child_step(struct draft *draft, const struct job_record *job)
+{
+    const struct workload_record *workload = job->owners_workload;
+
+    if (job_follows_parent(job))
+        return follow_parent(draft, job);
     if (draft->view.suspended || workload->core.admitted ||
         (workload->record.exists && workload_is_finished(workload_spec(workload))))
         return (struct job_step){0};
@@ -260,8 +281,7 @@ struct job_step suspendable_step(const struct store *store, const struct job_rec
     struct job_step step = {0};
 
     if (!job->record.object->deleted && !adapter_ending(draft.view.adapter, draft.view.status))
-        step =
-            job->workload ? own_step(store, &draft, job) : child_step(&draft, job->owners_workload);
+        step = job->workload ? own_step(store, &draft, job) : child_step(&draft, job);
     draft_close(&draft);
     return step;
 }

@@ -57,7 +57,8 @@ void usage_rate(const struct store *store, struct local_queue_record *queue)
     if (!policy_of(store)->is_on)
         return;
     VEC_FOR_EACH (known, &queue->consumed)
-        sum += weighted(store, known->resource, known->units);
+        sum += weighted(store, known->resource,
+                        round(known->units * 1000) / 1000); /* As a restart finds it. */
     VEC_FOR_EACH (held, &queue->usages)
         sum += weighted(store, held->fr.resource,
                         entry * in_units(held->fr.resource, held->reserved - held->admitted));

@@ -13,7 +13,7 @@ CLEARED_BY_OMISSION = ("f:admission", "f:requeueState", "f:resourceRequests", "f
 
 # Status that a controller works out from other objects, and that Kueue's v1beta2 has no place for.
 REPORTS = {
-    "ClusterQueue": ("observedGeneration", "flavors", "pods", "summary", "pendingWorkloadsStatus"),
+    "ClusterQueue": ("observedGeneration", "flavors", "pods", "summary", "inactive", "pendingWorkloadsStatus"),
     "Cohort": ("observedGeneration", "flavors", "pods", "workloads", "summary", "conditions"),
     "LocalQueue": ("flavors",),
     "MultiKueueCluster": ("serverVersion", "nodes", "resources"),

@@ -68,6 +68,9 @@ struct job_adapter {
     bool is_fixed_once_started; /* What it runs no longer follows its templates then. */
     bool is_external;           /* Another controller makes its Workload, and starts it. */
 
+    /* A kind of child that its operator passes `suspend` on to only when it creates one. */
+    const char *unfollowing_child;
+
     /* The rest is optional, for what paths cannot say. */
 
     /* Adds the parts that `parts` does not describe. */

@@ -160,5 +160,5 @@ def test_install_upgrade_and_uninstall(private_plane, start_controller):
 
 def test_the_chart_has_a_link_to_every_crd():
     """To each file, since kubectl does not follow a link to a folder."""
-    assert {path.resolve() for path in (paths.ROOT / "charts/cohortd/crds").iterdir()} == set(
-        (paths.ROOT / "crds").resolve().iterdir())
+    assert {path.resolve() for path in (CHART / "crds").iterdir()} == set(
+        (ROOT / "crds").resolve().iterdir())

@@ -64,6 +64,15 @@ def test_life_cycle(api, serve, plugin, kind):
     jobs.expect_nothing_left(api)
 
 
+def test_a_fraction_becomes_the_string_that_real_crds_require(api, serve):
+    serve()
+    service = custom_jobs.job("RayService")
+    service["spec"]["rayClusterConfig"]["headGroupSpec"]["template"] = custom_jobs.template(0.5)
+    created = api.create(service, dryRun="All")
+    assert created["spec"]["rayClusterConfig"]["headGroupSpec"]["template"] == custom_jobs.template("0.5")
+    assert is_suspended(created)
+
+
 def test_descendants_are_not_charged_again(api, serve):
     """Also through one that has no queue label, as the JobSet of a TrainJob has none."""
     serve()
@@ -75,6 +84,22 @@ def test_descendants_are_not_charged_again(api, serve):
     assert not grandchild["spec"]["suspend"] and not is_suspended(api.get("RayCluster", "labelled"))
     workloads.catch_up(api)
     assert list(workloads.states(api).values()) == ["Admitted"]
+
+
+def test_the_cluster_of_a_ray_service_is_stopped_and_replaced(api, serve):
+    """KubeRay passes rayClusterConfig.suspend on only when it creates the cluster."""
+    def create_cluster(name, service):
+        api.create(owned_by({**custom_jobs.job("RayCluster", name), "spec": service["spec"]["rayClusterConfig"]}, service))
+
+    serve()
+    waiting = api.create(custom_jobs.job("RayService"))
+    create_cluster("active", started(api, "RayService"))
+    create_cluster("with-no-flavor", waiting)
+    eventually(lambda: [found["metadata"]["name"] for found in api.list("RayCluster")], ["active"])
+    take_all_quota(api, "Admitted")
+    eventually(lambda: is_suspended(api.get("RayCluster", "active")))
+    api.delete("Workload", "urgent")
+    eventually(lambda: api.list("RayCluster"), [])
 
 
 def test_a_train_job_waits_for_its_runtime(api, serve):
