@@ -9,12 +9,13 @@ import argparse
 import contextlib
 import copy
 import functools
+import re
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, NamedTuple
 
-from migration import command, crds, webhook
+from migration import command, crds, suspendable, webhook
 from migration.cluster import Cluster, Conflict, MigrationError, NotFound, Object
 from migration.controller import Controller
 
@@ -46,12 +47,15 @@ def release_pod(pod: Object) -> None:
         pod["spec"]["schedulingGates"] = [gate for gate in pod["spec"]["schedulingGates"] if gate["name"] not in GATES]
 
 
-def unsuspend(deactivated: set[str], job: Object) -> None:
-    """Not a job that was stopped on purpose, that only MultiKueue may run, or that its JobSet starts."""
-    has_job_set = any(owner["kind"] == "JobSet" for owner in job["metadata"].get("ownerReferences", []))
-    if (job["spec"].get("suspend") and job["metadata"]["uid"] not in deactivated and not has_job_set
-            and job["spec"].get("managedBy") != MULTIKUEUE):
-        job["spec"]["suspend"] = False
+def unsuspend(kind: suspendable.Kind, parents: set[str], is_active: dict[str, bool], job: Object) -> None:
+    """Not a job that was stopped on purpose, that only MultiKueue may run, or that its parent starts."""
+    metadata = job["metadata"]
+    is_queued = is_active.get(metadata["uid"], QUEUE_LABEL in metadata.get("labels", {}))
+    owners = metadata.get("ownerReferences", [])
+    follows = any(owner["kind"] in parents or is_active.get(owner["uid"]) is False for owner in owners)
+    if (is_queued and not follows and suspendable.read(job, kind.suspend)
+            and suspendable.read(job, kind.managed_by) != MULTIKUEUE):
+        suspendable.resume(job, kind)
 
 
 def list_all(cluster: Cluster, api: str, plural: str, selector: str = "") -> list[Object]:
@@ -66,12 +70,13 @@ def plan(cluster: Cluster, unsuspends: bool) -> list[Release]:
                 for plural in ("workloads", "clusterqueues", "resourceflavors", "admissionchecks")]
     releases.append(Release("/api/v1", "pods", release_pod, MANAGED_LABEL))
     if unsuspends:
-        deactivated = {owner["uid"] for workload in list_all(cluster, KUEUE_API, "workloads")
-                       if workload["spec"].get("active") is False
-                       for owner in workload["metadata"].get("ownerReferences", [])}
-        edit = functools.partial(unsuspend, deactivated)
-        releases += [Release("/apis/batch/v1", "jobs", edit, QUEUE_LABEL),
-                     Release("/apis/jobset.x-k8s.io/v1alpha2", "jobsets", edit, QUEUE_LABEL)]
+        is_active = {owner["uid"]: workload["spec"].get("active") is not False
+                     for workload in list_all(cluster, KUEUE_API, "workloads")
+                     for owner in workload["metadata"].get("ownerReferences", [])}
+        kinds = suspendable.all_kinds(cluster)
+        parents = {kind.name for kind in kinds} - {"RayService"}  # KubeRay does not resume its cluster
+        releases += [Release(f"/apis/{kind.api_version}", kind.plural,
+                             functools.partial(unsuspend, kind, parents, is_active)) for kind in kinds]
     return releases
 
 
@@ -94,7 +99,7 @@ def write(cluster: Cluster, release: Release, obj: Object) -> None:
             cluster.replace(f"{release.api}/{scope}{release.plural}/{metadata['name']}", obj)
     except MigrationError as error:
         # An API server goes on calling a deleted webhook for a moment.
-        if 'failed calling webhook "queue.cohortd.io"' not in str(error):
+        if not re.search(r'failed calling webhook "[a-z.]*queue\.cohortd\.io"', str(error)):
             raise
 
 
@@ -119,8 +124,9 @@ def uninstall(cluster: Cluster, args: argparse.Namespace) -> None:
     cohortd = Controller(cluster, args.namespace, args.deployment, LEASE)
     cohortd.require_stoppable()
     if args.dry_run:
-        counts = [f"{len(find_held(cluster, release))} {release.plural}" for release in plan(cluster, args.unsuspend)]
-        print(f"These would be released: {', '.join(counts)}.")
+        counts = [f"{len(held)} {release.plural}" for release in plan(cluster, args.unsuspend)
+                  if (held := find_held(cluster, release))]
+        print(f"These would be released: {', '.join(counts) or 'nothing'}.")
         return
 
     cohortd.scale_down()
@@ -128,12 +134,14 @@ def uninstall(cluster: Cluster, args: argparse.Namespace) -> None:
     webhook.delete(cluster)
     for release in plan(cluster, args.unsuspend):
         release_all(cluster, release, args.timeout)
+    if args.unsuspend and cluster.find(suspendable.SETTINGS):  # until then, it says which kinds can wait
+        cluster.delete(suspendable.SETTINGS)
     print("Done. Now remove cohortd itself, with helm uninstall or kubectl delete.")
 
 
 def main() -> int:
     parser = command.make_parser(__doc__, "cohortd-system", "cohortd", backs_up=False)
-    parser.add_argument("--unsuspend", action="store_true", help="also start the Jobs and JobSets that wait in a queue")
+    parser.add_argument("--unsuspend", action="store_true", help="also start the jobs that wait in a queue")
     return command.run(parser, uninstall)
 
 

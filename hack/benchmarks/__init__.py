@@ -2,7 +2,7 @@
 
 from typing import Callable
 
-from benchmarks import backlog, churn, crowd, drain, large_cluster, micro
+from benchmarks import backlog, churn, crowd, drain, kinds, large_cluster, micro
 from benchmarks.result import Result
 from benchmarks.stage import Options
 
@@ -12,5 +12,6 @@ CASES: dict[str, Callable[[Options], list[Result]]] = {
     "churn": churn.run,
     "backlog": backlog.run,
     "crowd": crowd.run,
+    "kinds": kinds.run,
     "large-cluster": large_cluster.run,  # freshness and the webhook are measured on its cluster
 }

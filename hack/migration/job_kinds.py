@@ -22,6 +22,7 @@ OURS = {**BUILT_IN, **{f"{group}/{kind.lower()}": (group, kind) for group, names
     "trainer.kubeflow.org": ["TrainJob"],
     "workload.codeflare.dev": ["AppWrapper"],
 }.items() for kind in names}}
+MADE_OF_PODS = {"deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset"}
 NEVER_SENT = {"pod", "deployment", "statefulset", "sparkoperator.k8s.io/sparkapplication"}
 KUEUES_ALONE = ["kubeflow.org/mxjob"]
 
@@ -53,10 +54,10 @@ def check_frameworks(cluster: Cluster, settings: Optional[Settings], report: Rep
                            f"run with no regard to quota. {len(jobs)} have the queue label now.", jobs)
     if not settings:
         return
-    report.add_if_any("kinds", "integrations.externalFrameworks: without --config, cohortd leaves the children of these "
-                      "kinds alone only once their job has a Workload:", settings.external_frameworks)
+    report.add_if_any("kinds", "integrations.externalFrameworks: without --config, cohortd leaves the children of "
+                      "these kinds alone only once their job has a Workload:", settings.external_frameworks)
     # Kueue turns "pod" on by itself for the kinds that are made of pods.
-    implied = ["pod"] if {"deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset"} & set(enabled) else []
+    implied = ["pod"] if MADE_OF_PODS & set(enabled) else []
     with report.checking("which kinds cohortd would manage"):
         report.add_if_any("kinds", "Kueue leaves these kinds alone. Without --config, cohortd queues them if they have "
                           "the label:", (name for name in OURS.keys() - {*enabled, *implied}

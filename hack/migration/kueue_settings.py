@@ -127,11 +127,11 @@ def judge(settings: Settings, report: Report, *, dispatches: bool) -> None:
             topic = "pods-ready" if path.startswith("waitForPodsReady") else "settings"
             verdict = "cohortd has no such setting:" if path in NOT_SUPPORTED else "Without --config,"
             report.add(topic, f"{path} is {json.dumps(value)}. {verdict} {consequence}.")
-    report.add_if_any("gates", "cohortd follows Kueue's default gates, for the features it has. With --config it follows "
-                      "a few more, and refuses to start with one that it cannot:",
+    report.add_if_any("gates", "cohortd follows Kueue's default gates, for the features it has. With --config it "
+                      "follows a few more, and refuses to start with one that it cannot:",
                       (f"{name}={json.dumps(on)}" for name, on in settings.gates.items()
                        if GATES_AS_IN_COHORTD.get(name) != on))
-if unused := [path for path in OF_THE_PROCESS if settings.take(path) is not None]:
+    if unused := [path for path in OF_THE_PROCESS if settings.take(path) is not None]:
         report.note(f"These settings concern only Kueue's own process: {', '.join(unused)}.")
     report.add_if_any("settings", "cohortd has no counterpart to these settings, which this script does not know:",
                       settings.left())
@@ -156,8 +156,8 @@ def _judge_pods_ready(settings: Settings, report: Report) -> None:
                f"whose pods are not ready in time is evicted. cohortd does that with --config, or with "
                f"{' '.join(flags)}.")
     if not retries:
-        report.add("pods-ready", "waitForPodsReady.requeuingStrategy.backoffLimitCount is 0. Without --config, a job is "
-                   "requeued at least once.")
+        report.add("pods-ready", "waitForPodsReady.requeuingStrategy.backoffLimitCount is 0. Without --config, a job "
+                   "is requeued at least once.")
     if has_old_defaults and settings.take("waitForPodsReady.blockAdmission", True):
         report.add("pods-ready", "waitForPodsReady.blockAdmission is true, which is v1beta1's default. Without "
                    f"--config, {ONLY_WITH_THE_FILE['waitForPodsReady.blockAdmission']}.")

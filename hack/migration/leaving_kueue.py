@@ -77,9 +77,9 @@ def _check_hooks(hooks: list[Object], namespace: str, report: Report) -> None:
 def _check_dispatched(workloads: list[Object], dispatching: set[str], report: Report) -> None:
     sendable = {kind for name, kind in job_kinds.OURS.items() if name not in job_kinds.NEVER_SENT}
     report.add_if_any(
-        "multikueue", "cohortd sends no pods, Deployments or StatefulSets to workers, and other controllers' kinds only "
-        "with --config. It would deactivate these, running or not:",
-(describe(workload) for workload in filter(is_unfinished, workloads)
+        "multikueue", "cohortd sends no pods, Deployments or StatefulSets to workers, and other controllers' kinds "
+        "only with --config. It would deactivate these, running or not:",
+        (describe(workload) for workload in filter(is_unfinished, workloads)
          if dispatching & {check["name"] for check in at(workload, "status", "admissionChecks") or []}
          and not job_kinds.owner_kinds(workload) & sendable))
 

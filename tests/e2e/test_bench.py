@@ -16,6 +16,7 @@ COUNTS = {
     "drain": {"drain": {"queues": 2, "admitted": 12}},
     "churn": {"churn": {"queues": 2, "finished": 8}},
     "backlog": {"backlog": {"queues": 2, "waiting": 6, "admitted": 2, "writes while idle": 0}},
+    "kinds": {"kinds": {"waiting": 3}},
     "large-cluster": {"large-cluster": {"cohorts": 9, "nodes": 4, "pods": 40},
                       "freshness": {"pod changes shown": 2, "bare writes": 2},
                       "webhook": {"lists of pods": 2, "calls at rest": 32}},

@@ -3,7 +3,6 @@
 import json
 import urllib.request
 
-import pytest
 import yaml
 
 from testbed import chart, configuration, custom_jobs, eventually, identity, webhook
@@ -67,7 +66,8 @@ def test_check_takes_declared_kinds_into_account(tmp_path):
 
 def test_the_chart_passes_both_files_on(tmp_path):
     rendered = {obj["kind"]: obj for obj in chart.render(
-        config={"multiKueue": {"origin": "hub"}, "waitForPodsReady": {"requeuingStrategy": {"backoffMaxSeconds": 7200000}}},
+        config={"multiKueue": {"origin": "hub"},
+                "waitForPodsReady": {"requeuingStrategy": {"backoffMaxSeconds": 7200000}}},
         jobKinds=[custom_jobs.RENDER_JOB])}
     args = rendered["Deployment"]["spec"]["template"]["spec"]["containers"][0]["args"]
     assert {"--config=/etc/cohortd/config.yaml", "--job-kinds=/etc/cohortd/job-kinds.yaml"} <= set(args)

@@ -41,7 +41,8 @@ def scene(api):
     """The queue "main" has 4 CPUs, in a flavor with a label and a toleration."""
     api.create_all(
         objects.node("node", {"cpu": 64, "memory": "64Gi"}, labels={"pool": "general"}), custom_jobs.runtime(),
-        objects.resource_flavor("default", {"pool": "general"}, tolerations=[{"key": "reserved", "operator": "Exists"}]))
+        objects.resource_flavor("default", {"pool": "general"},
+                                tolerations=[{"key": "reserved", "operator": "Exists"}]))
     queues.create_queue(api, quotas={"default": {"cpu": 4, "memory": "16Gi"}},
                         preemption={"withinClusterQueue": "LowerPriority"})
 

@@ -46,7 +46,8 @@ def test_life_cycle(api, serve, plugin, kind):
     take_all_quota(api, "WaitingForPreemptedWorkloads")
     eventually(lambda: is_suspended(api.get(kind, "sample")))
     report(api, created, sample.suspended)
-    eventually(lambda: str(api.get(kind, "sample")["spec"]), lambda text: "general" not in text and "podset" not in text)
+    eventually(lambda: str(api.get(kind, "sample")["spec"]),
+               lambda text: "general" not in text and "podset" not in text)
     workloads.catch_up(api)
     jobs.expect_workloads(api, sample="Evicted", urgent="WaitingForPreemptedWorkloads")
     api.delete_all("Pod", "default")
@@ -89,7 +90,8 @@ def test_descendants_are_not_charged_again(api, serve):
 def test_the_cluster_of_a_ray_service_is_stopped_and_replaced(api, serve):
     """KubeRay passes rayClusterConfig.suspend on only when it creates the cluster."""
     def create_cluster(name, service):
-        api.create(owned_by({**custom_jobs.job("RayCluster", name), "spec": service["spec"]["rayClusterConfig"]}, service))
+        cluster = {**custom_jobs.job("RayCluster", name), "spec": service["spec"]["rayClusterConfig"]}
+        api.create(owned_by(cluster, service))
 
     serve()
     waiting = api.create(custom_jobs.job("RayService"))

@@ -85,7 +85,8 @@ def test_the_published_settings_go_with_the_file(api, serve, start_controller):
     controller = serve(resources={"quotaCheckStrategy": "IgnoreUndeclared"})
     api.create(job_objects.job("odd", 1, {"cpu": 1, "example.com/widget": 1}))
     jobs.expect_workloads(api, odd="Admitted")
-    eventually(lambda: "IgnoreUndeclared" in api.get("ConfigMap", "cohortd-settings", "kube-public")["data"]["configuration"])
+    eventually(lambda: api.get("ConfigMap", "cohortd-settings", "kube-public")["data"]["configuration"],
+               lambda text: "IgnoreUndeclared" in text)
     controller.stop()
     webhook.unregister(api)
     start_controller()
@@ -163,7 +164,8 @@ def test_metrics_follow_a_job_to_its_end(api, serve):
             ("execution_time_seconds_count", queue, 1), ("ready_wait_time_seconds_count", queue, 1),
             ("admitted_until_ready_wait_time_seconds_count", queue, 1),
             ("evicted_workloads_once_total", {**queue, "reason": "Deactivated"}, 1),
-            ("pods_ready_to_evicted_time_seconds_count", queue, 1), ("workload_eviction_latency_seconds_count", queue, 1),
+            ("pods_ready_to_evicted_time_seconds_count", queue, 1),
+            ("workload_eviction_latency_seconds_count", queue, 1),
             ("unadmitted_workloads", {**queue, "reason": "NoReservation", "underlying_cause": "ExceedsMaxQuota"}, 1),
             ("cluster_queue_resource_pending", {**queue, "resource": "cpu"}, 9),
             ("pending_scheduling_hashes", {**queue, "status": "inadmissible"}, 1),
