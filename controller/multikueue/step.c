@@ -265,6 +265,17 @@ static void report_running(const struct subject *subject, const struct remote_wo
     subject->dispatch->desired.is_warning = remote->priority_error != NULL;
 }
 
+/* Only its own controller can tell that a job of an external framework has ended. */
+static void follow_external_end(const struct subject *subject, const struct api_condition *finished)
+{
+    cJSON *unmirrored = dispatcher_job_status(subject->dispatch->dispatcher, subject->job);
+
+    if (!unmirrored)
+        subject->dispatch->desired.outcome =
+            string_equal(finished->reason, "Succeeded") ? "Succeeded" : "Failed";
+    cJSON_Delete(unmirrored);
+}
+
 static void keep_running(const struct subject *subject, const struct remote_objects *objects,
                          atom worker)
 {
@@ -275,6 +286,9 @@ static void keep_running(const struct subject *subject, const struct remote_obje
     if (workload_is_finished(objects->copy) && !string_equal(finished->reason, "Succeeded") &&
         !string_equal(finished->reason, "Failed")) {
         follow_given_up(subject, finished, worker);
+    } else if (workload_is_finished(objects->copy) && subject->job &&
+               kind_is_external(subject->job->record.kind)) {
+        follow_external_end(subject, finished);
     } else if (objects->job || subject->dispatch->shares_job) {
         remote_workload_sync_priority(remote, subject->workload, objects->copy);
         if (objects->job && subject->job && objects->job->record.kind == KIND_LEADER_WORKER_SET)

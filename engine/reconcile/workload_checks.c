@@ -52,6 +52,12 @@ bool edit_follow_check_controllers(struct edit *edit)
 
         if (!desired)
             continue;
+        if (desired->outcome) {
+            status_set(&edit->status, "Finished",
+                       condition_make(TRUTH_TRUE, desired->outcome,
+                                      "The job has ended on worker %s", desired->cluster));
+            return true;
+        }
         changed |= edit_clusters(edit, desired);
         VEC_FOR_EACH (check, &edit->checks)
             if (check->name == desired->check)

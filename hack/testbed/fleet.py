@@ -34,7 +34,7 @@ class Cluster:
             if checks else {}
         self.api.create_all(
             objects.resource_flavor("default"),
-            objects.cluster_queue("main", {"default": {"cpu": 64, GPU: gpus}}, **spec),
+            objects.cluster_queue("main", {"default": {"cpu": 64, "memory": "64Gi", GPU: gpus}}, **spec),
             objects.local_queue("main", "main"))
 
 

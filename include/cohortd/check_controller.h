@@ -16,6 +16,7 @@ struct desired_status {
     int64_t requeue_after; /* Seconds, for CHECK_RETRY. */
     atom cluster;
     atom_vec nominated;
+    const char *outcome; /* The reason to finish with, for a job whose end cohortd cannot read. */
 };
 
 /* The first member of an implementation. Every function is required. */

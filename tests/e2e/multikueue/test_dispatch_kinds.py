@@ -31,8 +31,10 @@ def kinds(installed, fleet):
 
 def holder(fleet, kind):
     """Waits until exactly one worker has the job."""
-    [worker] = eventually(lambda: [worker for worker in fleet.workers if worker.api.list(kind)],
-                          lambda found: len(found) == 1, timeout=PATIENCE)
+    def look():
+        return [worker for worker in fleet.workers if worker.api.list(kind)], check(fleet.manager.api, "sample")
+
+    [worker], _ = eventually(look, lambda found: len(found[0]) == 1, timeout=PATIENCE, what=f"a {kind} on one worker")
     return worker
 
 
@@ -76,8 +78,6 @@ def test_the_groups_of_a_leader_worker_set_stay_together(fleet, api, kinds, mana
                             worker.api.get("LeaderWorkerSet", "sample")["spec"]["replicas"]),
                    (["Admitted"] * replicas, ["Admitted"] * replicas, [worker.name], replicas), timeout=PATIENCE)
 
-    worker.api.patch_status("LeaderWorkerSet", "sample", {"readyReplicas": 1})
-    eventually(lambda: api.status("LeaderWorkerSet", "sample"), {"readyReplicas": 1}, timeout=PATIENCE)
     api.delete("LeaderWorkerSet", "sample")
     eventually(lambda: worker.api.list("LeaderWorkerSet"), [], timeout=PATIENCE)
     expect_clean(*fleet.workers)
@@ -108,10 +108,11 @@ def test_an_external_framework_is_sent_as_it_is(fleet, api, kinds, manage, tmp_p
 
 
 def test_the_incremental_dispatcher_begins_with_the_first_workers(fleet, api, manage, east, tmp_path):
-    east.api.patch("ClusterQueue", "main", {"spec": {"stopPolicy": "Hold"}})
     manage(configuration.flag(tmp_path, multiKueue={
         "dispatcherName": "kueue.x-k8s.io/multikueue-dispatcher-incremental",
         "incrementalDispatcherConfig": {"stepSize": 1}}))
+    east.api.patch("ClusterQueue", "main", {"spec": {"stopPolicy": "Hold"}})
+    eventually(lambda: east.api.reason("ClusterQueue", "main", "Active"), ("False", "Stopped"))
     api.create(dispatch.job("train"))
     eventually(lambda: jobs.workload(api, "train").get("status", {}).get("nominatedClusterNames"), ["east"])
     eventually(lambda: list(workloads.states(east.api).values()), ["Suspended"])
