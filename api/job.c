@@ -175,7 +175,7 @@ static void measure_pod(struct api_job *pod)
 
     free(pod_sets_decode(text, NULL, &pod_sets)); /* Its Workload reports what is malformed. */
     VEC_FOR_EACH (pod_set, &pod_sets) {
-        pod->requests = pod_effective_requests(&pod_set->resources);
+        pod->requests = pod_effective_requests(pod_set->resources);
         pod->placement = placement_digest(&pod_set->placement);
     }
     pod_sets_free(&pod_sets);

@@ -4,6 +4,8 @@
 #include "cohortd/job.h"
 #include "fields.h"
 
+#define IN_RESOURCES FIELD_ANNEX(struct pod_set, resources)
+
 static const struct field requirements_fields[] = {
     {FIELD("requests", QUANTITIES, struct container, requests)},
     {FIELD("limits", QUANTITIES, struct container, limits)},
@@ -30,10 +32,12 @@ static const struct field node_affinity_fields[] = {
 };
 
 static const struct field template_spec_fields[] = {
-    {FIELD_ITEMS("containers", struct pod_set, resources.containers, container_fields)},
-    {FIELD_ITEMS("initContainers", struct pod_set, resources.init_containers, container_fields)},
-    {FIELD("resources", OBJECT, struct pod_set, resources.whole), .fields = requirements_fields},
-    {FIELD("overhead", QUANTITIES, struct pod_set, resources.overhead)},
+    {FIELD_ITEMS("containers", struct pod_resources, containers, container_fields), IN_RESOURCES},
+    {FIELD_ITEMS("initContainers", struct pod_resources, init_containers, container_fields),
+     IN_RESOURCES},
+    {FIELD("resources", OBJECT, struct pod_resources, whole), IN_RESOURCES,
+     .fields = requirements_fields},
+    {FIELD("overhead", QUANTITIES, struct pod_resources, overhead), IN_RESOURCES},
     {FIELD("nodeSelector", LABELS, struct pod_set, placement.node_selector)},
     {FIELD_NESTED("affinity", {"nodeAffinity", FIELD_OBJECT, .fields = node_affinity_fields})},
     {FIELD_ITEMS("tolerations", struct pod_set, placement.tolerations, toleration_fields)},
@@ -78,6 +82,8 @@ static char *finish_pod_set(struct pod_set *pod_set, const pod_set_vec *reclaima
         pod_set->name = atom_intern("main");
     if (!pod_set->has_count)
         pod_set->count = 1;
+    if (!pod_set->resources)
+        pod_set->resources = xcalloc(1, sizeof *pod_set->resources);
 
     pod_set->full_count = pod_set->count;
 
@@ -118,6 +124,7 @@ void pod_sets_free(pod_set_vec *pod_sets)
 {
     VEC_FOR_EACH (pod_set, pod_sets) {
         schema_free(pod_set_fields, pod_set);
+        free(pod_set->resources);
         resources_free(&pod_set->requests);
         if (pod_set->node_requests)
             resources_free(pod_set->node_requests);
@@ -249,7 +256,7 @@ static char *check_containers(const container_vec *containers, const char *field
 char *pod_set_resolve(struct pod_set *pod_set, const limit_range_vec *ranges,
                       const struct api_runtime_class *runtime)
 {
-    struct pod_resources *pod = &pod_set->resources;
+    struct pod_resources *pod = pod_set->resources;
 
     default_pod_level(pod);
     default_containers(&pod->containers, ranges);
@@ -270,6 +277,15 @@ char *pod_set_resolve(struct pod_set *pod_set, const limit_range_vec *ranges,
         error = check_ranges(&(struct container){.requests = pod_set->requests}, "Pod", ranges);
     resources_round(&pod_set->requests);
     return error_wrap(error, "pod set %s", pod_set->name);
+}
+
+void pod_set_forget_containers(struct pod_set *pod_set)
+{
+    struct pod_set dropped = {.resources = pod_set->resources};
+
+    schema_free(pod_set_fields, &dropped);
+    free(pod_set->resources);
+    pod_set->resources = NULL;
 }
 
 void pod_set_apply_rules(struct pod_set *pod_set, const struct resource_rules *rules)

@@ -69,9 +69,9 @@ static bool same_containers(const container_vec *a, const container_vec *b)
 static bool same_pod_set(const struct pod_set *a, const struct pod_set *b, enum pod_set_match match)
 {
     if (a->count != b->count || a->min_count != b->min_count ||
-        !same_containers(&a->resources.containers, &b->resources.containers) ||
-        !same_containers(&a->resources.init_containers, &b->resources.init_containers) ||
-        !same_container(&a->resources.whole, &b->resources.whole))
+        !same_containers(&a->resources->containers, &b->resources->containers) ||
+        !same_containers(&a->resources->init_containers, &b->resources->init_containers) ||
+        !same_container(&a->resources->whole, &b->resources->whole))
         return false;
     if (match == MATCH_SIZE)
         return true;
@@ -79,7 +79,7 @@ static bool same_pod_set(const struct pod_set *a, const struct pod_set *b, enum 
         return digest_tolerations(&a->placement.tolerations) ==
                digest_tolerations(&b->placement.tolerations);
     return placement_digest(&a->placement) == placement_digest(&b->placement) &&
-           resources_equal(&a->resources.overhead, &b->resources.overhead) &&
+           resources_equal(&a->resources->overhead, &b->resources->overhead) &&
            a->runtime_class == b->runtime_class && a->priority_class == b->priority_class &&
            a->has_claims == b->has_claims;
 }

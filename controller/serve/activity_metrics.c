@@ -69,12 +69,13 @@ static void expose_activity(struct exposition *out, const struct activity_family
 }
 
 static void expose_activity_family(struct exposition *out, const struct engine *engine,
-                                   const struct activity_family *family, bool is_local)
+                                   const struct activity_family *family, const char *prefix)
 {
     const struct store *store = engine_store(engine);
+    bool is_local = ends_with(prefix, "local_queue_");
     char name[100];
 
-    snprintf(name, sizeof name, "kueue_%s%s", is_local ? "local_queue_" : "", family->name);
+    snprintf(name, sizeof name, "%s%s", prefix, family->name);
     expose_family(out, name, family->form == HISTOGRAM ? "histogram" : "counter", family->help);
     MAP_FOR_EACH (activity, engine_activities(engine), const struct activity) {
         struct key key = {activity->key.namespace, activity->key.subject};
@@ -92,9 +93,12 @@ void expose_activities(struct exposition *out, const struct engine *engine,
     static const char *const results[ATTEMPT_RESULTS] = {"success", "inadmissible"};
 
     for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-        expose_activity_family(out, engine, &families[i], false);
+        expose_activity_family(out, engine, &families[i], "kueue_");
         if (!families[i].subject)
-            expose_activity_family(out, engine, &families[i], true);
+            expose_activity_family(out, engine, &families[i], "kueue_local_queue_");
+        /* Kueue has these with no prefix, and cohortd was released with one. */
+        if (starts_with(families[i].name, "multikueue_"))
+            expose_activity_family(out, engine, &families[i], "");
     }
     expose_family(out, "kueue_admission_attempts_total", "counter",
                   "Passes of the scheduler, by whether they admitted anything.");

@@ -47,7 +47,10 @@ static char *event_make_for(const struct engine *engine, const struct kind *kind
     json_add_string(metadata, "name", name);
     free(name);
     free(clipped);
-    return json_finish(event);
+
+    /* A thousand may wait, so the printer's spare room is given back. */
+    char *text = json_finish(event);
+    return xrealloc(text, strlen(text) + 1);
 }
 
 char *event_make(const struct engine *engine, enum kind_id kind, const struct object *object,

@@ -26,6 +26,7 @@ static void resolve(const struct store *store, struct shape_record *shape)
         if (!error && runtime)
             error = pod_set_add_scheduling(pod_set, runtime);
         pod_set_apply_rules(pod_set, &store->configuration->resources);
+        pod_set_forget_containers(pod_set);
         if (shape->error)
             free(error);
         else

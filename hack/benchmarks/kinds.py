@@ -3,9 +3,10 @@
 import dataclasses
 from typing import NamedTuple
 
+from benchmarks.clones import wipe
 from benchmarks.result import Figure, Goal, Result
 from benchmarks.stage import Options, Stage, progress, stage_for
-from testbed import Object, custom_jobs, custom_kinds, objects, queues
+from testbed import Object, custom_jobs, custom_kinds, kinds, objects, queues
 
 
 class Size(NamedTuple):
@@ -30,30 +31,31 @@ def run(options: Options) -> list[Result]:
         bare = _measure(stage, 0, size)
         custom_kinds.install(stage.api, *custom_jobs.ALL_CRDS)
         installed = _measure(stage, 0, size)
-        stage.api.create_many(map(_ray_job, range(size.jobs)))
-        busy, restarted = _measure(stage, size.jobs, size), _measure(stage, size.jobs, size)
-
-    goal = Goal("excess", "<=", 5)
-    figures = [
-        Figure("peak memory with every CRD", installed.peak_mib, "MiB", "with none", bare.peak_mib),
-        Figure("peak memory with the RayJobs", busy.peak_mib, "MiB", "with none", installed.peak_mib, goal),
-        Figure("the same after a restart", restarted.peak_mib, "MiB", "with none", installed.peak_mib, goal),
-    ]
-    runs = {"no CRDs": bare, "no jobs": installed, "cohortd": busy, "restarted": restarted}
-    return [Result("kinds", {"waiting": restarted.waiting}, figures,
+        runs = {"no CRDs": bare, "no jobs": installed}
+        figures = [Figure("peak memory with every CRD", installed.peak_mib, "MiB", "with none", bare.peak_mib)]
+        for name, sizes in {"of one size": 1, "all different": size.jobs}.items():
+            stage.api.create_many(_ray_job(index, index % sizes) for index in range(size.jobs))
+            for when in ("arriving", "after a restart"):
+                found = runs[f"{name}, {when}"] = _measure(stage, size.jobs, size)
+                figures.append(Figure(f"with RayJobs {name}, {when}", found.peak_mib, "MiB", "with none",
+                                      installed.peak_mib, Goal("excess", "<=", 5)))
+            for group in ("ray.io", kinds.KUEUE_GROUP + "/workloads"):
+                wipe(stage.plane, group)
+            stage.wait(lambda: not stage.api.list("RayJob") and not stage.api.list("Workload"), "the jobs to go")
+    return [Result("kinds", {"waiting": found.waiting}, figures,
                    {name: dataclasses.asdict(run) for name, run in runs.items()})]
 
 
-def _ray_job(index: int) -> Object:
-    """Each has an entrypoint, an environment and a size of its own, so that no two share a template."""
+def _ray_job(index: int, variant: int) -> Object:
+    """Each has an entrypoint of its own. Those of one variant have the same templates."""
     job = custom_jobs.job("RayJob", f"tune-{index:04}")
     spec = job["spec"]
     spec.update(suspend=True, entrypoint=f"python /home/ray/tune.py --trial {index}")
     cluster = spec["rayClusterSpec"]
     for group in [cluster["headGroupSpec"], *cluster["workerGroupSpecs"]]:
         group["template"]["spec"]["containers"] = [{
-            **objects.container("ray", {"cpu": "2", "memory": f"{4096 + index}Mi"}),
-            "env": [{"name": "TRIAL", "value": str(index)}, {"name": "RAY_DEDUP_LOGS", "value": "0"}],
+            **objects.container("ray", {"cpu": "2", "memory": f"{4096 + variant}Mi"}),
+            "env": [{"name": "TRIAL", "value": str(variant)}, {"name": "RAY_DEDUP_LOGS", "value": "0"}],
             "volumeMounts": [{"name": "data", "mountPath": "/data"}]}]
         group["template"]["spec"]["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "datasets"}}]
     return job

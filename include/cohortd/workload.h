@@ -32,9 +32,9 @@ bool placement_selects_node(const struct placement *placement, const struct obje
 struct pod_set {
     atom name;
     bool has_count;
-    int64_t count, min_count; /* A min_count of 0 means all or nothing. */
-    int64_t full_count;       /* With the reclaimable pods. */
-    struct pod_resources resources;
+    int64_t count, min_count;        /* A min_count of 0 means all or nothing. */
+    int64_t full_count;              /* With the reclaimable pods. */
+    struct pod_resources *resources; /* NULL once it has forgotten its containers. */
     struct placement placement;
     atom runtime_class, priority_class;
     bool wants_topology, has_claims;
@@ -48,6 +48,9 @@ typedef VEC(struct pod_set) pod_set_vec;
 char *pod_sets_decode(const char *json, const char *reclaimable, pod_set_vec *pod_sets) MUST_USE;
 void pod_sets_free(pod_set_vec *pod_sets);
 const struct pod_set *pod_sets_find(const pod_set_vec *pod_sets, atom name);
+
+/* Once it is resolved, `requests` says all that they did. */
+void pod_set_forget_containers(struct pod_set *pod_set);
 
 /* Turns resolved `requests` into what each pod is charged. */
 void pod_set_apply_rules(struct pod_set *pod_set, const struct resource_rules *rules);

@@ -28,9 +28,9 @@ def start(api, kind, queue):
 
 
 def picture(api):
-    return ({found["metadata"]["uid"] for kind in ("Pod", "Workload") for found in api.list(kind)},
-            {(job["metadata"]["name"], job["metadata"]["generation"]) for kind in KINDS for job in api.list(kind)
-             if not is_suspended(job)})
+    started = [job for kind in KINDS for job in api.list(kind) if not is_suspended(job)]
+    return {tuple(found["metadata"][name] for name in ("name", "uid", "generation"))
+            for found in [*api.list("Pod", "default"), *api.list("Workload"), *started]}
 
 
 @pytest.mark.parametrize("first", [KUEUE, COHORTD])
@@ -48,7 +48,7 @@ def test_a_round_trip_restarts_nothing_and_strands_nothing(release, tmp_path, fi
         for _ in range(2):
             site.move("--force")
             time.sleep(GRACE_SECONDS)
-            assert picture(api) == before, f"under {site.runs}"
+            assert not picture(api) ^ before, f"under {site.runs}"
 
         api.patch("ClusterQueue", "later", {"spec": {"stopPolicy": "None"}})
         for kind in KINDS:
