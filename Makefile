@@ -122,8 +122,8 @@ $(BUILD)/tests/unit/%: $(call objects,tests/unit/%.c $(TEST_SUPPORT)) $(BUILD)/l
 $(BUILD)/simulate: $(call objects,$(wildcard tests/sim/*.c) tests/support/merge_patch.c) $(BUILD)/libcohortd.a
 	$(LINK) $^ $(PURE_LIBS) -o $@
 
-# Linked with all of engine/quota and with no libuv, libcurl or cJSON, which keeps it pure.
-$(BUILD)/tests/quota/%: $(call objects,tests/quota/%.c $(wildcard engine/quota/*.c)) $(BUILD)/libcohortd.a
+# Linked with all of engine/quota and engine/topology, and with no libuv, libcurl or cJSON, which keeps it pure.
+$(BUILD)/tests/quota/%: $(call objects,tests/quota/%.c $(wildcard engine/quota/*.c engine/topology/*.c)) $(BUILD)/libcohortd.a
 	@mkdir -p $(@D)
 	$(LINK) $^ -lm -lcmocka -o $@
 

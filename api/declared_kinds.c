@@ -15,7 +15,7 @@ struct declared_test {
 
 struct declared_kind {
     atom api_version, name, plural;
-    atom suspend, managed_by, active_pods;
+    atom suspend, managed_by, active_pods, index_label;
     VEC(struct part_rule) pod_sets;
     struct declared_test succeeded, failed, ready, active;
 };
@@ -56,6 +56,7 @@ static const struct field kind_fields[] = {
     {DECLARED("ready", OBJECT, ready), .fields = test_fields},
     {DECLARED("active", OBJECT, active), .fields = test_fields},
     {DECLARED("activePods", ATOM, active_pods)},
+    {DECLARED("podIndexLabel", ATOM, index_label)},
     {0},
 };
 
@@ -227,6 +228,7 @@ static void declare(const struct declared_kind *kind)
         .suspend = below_root(kind->suspend),
         .managed_by = below_root(kind->managed_by),
         .parts = make_rules(kind),
+        .ranks.index = atom_ref(kind->index_label),
         .succeeded = make_test(&kind->succeeded),
         .failed = make_test(&kind->failed),
         .ready = make_test(&kind->ready),

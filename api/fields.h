@@ -36,6 +36,7 @@ extern const struct choice stop_choices[];
 extern const struct kind cohort_kind, cluster_queue_kind, local_queue_kind, resource_flavor_kind;
 extern const struct kind multikueue_cluster_kind, multikueue_config_kind;
 extern const struct kind namespace_kind, node_kind, pod_kind, secret_kind;
+extern const struct kind topology_kind, topology_pod_kind;
 
 extern const struct kind workload_kind, workload_priority_class_kind, admission_check_kind;
 extern const struct kind priority_class_kind, limit_range_kind, runtime_class_kind;

@@ -46,19 +46,22 @@ static struct part *add_part(struct job_view *view, const char *name, cJSON *bod
     char *lower = xstrdup(name);
 
     string_lower(lower);
-    VEC_PUSH(&view->parts, (struct part){atom_intern(lower), .body = body, .template = template});
+    VEC_PUSH(&view->parts, (struct part){atom_intern(lower), .body = body, .template = template,
+                                         .ranks = view->adapter ? view->adapter->ranks
+                                                                : (struct rank_labels){0}});
     view->started |= template_is_started(template);
     free(lower);
     return &view->parts.items[view->parts.count - 1];
 }
 
-void job_view_derive(struct job_view *view, const char *name, cJSON *body, cJSON *template,
-                     int64_t replicas, int64_t pods_each)
+struct part *job_view_derive(struct job_view *view, const char *name, cJSON *body, cJSON *template,
+                             int64_t replicas, int64_t pods_each)
 {
     struct part *part = add_part(view, name, body, template);
 
     part->replicas = replicas;
     part->pods_each = pods_each;
+    return part;
 }
 
 void part_count_pods(struct part *part)
@@ -141,6 +144,30 @@ void job_view_close(struct job_view *view)
     free(view->problem);
 }
 
+static int64_t count_pods(const struct part *part)
+{
+    return MIN(part->replicas * part->pods_each, INT32_MAX);
+}
+
+char *job_view_check_topology(const struct job_view *view)
+{
+    bool has_groups = false;
+
+    VEC_FOR_EACH (part, &view->parts) {
+        const cJSON *annotations = json_at(part->template, "metadata.annotations");
+        char *error = topology_annotations_check(annotations, count_pods(part));
+
+        if (error)
+            return error_wrap(error, "Pod set %s", part->name);
+        has_groups |= json_get(annotations, POD_SET_GROUP_ANNOTATION) != NULL;
+    }
+
+    cJSON *pod_sets = has_groups ? job_view_pod_sets(view) : NULL;
+    char *error = pod_set_groups_check(pod_sets);
+    cJSON_Delete(pod_sets);
+    return error;
+}
+
 char *job_view_check(const struct job_view *view)
 {
     if (view->problem)
@@ -152,7 +179,9 @@ char *job_view_check(const struct job_view *view)
         for (const struct part *earlier = view->parts.items; earlier < part; earlier++)
             if (earlier->name == part->name)
                 return xasprintf("Two of its pod sets would be named %s", part->name);
-    return view->adapter->check ? view->adapter->check(view) : NULL;
+
+    char *error = job_view_check_topology(view);
+    return !error && view->adapter->check ? view->adapter->check(view) : error;
 }
 
 struct progress job_view_progress(const struct job_view *view, const struct part *part)
@@ -184,9 +213,14 @@ cJSON *job_view_pod_sets(const struct job_view *view)
 
     VEC_FOR_EACH (part, &view->parts) {
         cJSON *pod_set =
-            add_pod_set(pod_sets, part->name, MIN(part->replicas * part->pods_each, INT32_MAX),
+            add_pod_set(pod_sets, part->name, count_pods(part),
                         json_get(part->template, "metadata"), json_get(part->template, "spec"));
+        struct rank_labels ranks = part->ranks;
 
+        if (!ranks.subgroups)
+            ranks.subgroups = part->replicas;
+        pod_set_add_topology_request(pod_set, json_at(part->template, "metadata.annotations"),
+                                     ranks);
         if (view->adapter->complete_pod)
             view->adapter->complete_pod(view, part, json_at(pod_set, "template.spec"));
     }

@@ -53,3 +53,63 @@ bool placement_selects_node(const struct placement *placement, const struct obje
         selected = selected || term_selects_node(term, node);
     return selected && labels_include(&node->labels, &placement->node_selector);
 }
+
+static uint64_t digest_text(const char *text, uint64_t seed)
+{
+    return hash_bytes(or_empty(text), strlen(or_empty(text)) + 1, seed);
+}
+
+uint64_t tolerations_digest(const toleration_vec *tolerations)
+{
+    uint64_t sum = 0;
+
+    VEC_FOR_EACH (toleration, tolerations) {
+        uint64_t digest =
+            hash_bytes(&toleration->seconds, sizeof toleration->seconds, toleration->has_seconds);
+
+        digest = digest_text(toleration->key, digest);
+        digest = digest_text(toleration->operator? toleration->operator: "Equal", digest);
+        digest = digest_text(toleration->value, digest);
+        sum += digest_text(toleration->effect, digest);
+    }
+    return sum;
+}
+
+static uint64_t digest_requirements(const requirement_vec *requirements, uint64_t digest)
+{
+    VEC_FOR_EACH (requirement, requirements) {
+        digest = digest_text(requirement->key, digest + requirement->operator);
+        VEC_FOR_EACH (value, &requirement->values)
+            digest = digest_text(*value, digest);
+    }
+    return digest;
+}
+
+uint64_t placement_digest(const struct placement *placement)
+{
+    uint64_t sum = tolerations_digest(&placement->tolerations);
+
+    VEC_FOR_EACH (label, &placement->node_selector)
+        sum += digest_text(label->value, digest_text(label->key, 0));
+    VEC_FOR_EACH (term, &placement->terms)
+        sum += digest_requirements(&term->fields, digest_requirements(&term->expressions, 1) + 1);
+    return sum;
+}
+
+const struct pod_set *pod_sets_find(const pod_set_vec *pod_sets, atom name)
+{
+    VEC_FOR_EACH (pod_set, pod_sets)
+        if (pod_set->name == name)
+            return pod_set;
+    return NULL;
+}
+
+const struct pod_set *pod_set_partner(const pod_set_vec *pod_sets, const struct pod_set *pod_set)
+{
+    if (pod_set->topology && pod_set->topology->group)
+        VEC_FOR_EACH (other, pod_sets)
+            if (other != pod_set && other->topology &&
+                other->topology->group == pod_set->topology->group)
+                return other;
+    return NULL;
+}

@@ -28,6 +28,9 @@ static const struct field pod_label_fields[] = {
 
 static const struct field pod_annotation_fields[] = {
     {FIELD(KUEUE_NAME("workload"), ATOM, struct api_pod, workload)},
+    {FIELD(REQUIRED_ANNOTATION, PRESENCE, struct api_pod, asks_for_topology)},
+    {FIELD(PREFERRED_ANNOTATION, PRESENCE, struct api_pod, asks_for_topology)},
+    {FIELD(UNCONSTRAINED_ANNOTATION, PRESENCE, struct api_pod, asks_for_topology)},
     {FIELD(KUEUE_NAME("pod-group-name"), ATOM, struct api_pod, group)},
     {0},
 };
@@ -41,6 +44,7 @@ static const struct field pod_metadata_fields[] = {
 
 static const struct field pod_spec_fields[] = {
     {FIELD("nodeName", ATOM, struct api_pod, node)},
+    {FIELD("schedulingGates", PRESENCE, struct api_pod, has_gates)},
     {FIELD_ITEMS("containers", struct api_pod, resources.containers, container_fields)},
     {FIELD_ITEMS("initContainers", struct api_pod, resources.init_containers, container_fields)},
     {FIELD("overhead", QUANTITIES, struct api_pod, resources.overhead)},

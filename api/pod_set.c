@@ -47,12 +47,29 @@ static const struct field template_spec_fields[] = {
     {0},
 };
 
+static const struct field layer_fields[] = {
+    {FIELD("topology", ATOM, struct slice_layer, level)},
+    {FIELD("size", INT, struct slice_layer, size)},
+    {0},
+};
+
+#define IN_TOPOLOGY FIELD_ANNEX(struct pod_set, topology)
+#define TOPOLOGY(json, type, member) FIELD(json, type, struct topology_request, member), IN_TOPOLOGY
+
+/* The labels of ranks stay in the JSON, where the pods' gate reads them. */
 static const struct field topology_fields[] = {
-    {FIELD("required", PRESENCE, struct pod_set, wants_topology)},
-    {FIELD("preferred", PRESENCE, struct pod_set, wants_topology)},
-    {FIELD("podSetGroupName", PRESENCE, struct pod_set, wants_topology)},
-    {FIELD("podSetSliceRequiredTopology", PRESENCE, struct pod_set, wants_topology)},
-    {FIELD("podsetSliceRequiredTopologyConstraints", PRESENCE, struct pod_set, wants_topology)},
+    {TOPOLOGY("required", ATOM, required)},
+    {TOPOLOGY("preferred", ATOM, preferred)},
+    {TOPOLOGY("unconstrained", BOOL, is_unconstrained)},
+    {TOPOLOGY("podSetGroupName", ATOM, group)},
+    {TOPOLOGY("podSetSliceRequiredTopology", ATOM, only_layer.level)},
+    {TOPOLOGY("podSetSliceSize", INT, only_layer.size)},
+    {FIELD_ITEMS("podsetSliceRequiredTopologyConstraints", struct topology_request, layers,
+                 layer_fields),
+     IN_TOPOLOGY},
+    {"podIndexLabel", .type = FIELD_UNUSED},
+    {"subGroupIndexLabel", .type = FIELD_UNUSED},
+    {"subGroupCount", .type = FIELD_UNUSED},
     {0},
 };
 
@@ -75,6 +92,44 @@ static const struct field parts_fields[] = {
                   {FIELD_ITEMS("reclaimablePods", struct parts, reclaimable, pod_set_fields)})},
     {0},
 };
+
+static void forget_topology(struct pod_set *pod_set)
+{
+    schema_free(topology_fields, pod_set);
+    free(pod_set->topology);
+    pod_set->topology = NULL;
+}
+
+static const char *finish_topology(struct pod_set *pod_set)
+{
+    struct topology_request *request = pod_set->topology;
+    int64_t outer = 0;
+
+    if (!request->layers.count && (request->only_layer.level || request->only_layer.size))
+        VEC_PUSH(&request->layers, (struct slice_layer){atom_ref(request->only_layer.level),
+                                                        request->only_layer.size});
+    VEC_FOR_EACH (layer, &request->layers) {
+        if (!layer->level || layer->size < 1 || layer->size > INT32_MAX || outer % layer->size ||
+            request->layers.count > MAX_SLICE_LAYERS)
+            return "slices need a level and a size, which divides that of the slices around them";
+        outer = layer->size;
+    }
+    if (!request->required && !request->preferred && !request->is_unconstrained && !outer)
+        forget_topology(pod_set);
+    return NULL;
+}
+
+static char *check_topology(struct pod_set *pod_set, const pod_set_vec *all)
+{
+    const char *fault = pod_set->topology ? finish_topology(pod_set) : NULL;
+    const struct pod_set *partner = pod_set_partner(all, pod_set);
+
+    if (partner && (pod_set_partner(all, partner) != pod_set ||
+                    MIN(pod_set->full_count, partner->full_count) > 1))
+        fault = "a group must be two pod sets, of which one has a single pod";
+    return fault ? xasprintf("spec.podSets: the topologyRequest of %s: %s", pod_set->name, fault)
+                 : NULL;
+}
 
 static char *finish_pod_set(struct pod_set *pod_set, const pod_set_vec *reclaimable)
 {
@@ -110,8 +165,12 @@ char *pod_sets_decode(const char *json, const char *reclaimable, pod_set_vec *po
         if (unsound)
             string_replace(&error, unsound);
     }
+    for (size_t i = 0; !error && i < parts.pod_sets.count; i++)
+        error = check_topology(&parts.pod_sets.items[i], &parts.pod_sets);
     if (!error && flexible > 1)
         error = xstrdup("spec.podSets: at most one pod set may have minCount");
+    if (!error && parts.pod_sets.count > MAX_POD_SETS)
+        error = xasprintf("spec.podSets: there may be at most %d", MAX_POD_SETS);
     if (!error && !parts.pod_sets.count)
         error = xstrdup("spec.podSets is empty");
     *pod_sets = parts.pod_sets;
@@ -126,19 +185,12 @@ void pod_sets_free(pod_set_vec *pod_sets)
         schema_free(pod_set_fields, pod_set);
         free(pod_set->resources);
         resources_free(&pod_set->requests);
+        free(pod_set->topology);
         if (pod_set->node_requests)
             resources_free(pod_set->node_requests);
         free(pod_set->node_requests);
     }
     vec_free(pod_sets);
-}
-
-const struct pod_set *pod_sets_find(const pod_set_vec *pod_sets, atom name)
-{
-    VEC_FOR_EACH (pod_set, pod_sets)
-        if (pod_set->name == name)
-            return pod_set;
-    return NULL;
 }
 
 static cJSON *sifted(const struct field *fields, const cJSON *object)

@@ -1,48 +1,6 @@
 /* Whether pod sets ask for the same. Values are compared, never their text. */
 #include "cohortd/job.h"
 
-static uint64_t digest_text(const char *text, uint64_t seed)
-{
-    return hash_bytes(or_empty(text), strlen(or_empty(text)) + 1, seed);
-}
-
-static uint64_t digest_tolerations(const toleration_vec *tolerations)
-{
-    uint64_t sum = 0;
-
-    VEC_FOR_EACH (toleration, tolerations) {
-        uint64_t digest =
-            hash_bytes(&toleration->seconds, sizeof toleration->seconds, toleration->has_seconds);
-
-        digest = digest_text(toleration->key, digest);
-        digest = digest_text(toleration->operator? toleration->operator: "Equal", digest);
-        digest = digest_text(toleration->value, digest);
-        sum += digest_text(toleration->effect, digest);
-    }
-    return sum;
-}
-
-static uint64_t digest_requirements(const requirement_vec *requirements, uint64_t digest)
-{
-    VEC_FOR_EACH (requirement, requirements) {
-        digest = digest_text(requirement->key, digest + requirement->operator);
-        VEC_FOR_EACH (value, &requirement->values)
-            digest = digest_text(*value, digest);
-    }
-    return digest;
-}
-
-uint64_t placement_digest(const struct placement *placement)
-{
-    uint64_t sum = digest_tolerations(&placement->tolerations);
-
-    VEC_FOR_EACH (label, &placement->node_selector)
-        sum += digest_text(label->value, digest_text(label->key, 0));
-    VEC_FOR_EACH (term, &placement->terms)
-        sum += digest_requirements(&term->fields, digest_requirements(&term->expressions, 1) + 1);
-    return sum;
-}
-
 bool requests_within(const resource_vec *requests, const resource_vec *limits)
 {
     VEC_FOR_EACH (request, requests)
@@ -76,8 +34,10 @@ static bool same_pod_set(const struct pod_set *a, const struct pod_set *b, enum 
     if (match == MATCH_SIZE)
         return true;
     if (match == MATCH_SIZE_AND_TOLERATIONS)
-        return digest_tolerations(&a->placement.tolerations) ==
-               digest_tolerations(&b->placement.tolerations);
+        return tolerations_digest(&a->placement.tolerations) ==
+               tolerations_digest(&b->placement.tolerations);
+    if (match == MATCH_ALL_AND_TOPOLOGY && !topology_requests_equal(a->topology, b->topology))
+        return false;
     return placement_digest(&a->placement) == placement_digest(&b->placement) &&
            resources_equal(&a->resources->overhead, &b->resources->overhead) &&
            a->runtime_class == b->runtime_class && a->priority_class == b->priority_class &&
@@ -96,7 +56,7 @@ bool pod_sets_equivalent(const cJSON *pod_sets, const char *stored, enum pod_set
     bool same = wanted.count == known.count;
     for (size_t i = 0; same && i < wanted.count; i++) {
         const struct pod_set *other =
-            match == MATCH_ALL ? pod_sets_find(&known, wanted.items[i].name) : &known.items[i];
+            match >= MATCH_ALL ? pod_sets_find(&known, wanted.items[i].name) : &known.items[i];
         same = other && same_pod_set(&wanted.items[i], other, match);
     }
     pod_sets_free(&wanted);

@@ -328,6 +328,8 @@ static void free_items(const struct field *field, struct vec *vec)
     for (size_t i = 0; i < vec->count; i++) {
         void *item = vec->items + i * item_size(field);
 
+        if (field->release)
+            field->release(item);
         if (field->type == FIELD_LIST)
             schema_free(field->fields, item);
         else

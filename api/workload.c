@@ -13,18 +13,33 @@
 #define NAME_MAX_LENGTH 253
 #define NAME_HASH_LENGTH 5
 
+static const struct choice delay_choices[] = {
+    {"Pending", DELAY_PENDING},
+    {"Ready", DELAY_OVER},
+    {0},
+};
+
 static const struct field assignment_fields[] = {
     {FIELD("name", ATOM, struct pod_set_assignment, name)},
     {FIELD("count", INT, struct pod_set_assignment, count),
      FIELD_OPTIONAL(struct pod_set_assignment, has_count)},
     {FIELD("flavors", LABELS, struct pod_set_assignment, flavors)},
     {FIELD("resourceUsage", QUANTITIES, struct pod_set_assignment, usage)},
+    {FIELD("topologyAssignment", JSON, struct pod_set_assignment, encoded_topology)},
+    {FIELD("delayedTopologyRequest", ENUM, struct pod_set_assignment, delay),
+     .choices = delay_choices},
     {0},
 };
 
+static void release_assignment(void *assigned)
+{
+    assignment_destroy(&((struct pod_set_assignment *)assigned)->topology);
+}
+
 static const struct field admission_fields[] = {
     {FIELD("clusterQueue", ATOM, struct admission, cluster_queue)},
-    {FIELD_ITEMS("podSetAssignments", struct admission, pod_sets, assignment_fields)},
+    {FIELD_ITEMS("podSetAssignments", struct admission, pod_sets, assignment_fields),
+     .release = release_assignment},
     {0},
 };
 
@@ -81,6 +96,7 @@ static const struct field workload_status_fields[] = {
     {ANNEX("reclaimablePods", JSON, reclaimable)},
     {ANNEX("clusterName", ATOM, cluster_name)},
     {ANNEX("nominatedClusterNames", ATOMS, nominated)},
+    {ANNEX("unhealthyNodes", PRESENCE, has_unhealthy_nodes)},
     {FIELD_NESTED("schedulingStats", {ANNEX("evictions", JSON, evictions)})},
     {FIELD_NESTED("requeueState", {ANNEX("count", INT, requeue_count)},
                   {ANNEX("requeueAt", TIME, requeue_at)}),
@@ -104,8 +120,10 @@ static int64_t clamp_int32(int64_t value)
 
 static struct workload_annex empty_annex;
 
-static void finish_annex(struct workload_annex *annex)
+static char *finish_annex(struct workload_annex *annex)
 {
+    char *error = NULL;
+
     annex->max_execution_seconds = clamp_int32(annex->max_execution_seconds);
     annex->past_execution_seconds =
         clamp_int32(MAX(annex->past_execution_seconds, annex->misspelt_past_execution_seconds));
@@ -116,20 +134,24 @@ static void finish_annex(struct workload_annex *annex)
         pod_set->count = clamp_int32(pod_set->count);
         if (!pod_set->name)
             pod_set->name = atom_intern("main");
+        if (pod_set->encoded_topology && !error)
+            error = error_wrap(assignment_decode(pod_set->encoded_topology, &pod_set->topology),
+                               "status.admission: pod set %s", pod_set->name);
+        atom_assign(&pod_set->encoded_topology, NULL);
     }
+    return error;
 }
 
 static char *finish_workload(struct object *object)
 {
     struct api_workload *workload = (struct api_workload *)object;
+    char *error = workload->annex ? finish_annex(workload->annex) : NULL;
 
-    if (workload->annex)
-        finish_annex(workload->annex);
-    else
+    if (!workload->annex)
         workload->annex = &empty_annex;
     workload->active |= !workload->has_active;
     workload->has_admission &= workload->annex->admission.cluster_queue != NULL;
-    return NULL;
+    return error;
 }
 
 static void destroy_workload(struct object *object)
@@ -160,6 +182,41 @@ const struct pod_set_assignment *admission_find(const struct admission *admissio
     return NULL;
 }
 
+bool admission_is_placed(const struct admission *admission)
+{
+    VEC_FOR_EACH (assigned, &admission->pod_sets)
+        if (assigned->topology.levels.count)
+            return true;
+    return false;
+}
+
+bool admission_is_delayed(const struct admission *admission)
+{
+    VEC_FOR_EACH (assigned, &admission->pod_sets)
+        if (assigned->delay == DELAY_PENDING && !assigned->topology.levels.count)
+            return true;
+    return false;
+}
+
+struct admission *admission_copy(const struct admission *admission)
+{
+    struct admission *copy = xcalloc(1, sizeof *copy);
+
+    copy->cluster_queue = atom_ref(admission->cluster_queue);
+    VEC_FOR_EACH (assigned, &admission->pod_sets) {
+        struct pod_set_assignment *pod_set = VEC_ADD(&copy->pod_sets);
+
+        *pod_set = (struct pod_set_assignment){
+            atom_ref(assigned->name), assigned->has_count, assigned->count,
+            .topology = assignment_copy(&assigned->topology), .delay = assigned->delay};
+        VEC_FOR_EACH (flavor, &assigned->flavors)
+            VEC_PUSH(&pod_set->flavors,
+                     (struct label){atom_ref(flavor->key), atom_ref(flavor->value)});
+        resources_add(&pod_set->usage, &assigned->usage);
+    }
+    return copy;
+}
+
 cJSON *admission_to_json(const struct admission *admission)
 {
     cJSON *json = cJSON_CreateObject();
@@ -169,12 +226,18 @@ cJSON *admission_to_json(const struct admission *admission)
     VEC_FOR_EACH (pod_set, &admission->pod_sets) {
         cJSON *item = json_append_object(list, pod_set->name);
 
-        json_add_int(item, "count", pod_set->count);
+        if (pod_set->has_count)
+            json_add_int(item, "count", pod_set->count);
         VEC_FOR_EACH (flavor, &pod_set->flavors)
             json_add_string(json_ensure_object(item, "flavors"), flavor->key, flavor->value);
         VEC_FOR_EACH (usage, &pod_set->usage)
             json_add_amount(json_ensure_object(item, "resourceUsage"), usage->name, usage->name,
                             usage->value);
+        if (pod_set->topology.levels.count)
+            json_set(item, "topologyAssignment", assignment_to_json(&pod_set->topology));
+        if (pod_set->delay)
+            json_add_string(item, "delayedTopologyRequest",
+                            choice_name(delay_choices, pod_set->delay));
     }
     return json;
 }
@@ -189,7 +252,8 @@ bool admission_equal(const struct admission *a, const struct admission *b)
 
         if (left->name != right->name || left->has_count != right->has_count ||
             left->count != right->count || !labels_equal(&left->flavors, &right->flavors) ||
-            !resources_equal(&left->usage, &right->usage))
+            !resources_equal(&left->usage, &right->usage) || left->delay != right->delay ||
+            !assignments_equal(&left->topology, &right->topology))
             return false;
     }
     return true;
@@ -218,6 +282,38 @@ cJSON *checks_to_json(const check_vec *checks)
             cJSON_AddRawToObject(item, "podSetUpdates", check->pod_set_updates);
     }
     return list;
+}
+
+static const struct field update_fields[] = {
+    {FIELD("nodeSelector", LABELS, struct placement, node_selector)},
+    {FIELD_ITEMS("tolerations", struct placement, tolerations, toleration_fields)},
+    {0},
+};
+
+struct placement checks_placement(const check_vec *checks, atom pod_set)
+{
+    struct placement placement = {0};
+    cJSON *sum = cJSON_CreateObject();
+
+    VEC_FOR_EACH (check, checks) {
+        cJSON *updates = json_parse(span_of(or_empty(check->pod_set_updates)));
+        const cJSON *update = json_find_named(updates, pod_set);
+        const cJSON *toleration, *tolerations = json_get(update, "tolerations");
+
+        json_merge_into(sum, "nodeSelector", json_get(update, "nodeSelector"));
+        cJSON_ArrayForEach (toleration, tolerations)
+            cJSON_AddItemToArray(json_ensure_array(sum, "tolerations"),
+                                 cJSON_Duplicate(toleration, true));
+        cJSON_Delete(updates);
+    }
+    free(schema_decode(update_fields, sum, &placement)); /* The job's start reports any fault. */
+    cJSON_Delete(sum);
+    return placement;
+}
+
+void placement_destroy(struct placement *placement)
+{
+    schema_free(update_fields, placement);
 }
 
 enum kind_id workload_priority_kind(const struct api_workload *workload)
@@ -314,6 +410,11 @@ const struct owner *workload_owner_of_kind(const struct api_workload *workload, 
         if (owner_kind(owner) == kind)
             return owner;
     return NULL;
+}
+
+bool workload_is_for_one_pod(const struct api_workload *workload)
+{
+    return !workload->annex->is_group && workload_owner_of_kind(workload, KIND_QUEUED_POD);
 }
 
 char *workload_name_for(const char *api_version, const char *kind, const char *name,

@@ -45,3 +45,11 @@ void vec_free(void *vec_)
     free(vec->items);
     *vec = (struct vec){0};
 }
+
+bool vec_equal(const void *a_, const void *b_, size_t item_size)
+{
+    const struct vec *a = a_, *b = b_;
+
+    return a->count == b->count &&
+           (!a->count || memcmp(a->items, b->items, a->count * item_size) == 0);
+}

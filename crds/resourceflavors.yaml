@@ -164,7 +164,7 @@ spec:
                 type: string
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                description: The Topology of these nodes, for Kueue's topology-aware scheduling.
+                description: The Topology by which pods are placed on these nodes.
             type: object
           status:
             description: What the flavor's Ready, schedulable nodes hold.
@@ -207,6 +207,33 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 type: array
+              topology:
+                description: How fragmented the free room is, for a flavor that has a Topology.
+                properties:
+                  unlabelledNodes:
+                    type: integer
+                    format: int64
+                    description: The flavor's nodes that lack a level's label, and get no pods.
+                  levels:
+                    description: From the widest to the narrowest.
+                    x-kubernetes-list-type: atomic
+                    items:
+                      properties:
+                        nodeLabel:
+                          type: string
+                          description: The level.
+                        domains:
+                          type: integer
+                          format: int64
+                          description: How many domains it has.
+                        largestFree:
+                          description: For each resource, the most that one domain has neither in use nor assigned.
+                          type: object
+                          additionalProperties:
+                            type: string
+                      type: object
+                    type: array
+                type: object
               conditions:
                 items:
                   required:
@@ -246,7 +273,7 @@ spec:
                       description: The metadata.generation that this was worked out from.
                       minimum: 0
                   type: object
-                description: Active is there only while the spec is invalid.
+                description: Active is there only while the spec or the Topology is unusable.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
@@ -398,7 +425,7 @@ spec:
                 type: string
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                description: The Topology of these nodes, for Kueue's topology-aware scheduling.
+                description: The Topology by which pods are placed on these nodes.
             type: object
           status:
             description: What the flavor's Ready, schedulable nodes hold.
@@ -441,6 +468,33 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 type: array
+              topology:
+                description: How fragmented the free room is, for a flavor that has a Topology.
+                properties:
+                  unlabelledNodes:
+                    type: integer
+                    format: int64
+                    description: The flavor's nodes that lack a level's label, and get no pods.
+                  levels:
+                    description: From the widest to the narrowest.
+                    x-kubernetes-list-type: atomic
+                    items:
+                      properties:
+                        nodeLabel:
+                          type: string
+                          description: The level.
+                        domains:
+                          type: integer
+                          format: int64
+                          description: How many domains it has.
+                        largestFree:
+                          description: For each resource, the most that one domain has neither in use nor assigned.
+                          type: object
+                          additionalProperties:
+                            type: string
+                      type: object
+                    type: array
+                type: object
               conditions:
                 items:
                   required:
@@ -480,7 +534,7 @@ spec:
                       description: The metadata.generation that this was worked out from.
                       minimum: 0
                   type: object
-                description: Active is there only while the spec is invalid.
+                description: Active is there only while the spec or the Topology is unusable.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type

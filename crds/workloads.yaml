@@ -292,7 +292,7 @@ spec:
                                   description: The most of each resource that may be used.
                               description: What the pod as a whole asks for.
                     topologyRequest:
-                      description: Where the pods should lie, for Kueue's topology-aware scheduling.
+                      description: Where the pods should lie in their flavor's Topology.
                       x-kubernetes-validations:
                       - rule: (has(self.podSetSliceRequiredTopology) == has(self.podSetSliceSize)) || (oldSelf.hasValue()
                           && oldSelf.value() == self)
@@ -538,7 +538,7 @@ spec:
                           maxProperties: 256
                           type: object
                         topologyAssignment:
-                          description: Where Kueue's topology-aware scheduling put the pods. Kept as it is written.
+                          description: The domains of the pods, in the encoding of v1beta2 or of v1beta1.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         delayedTopologyRequest:
@@ -834,7 +834,7 @@ spec:
                 - name
                 type: array
               unhealthyNodes:
-                description: Failed nodes that Kueue's topology-aware scheduling is to replace.
+                description: Failed nodes that Kueue was about to replace. cohortd takes that over, and clears the list.
                 maxItems: 8
                 items:
                   required:
@@ -1186,7 +1186,7 @@ spec:
                                   description: The most of each resource that may be used.
                               description: What the pod as a whole asks for.
                     topologyRequest:
-                      description: Where the pods should lie, for Kueue's topology-aware scheduling.
+                      description: Where the pods should lie in their flavor's Topology.
                       x-kubernetes-validations:
                       - rule: (has(self.podSetSliceRequiredTopology) == has(self.podSetSliceSize)) || (oldSelf.hasValue()
                           && oldSelf.value() == self)
@@ -1432,7 +1432,7 @@ spec:
                           maxProperties: 256
                           type: object
                         topologyAssignment:
-                          description: Where Kueue's topology-aware scheduling put the pods. Kept as it is written.
+                          description: The domains of the pods, in the encoding of v1beta2 or of v1beta1.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         delayedTopologyRequest:
@@ -1728,7 +1728,7 @@ spec:
                 - name
                 type: array
               unhealthyNodes:
-                description: Failed nodes that Kueue's topology-aware scheduling is to replace.
+                description: Failed nodes that Kueue was about to replace. cohortd takes that over, and clears the list.
                 maxItems: 8
                 items:
                   required:

@@ -55,6 +55,7 @@ rules:
   - multikueueclusters
   - multikueueconfigs
   - resourceflavors
+  - topologies
   - workloadpriorityclasses
   - workloads
   verbs:
@@ -111,6 +112,7 @@ rules:
   - admissionchecks
   - clusterqueues
   - resourceflavors
+  - topologies
   - workloads
   verbs:
   - patch
@@ -411,6 +413,7 @@ rules:
   - multikueueclusters
   - multikueueconfigs
   - resourceflavors
+  - topologies
   - workloadpriorityclasses
   - workloads
   verbs:
@@ -443,6 +446,7 @@ rules:
   - multikueueclusters
   - multikueueconfigs
   - resourceflavors
+  - topologies
   - workloadpriorityclasses
   - workloads
   verbs:

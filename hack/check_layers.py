@@ -10,16 +10,17 @@ import sys
 from pathlib import Path
 
 API = {"base", "api", "api/jobs"}
-ENGINE = API | {"engine/quota", "engine/store", "engine/jobs", "engine/writes", "engine/reconcile"}
-PLUGIN = API | {"engine/quota", "engine/store", "engine/jobs", "kube", "kube/net"}
+ENGINE = API | {"engine/topology", "engine/quota", "engine/store", "engine/jobs", "engine/writes", "engine/reconcile"}
+PLUGIN = API | {"engine/topology", "engine/quota", "engine/store", "engine/jobs", "kube", "kube/net"}
 
 # What each folder may use, beside itself.
 LAYERS: dict[str, set[str]] = {
     "base": set(),
     "api": {"base"},
-    "engine/quota": API,
-    "engine/store": API | {"engine/quota"},
-    "engine/jobs": API | {"engine/quota", "engine/store"},
+    "engine/topology": API,
+    "engine/quota": API | {"engine/topology"},
+    "engine/store": API | {"engine/topology", "engine/quota"},
+    "engine/jobs": API | {"engine/topology", "engine/quota", "engine/store"},
     "engine/writes": API,
     "engine/reconcile": ENGINE,
     "kube": API,

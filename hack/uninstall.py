@@ -67,7 +67,7 @@ def list_all(cluster: Cluster, api: str, plural: str, selector: str = "") -> lis
 
 def plan(cluster: Cluster, unsuspends: bool) -> list[Release]:
     releases = [Release(KUEUE_API, plural, drop_finalizers)
-                for plural in ("workloads", "clusterqueues", "resourceflavors", "admissionchecks")]
+                for plural in ("workloads", "clusterqueues", "resourceflavors", "topologies", "admissionchecks")]
     releases.append(Release("/api/v1", "pods", release_pod, MANAGED_LABEL))
     if unsuspends:
         is_active = {owner["uid"]: workload["spec"].get("active") is not False

@@ -4,6 +4,8 @@
 
 #include "cohortd/job_adapter.h"
 
+#define RANK_ANNOTATION(name) "workload.codeflare.dev.appwrapper/tas-" name
+
 static void set_default(cJSON *container, const char *name, const char *value)
 {
     if (!*or_empty(json_get_string(container, name)))
@@ -42,7 +44,8 @@ static void trim_containers(cJSON *containers)
     }
 }
 
-static void derive(struct job_view *view, cJSON *component, const cJSON *template, int64_t count)
+static void derive(struct job_view *view, cJSON *component, const cJSON *template, int64_t count,
+                   struct rank_labels ranks)
 {
     char *name = xasprintf("%s-%u", or_empty(view->job->object.key.name), view->parts.count);
     cJSON *copy = cJSON_CreateObject();
@@ -54,8 +57,18 @@ static void derive(struct job_view *view, cJSON *component, const cJSON *templat
     json_copy_member(copy, template, "spec");
     trim_containers(json_at(copy, "spec.containers"));
     trim_containers(json_at(copy, "spec.initContainers"));
-    job_view_derive(view, name, component, copy, count, 1);
+    job_view_derive(view, name, component, copy, count, 1)->ranks = ranks;
     free(name);
+}
+
+static struct rank_labels ranks_of(const cJSON *pod_set)
+{
+    const cJSON *annotations = json_get(pod_set, "annotations");
+
+    return (struct rank_labels){
+        json_get_string(annotations, RANK_ANNOTATION("pod-index-label")),
+        json_get_string(annotations, RANK_ANNOTATION("sub-group-index-label")),
+        parse_count(json_get_string(annotations, RANK_ANNOTATION("sub-group-count")))};
 }
 
 static void follow_pod_sets(struct job_view *view, cJSON *component, const cJSON *pod_sets)
@@ -67,42 +80,47 @@ static void follow_pod_sets(struct job_view *view, cJSON *component, const cJSON
         const cJSON *template = json_at(component, path);
 
         if (json_get(template, "spec"))
-            derive(view, component, template, job_view_count(view, pod_set, "replicas", 1));
+            derive(view, component, template, job_view_count(view, pod_set, "replicas", 1),
+                   ranks_of(pod_set));
         else
             job_view_fail(view, "A component has no pod template at \"%.253s\"", path);
     }
 }
 
 /* For the kinds whose pod sets the operator infers, in its order. */
-static const struct part_rule *rules_for(const cJSON *object)
+static const struct job_adapter *adapter_for(const cJSON *object)
 {
-    static const struct part_rule replicated[] = {
+    static const struct part_rule replicas[] = {
         {"main", .replicas = "replicas", .template = "template"}, {0}};
+    static const struct job_adapter replicated = {.parts = replicas}, unknown;
     enum kind_id kind =
         kind_find(json_get_string(object, "apiVersion"), json_get_string(object, "kind"));
 
     if (kind == KIND_DEPLOYMENT || kind == KIND_STATEFUL_SET)
-        return replicated;
+        return &replicated;
     for (const char *const *name = STRINGS("Job", "JobSet", "PyTorchJob", "RayCluster", "RayJob");
          *name; name++)
         if (kind_adapter(kind) && strcmp(kind_of(kind)->name, *name) == 0)
-            return kind_adapter(kind_named(*name))->parts;
-    return NULL;
+            return kind_adapter(kind_named(*name));
+    return &unknown;
 }
 
 static void infer_pod_sets(struct job_view *view, cJSON *component)
 {
     const cJSON *object = json_get(component, "template");
-    struct job_view inner = {0};
+    struct job_view inner = {.adapter = adapter_for(object)};
 
     if (kind_find(json_get_string(object, "apiVersion"), json_get_string(object, "kind")) ==
         KIND_POD)
-        derive(view, component, object, 1);
-    job_view_follow_rules(&inner, rules_for(object), json_get(object, "spec"));
+        derive(view, component, object, 1, (struct rank_labels){0});
+    job_view_follow_rules(&inner, inner.adapter->parts, json_get(object, "spec"));
     if (inner.problem)
         job_view_fail(view, "Its %s: %s", json_get_string(object, "kind"), inner.problem);
-    VEC_FOR_EACH (part, &inner.parts)
-        derive(view, component, part->template, MIN(part->replicas * part->pods_each, INT32_MAX));
+    VEC_FOR_EACH (part, &inner.parts) {
+        part->ranks.subgroups = part->replicas;
+        derive(view, component, part->template, MIN(part->replicas * part->pods_each, INT32_MAX),
+               part->ranks);
+    }
     job_view_close(&inner);
 }
 
@@ -136,6 +154,8 @@ static void start_part(struct job_view *view UNUSED, const struct part *part, co
     json_copy_member(info, json_get(added, "metadata"), "annotations");
     json_copy_member(info, json_get(added, "spec"), "nodeSelector");
     json_copy_member(info, json_get(added, "spec"), "tolerations");
+    if (json_at(added, "spec.schedulingGates"))
+        json_append_object(cJSON_AddArrayToObject(info, "schedulingGates"), TOPOLOGY_GATE);
 }
 
 static void restore(struct job_view *view)

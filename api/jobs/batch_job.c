@@ -77,6 +77,7 @@ static const struct job_adapter adapter = {
     .time_to_live = "ttlSecondsAfterFinished",
     .parts = PART_RULES({"main", .template = "template", .parallelism = "parallelism",
                          .completions = "completions"}),
+    .ranks.index = COMPLETION_INDEX_LABEL,
     .succeeded.values = STRINGS("Complete"),
     .failed.values = STRINGS("Failed"),
     .active_counts = "active",

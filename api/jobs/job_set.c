@@ -34,6 +34,7 @@ static const struct job_adapter adapter = {
     .own_manager = "jobset.sigs.k8s.io/jobset-controller",
     .time_to_live = "ttlSecondsAfterFinished",
     .parts = job_set_parts,
+    .ranks = JOB_SET_RANKS,
     .succeeded.values = STRINGS("Completed"),
     .failed.values = STRINGS("Failed"),
     .active_counts = "replicatedJobsStatus.*.active",

@@ -38,10 +38,15 @@ static void find_parts(struct job_view *view)
 /* A malformed one keeps its pod sets, if it has any, but asks for no group. */
 static char *finish_set(struct object *object)
 {
-    static const struct job_adapter reader = {.suspend = "", .find_parts = find_parts};
+    static const struct job_adapter reader = {
+        .suspend = "", .ranks.index = LEADER_WORKER_NAME("worker-index"), .find_parts = find_parts};
     struct api_job *set = (struct api_job *)object;
     struct job_view view = job_view_open(&reader, set, NULL);
     int64_t groups = count_groups(&view);
+
+    if (!view.problem)
+        view.problem = job_view_check_topology(&view);
+
     char *pod_sets = json_finish(job_view_pod_sets(&view));
     char *error = set->has_queue_label ? xstrdup(view.problem) : NULL;
 

@@ -202,6 +202,22 @@ static char *check(const struct job_view *view)
 
 /* ---- Starting and stopping ---- */
 
+/* A role has no field for gates, but Spark starts its pods from the role's template. */
+static void write_gate(const struct part *part)
+{
+    cJSON *gates = json_at(part->body, "template.spec.schedulingGates");
+
+    cJSON_Delete(cJSON_DetachItemViaPointer(gates, json_find_named(gates, TOPOLOGY_GATE)));
+    if (!json_at(part->template, "spec.schedulingGates"))
+        return;
+
+    cJSON *spec = json_ensure_object(json_ensure_object(part->body, "template"), "spec");
+    json_append_object(json_ensure_array(spec, "schedulingGates"), TOPOLOGY_GATE);
+    if (!json_at(spec, "containers[0]"))
+        json_append_object(json_ensure_array(spec, "containers"),
+                           json_get_string(json_at(part->template, "spec.containers[0]"), "name"));
+}
+
 /* The operator refuses a job that has a selector both of its own and in a role. */
 static void write_role(struct job_view *view, const struct part *part, const cJSON *added UNUSED)
 {
@@ -210,6 +226,7 @@ static void write_role(struct job_view *view, const struct part *part, const cJS
     json_copy_member(part->body, json_get(part->template, "metadata"), "annotations");
     json_copy_member(part->body, json_get(part->template, "spec"), "nodeSelector");
     json_copy_member(part->body, json_get(part->template, "spec"), "tolerations");
+    write_gate(part);
 }
 
 static void restore(struct job_view *view)

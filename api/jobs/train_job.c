@@ -173,6 +173,7 @@ static char *finish_train_job(struct object *object)
 
 static const struct job_adapter adapter = {
     .suspend = "suspend",
+    .ranks = JOB_SET_RANKS,
     .managed_by = "managedBy",
     .own_manager = "trainer.kubeflow.org/trainjob-controller",
     .succeeded.values = STRINGS("Complete"),

@@ -39,7 +39,7 @@ schema:
               key: {$ref: labelKey}
               value: {$ref: labelValue}
         tolerations: {$ref: tolerations, description: Tolerations added to the pods that get this flavor.}
-        topologyName: {$ref: objectName, description: "The Topology of these nodes, for Kueue's topology-aware scheduling."}
+        topologyName: {$ref: objectName, description: The Topology by which pods are placed on these nodes.}
     status:
       description: What the flavor's Ready, schedulable nodes hold.
       properties:
@@ -57,4 +57,19 @@ schema:
               releasing: {$ref: figure, description: The part of allocated whose pods are terminating.}
               idle: {$ref: figure, description: What no pod has requested.}
               promised: {$ref: figure, description: The nominal quota given for this flavor in all trees.}
-        conditions: {$ref: conditions, description: Active is there only while the spec is invalid.}
+        topology:
+          description: How fragmented the free room is, for a flavor that has a Topology.
+          properties:
+            unlabelledNodes: {$ref: int64, description: "The flavor's nodes that lack a level's label, and get no pods."}
+            levels:
+              description: From the widest to the narrowest.
+              x-kubernetes-list-type: atomic
+              items:
+                properties:
+                  nodeLabel: {type: string, description: The level.}
+                  domains: {$ref: int64, description: How many domains it has.}
+                  largestFree:
+                    description: "For each resource, the most that one domain has neither in use nor assigned."
+                    type: object
+                    additionalProperties: {$ref: figure}
+        conditions: {$ref: conditions, description: Active is there only while the spec or the Topology is unusable.}

@@ -149,7 +149,7 @@ schema:
               minCount: {$ref: int32, minimum: 1, description: The fewest pods worth starting with if count does not fit.}
               template: {$ref: podTemplate}
               topologyRequest:
-                description: Where the pods should lie, for Kueue's topology-aware scheduling.
+                description: Where the pods should lie in their flavor's Topology.
                 x-kubernetes-validations:
                 - rule: has(self.podSetSliceRequiredTopology) == has(self.podSetSliceSize)
                   message: podSetSliceRequiredTopology and podSetSliceSize need each other
@@ -258,7 +258,7 @@ schema:
                     description: The amount of each resource for all those pods.
                     maxProperties: 256
                   topologyAssignment:
-                    description: Where Kueue's topology-aware scheduling put the pods. Kept as it is written.
+                    description: The domains of the pods, in the encoding of v1beta2 or of v1beta1.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   delayedTopologyRequest:
@@ -363,7 +363,7 @@ schema:
               position: {type: string, enum: [Closed, Open], description: Open lets the Workload preempt.}
               lastTransitionTime: {$ref: timestamp, description: When position last changed.}
         unhealthyNodes:
-          description: Failed nodes that Kueue's topology-aware scheduling is to replace.
+          description: Failed nodes that Kueue was about to replace. cohortd takes that over, and clears the list.
           maxItems: 8
           keyedBy: [name]
           items:

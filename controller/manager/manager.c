@@ -234,8 +234,9 @@ static void on_watch_failed(void *manager_, enum kind_id kind, const char *advic
         return;
     if (kind_of(kind)->optional) {
         if (lasting && state->failures % OPTIONAL_REMINDER == QUIET_FAILURES + 1)
-            LOG_WARN("jobs of one kind cannot be queued", "kind", kind_of(kind)->name, "error",
-                     advice);
+            LOG_WARN(kind == KIND_TOPOLOGY ? "flavors with a topology cannot be used"
+                                           : "jobs of one kind cannot be queued",
+                     "kind", kind_of(kind)->name, "error", advice);
     } else if (lasting && !started) {
         manager_fail(manager, advice);
     } else if (state->failures > QUIET_FAILURES && manager->logged < fault) {

@@ -152,7 +152,7 @@ static bool judge_creation(struct remote_workload *remote, const struct kube_res
         send_request(remote, NULL, kind_path(kind, key_of_copy(remote), NULL), NULL, on_namesake);
         return false;
     }
-    if (response->status == 404 && !strstr(response->error, "namespaces"))
+    if (response->status == 404 && !strstr(or_empty(response->error), "namespaces"))
         remote_workload_refuse(remote, xasprintf("it has no CRD for %s", kind->name));
     else if (kube_refused(response) && response->status != 429)
         remote_workload_refuse(remote,

@@ -81,10 +81,14 @@ const struct supply *worker_cache_supply(const struct worker_cache *cache)
 
 struct condition worker_cache_capacity(const struct worker_cache *cache)
 {
-    if (store_are_current(cache->store, capacity_kinds))
+    bool lacks_topologies =
+        !store_is_current(cache->store, KIND_TOPOLOGY) && store_uses_topology(cache->store);
+
+    if (store_are_current(cache->store, capacity_kinds) && !lacks_topologies)
         return condition_make(TRUTH_TRUE, "Watched", "Jobs go first to where they fit now");
     KIND_FOR_EACH (kind)
-        if (kinds_contain(capacity_kinds, kind) && informers_trouble(cache->informers, kind))
+        if ((kinds_contain(capacity_kinds, kind) || (kind == KIND_TOPOLOGY && lacks_topologies)) &&
+            informers_trouble(cache->informers, kind))
             return condition_make(TRUTH_FALSE, "Unreadable",
                                   "Jobs are offered here without regard to idle capacity: %s",
                                   informers_trouble(cache->informers, kind));
@@ -119,9 +123,11 @@ unsigned worker_cache_update(struct worker_cache *cache, int64_t now,
                              void (*changed)(void *context, struct key workload), void *context)
 {
     /* Credentials that may not read nodes are spared nine more refusals. */
-    if (cache->sync_changed && store_is_current(cache->store, KIND_NODE))
+    if (cache->sync_changed && store_is_current(cache->store, KIND_NODE)) {
         for (const enum kind_id *kind = capacity_kinds; *kind != KIND_NONE; kind++)
             informers_follow(cache->informers, *kind, NULL);
+        informers_follow(cache->informers, KIND_TOPOLOGY, NULL);
+    }
     store_settle(cache->store, now);
     store_take_changes(cache->store, pass_on, &(struct listener){changed, context});
 

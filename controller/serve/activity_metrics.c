@@ -58,9 +58,8 @@ static void expose_activity(struct exposition *out, const struct activity_family
     bool is_gate = key->type == ACTIVITY_UNGATED;
     const char *const *labels =
         LABELS(key->namespace ? "name" : subject, key->subject, "namespace", key->namespace,
-               "priority_class", key->priority_class, "reason", key->reason,
-               is_gate ? "is_group" : "underlying_cause", key->cause, "cluster", key->worker,
-               "name", is_gate ? ADMISSION_GATE : NULL);
+               "priority_class", key->priority_class, is_gate ? "name" : "reason", key->reason,
+               is_gate ? "is_group" : "underlying_cause", key->cause, "cluster", key->worker);
 
     if (family->form == HISTOGRAM)
         expose_histogram(out, labels, &activity->seconds, activity_bounds(key));

@@ -100,7 +100,7 @@ static void expose_kueue_build(const struct exposition *out)
     string_lower(platform);
     expose_family(&plain, "kueue_build_info", "gauge", "Always 1.");
     expose(&plain,
-           LABELS("git_version", "cohortd-" COHORTD_VERSION, "git_commit", "", "build_date", "",
+           LABELS("git_version", ("cohortd-" COHORTD_VERSION), "git_commit", "", "build_date", "",
                   "go_version", "", "compiler", __VERSION__, "platform", platform),
            1);
     free(platform);

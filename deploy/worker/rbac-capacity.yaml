@@ -11,7 +11,7 @@ rules:
   resources: [runtimeclasses]
   verbs: [list, watch]
 - apiGroups: [kueue.x-k8s.io]
-  resources: [admissionchecks, clusterqueues, cohorts, localqueues, resourceflavors]
+  resources: [admissionchecks, clusterqueues, cohorts, localqueues, resourceflavors, topologies]
   verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -4,6 +4,15 @@
 /* With the write queue's backoff, so many take a few seconds. */
 #define LASTING_REFUSALS 6
 
+cJSON *entries_to_json(const label_vec *entries)
+{
+    cJSON *map = cJSON_CreateObject();
+
+    VEC_FOR_EACH (entry, entries)
+        json_add_string(map, entry->key, or_empty(entry->value));
+    return map;
+}
+
 int job_compare(const struct job_record *a, const struct job_record *b)
 {
     int order = COMPARE(a->record.object->created, b->record.object->created);
@@ -111,8 +120,13 @@ bool report_differs(const struct job_report *report)
         return false;
     if (job_spec(report->lead)->prebuilt)
         return prebuilt_differs(report, workload);
+
+    /* A start adds to the annotations, and nothing that runs is stopped for their sake. */
+    bool is_unstarted =
+        !workload->has_admission || (kind_adapter(report->lead->record.kind) && report->halted);
     return job_spec(report->lead)->queue_name != workload->queue_name ||
-           !pod_sets_equivalent(report->pod_sets, workload->pod_sets, MATCH_ALL);
+           !pod_sets_equivalent(report->pod_sets, workload->pod_sets,
+                                is_unstarted ? MATCH_ALL_AND_TOPOLOGY : MATCH_ALL);
 }
 
 void add_reclaimable(struct job_report *report, const char *pod_set, int64_t count)

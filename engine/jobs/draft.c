@@ -91,7 +91,7 @@ void draft_restore(struct draft *draft)
 
         if (!template_is_started(part->template))
             continue;
-        template_restore(part->template, json_get(part->pod_set, "template"), undo);
+        template_restore(part->template, part->pod_set, undo);
         if (draft_may_shrink(draft))
             grow_back(draft, part, undo);
     }

@@ -138,19 +138,40 @@ static int by_role_name(const void *a, const void *b)
                   pod_role(((const struct role *)b)->largest));
 }
 
-static cJSON *roles_to_json(role_vec *roles)
+static const char *index_label(const struct api_job *pod)
+{
+    if (!pod->group)
+        return NULL;
+    return pod_stateful_set(pod) ? "apps.kubernetes.io/pod-index" : GROUP_INDEX_LABEL;
+}
+
+static char *add_role(cJSON *pod_sets, const struct role *role)
+{
+    const struct api_job *pod = role->largest;
+    cJSON *spec = json_parse(span_of(pod->spec)), *annotations = entries_to_json(&pod->annotations);
+    char *error = topology_annotations_check(annotations, pod->group ? role->count : INT32_MAX);
+
+    cJSON_DeleteItemFromObjectCaseSensitive(spec, "schedulingGates");
+    pod_set_add_topology_request(add_pod_set(pod_sets, pod_role(pod), role->count, NULL, spec),
+                                 annotations, (struct rank_labels){.index = index_label(pod)});
+    cJSON_Delete(annotations);
+    cJSON_Delete(spec);
+    return error_wrap(error, "Pod %s", pod->object.key.name);
+}
+
+static void describe_roles(role_vec *roles, struct job_report *report)
 {
     cJSON *pod_sets = cJSON_CreateArray();
 
     VEC_SORT(roles, by_role_name);
-    VEC_FOR_EACH (role, roles) {
-        cJSON *spec = json_parse(span_of(role->largest->spec));
-
-        cJSON_DeleteItemFromObjectCaseSensitive(spec, "schedulingGates");
-        add_pod_set(pod_sets, pod_role(role->largest), role->count, NULL, spec);
-        cJSON_Delete(spec);
-    }
-    return pod_sets;
+    for (size_t i = 0; i < roles->count && !report->problem; i++)
+        report->problem = add_role(pod_sets, &roles->items[i]);
+    if (!report->problem)
+        report->problem = pod_set_groups_check(pod_sets);
+    if (report->problem)
+        cJSON_Delete(pod_sets);
+    else
+        report->pod_sets = pod_sets;
 }
 
 static char *why_incomplete(const struct group_state *state)
@@ -182,7 +203,7 @@ static void compose(const struct group_state *state, struct job_report *report)
     for (int64_t i = 0; i < needed && !report->problem; i++)
         report->problem = add_to_role(&roles, job_spec(state->active.items[i]), size / needed);
     if (!report->problem)
-        report->pod_sets = roles_to_json(&roles);
+        describe_roles(&roles, report);
     vec_free(&roles);
 }
 

@@ -27,7 +27,17 @@ struct job_report leader_worker_report(const struct workload_record *workload);
 /* Tells a new pod which group it is in. */
 struct job_step leader_worker_join(const struct job_record *pod);
 
+/* ---- topology_gate.c ---- */
+
+/* Gives the step's `domain` for a gated pod, of either kind; or a step that waits or warns. */
+struct job_step pod_find_domain(const struct store *store, const struct workload_record *workload,
+                                const struct pod_set_assignment *assigned,
+                                const struct record *pod);
+
 /* ---- common.c ---- */
+
+/* Of labels or annotations. */
+cJSON *entries_to_json(const label_vec *entries) NEVER_NULL;
 
 /* Oldest first. */
 int job_compare(const struct job_record *a, const struct job_record *b);

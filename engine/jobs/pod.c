@@ -7,24 +7,17 @@
 
 /* ---- Starting ---- */
 
-static void add_map(cJSON *metadata, const char *name, const label_vec *entries)
-{
-    cJSON *map = cJSON_AddObjectToObject(metadata, name);
-
-    VEC_FOR_EACH (entry, entries)
-        json_add_string(map, entry->key, or_empty(entry->value));
-}
-
 /* Sets *patch unless it fails. */
 static struct start_failure plan_start(const struct store *store, const struct job_record *record,
-                                       const struct pod_set_assignment *place, cJSON **patch)
+                                       const struct pod_set_assignment *place, atom domain,
+                                       cJSON **patch)
 {
     const struct api_job *pod = job_spec(record);
     const struct api_workload *workload = workload_spec(record->workload);
     cJSON *before = cJSON_CreateObject(), *metadata = cJSON_AddObjectToObject(before, "metadata");
 
-    add_map(metadata, "labels", &pod->object.labels);
-    add_map(metadata, "annotations", &pod->annotations);
+    json_set(metadata, "labels", entries_to_json(&pod->object.labels));
+    json_set(metadata, "annotations", entries_to_json(&pod->annotations));
     cJSON_AddItemToObject(before, "spec", json_parse(span_of(pod->spec)));
 
     cJSON *after = cJSON_Duplicate(before, true),
@@ -32,6 +25,9 @@ static struct start_failure plan_start(const struct store *store, const struct j
     struct start_failure failure = template_start(store, workload, place, after, NULL);
 
     template_ungate(after);
+    if (domain)
+        domain_to_selector(&place->topology.levels, domain,
+                           json_ensure_object(json_get(after, "spec"), "nodeSelector"));
     json_set(annotations, WORKLOAD_UID_ANNOTATION, cJSON_CreateString(workload->object.uid));
     if (pod->group)
         json_set(annotations, ROLE_ANNOTATION, cJSON_CreateString(place->name));
@@ -45,7 +41,7 @@ static struct start_failure plan_start(const struct store *store, const struct j
 struct start_failure pod_start_failure(const struct store *store, const struct job_record *pod)
 {
     cJSON *patch;
-    struct start_failure failure = plan_start(store, pod, pod_find_place(pod), &patch);
+    struct start_failure failure = plan_start(store, pod, pod_find_place(pod), NULL, &patch);
 
     cJSON_Delete(patch);
     return failure;
@@ -54,15 +50,25 @@ struct start_failure pod_start_failure(const struct store *store, const struct j
 static struct job_step ungate(const struct store *store, const struct job_record *pod,
                               const struct pod_set_assignment *place)
 {
-    cJSON *patch;
-    struct start_failure failure = plan_start(store, pod, place, &patch);
+    struct job_step found = {0};
 
+    if (place->topology.levels.count) {
+        found = pod_find_domain(store, pod->workload, place, &pod->record);
+        if (!found.domain)
+            return found;
+    }
+
+    cJSON *patch;
+    struct start_failure failure = plan_start(store, pod, place, found.domain, &patch);
     if (failure.message)
         return warning_step("FailedToStart", failure.message);
     return (struct job_step){
-        JOB_PATCH, patch, "Started",
+        JOB_PATCH,
+        patch,
+        "Started",
         xasprintf("Admitted by ClusterQueue %s", pod->workload->admission->cluster_queue),
-        .starts = true};
+        .starts = true,
+        .domain = found.domain};
 }
 
 /* Rather than stop a whole service to admit it at a larger size. */

@@ -1,6 +1,18 @@
 /* Decodes what the webhook is asked about, and picks the review for its kind. */
 #include "review.h"
 
+/* Of a Deployment or a StatefulSet, whose pods would otherwise be refused one by one. */
+static char *check_template(const struct subject *subject)
+{
+    const char *path = "spec.template.metadata.annotations";
+    const cJSON *annotations = json_at(subject->review->object, path);
+
+    if (!subject_is_queued(subject) ||
+        cJSON_Compare(annotations, json_at(subject->review->old_object, path), true))
+        return NULL;
+    return topology_annotations_check(annotations, INT32_MAX);
+}
+
 static char *review_subject(const struct subject *subject)
 {
     enum kind_id kind = subject->review->kind;
@@ -13,7 +25,11 @@ static char *review_subject(const struct subject *subject)
         return review_suspendable(subject, kind_adapter(kind));
     if (kind == KIND_LEADER_WORKER_SET)
         return review_leader_worker_set(subject);
-    return kind == KIND_QUEUED_POD ? review_pod(subject) : review_replicated(subject);
+    if (kind == KIND_QUEUED_POD)
+        return review_pod(subject);
+
+    char *error = check_template(subject);
+    return error ? error : review_replicated(subject);
 }
 
 static struct object *decode(const struct kind *kind, const cJSON *json)

@@ -24,8 +24,8 @@ static void mark_template(const struct subject *subject, const char *name)
         metadata_set(metadata, "labels", PRIORITY_LABEL, subject->job->priority_class);
     metadata_set(metadata, "annotations", PARENT_ANNOTATION, LEADER_WORKER_PARENT);
     metadata_set(metadata, "annotations", GROUP_SERVING_ANNOTATION, "true");
-    if (follows_leader && !metadata_get(metadata, "annotations", KUEUE_NAME("podset-group-name")))
-        metadata_set(metadata, "annotations", KUEUE_NAME("pod-index-offset"), "1");
+    if (follows_leader && !metadata_get(metadata, "annotations", POD_SET_GROUP_ANNOTATION))
+        metadata_set(metadata, "annotations", INDEX_OFFSET_ANNOTATION, "1");
     subject_put(subject, pointer, metadata);
     free(pointer);
 }
@@ -50,8 +50,8 @@ static char *check_update(const struct subject *subject)
         return xstrdup("the label " QUEUE_LABEL " cannot be removed from a LeaderWorkerSet");
 
     cJSON *pod_sets = json_parse(span_of(subject->job->spec));
-    bool is_same =
-        subject->old->object.error || pod_sets_equivalent(pod_sets, subject->old->spec, MATCH_ALL);
+    bool is_same = subject->old->object.error ||
+                   pod_sets_equivalent(pod_sets, subject->old->spec, MATCH_ALL_AND_TOPOLOGY);
 
     cJSON_Delete(pod_sets);
     return is_same ? NULL

@@ -96,25 +96,60 @@ static void join_stateful_set(const struct subject *subject, const struct owner 
     free(group);
 }
 
-static void put_gate(const struct subject *subject, cJSON *metadata)
+static bool may_be_placed(const struct subject *subject, const cJSON *metadata)
+{
+    const struct local_queue_record *local =
+        store_find(subject->store, KIND_LOCAL_QUEUE,
+                   (struct key){subject->job->object.key.namespace,
+                                atom_find(metadata_get(metadata, "labels", QUEUE_LABEL))});
+
+    return topology_annotations_have_mode(json_get(metadata, "annotations")) ||
+           (local && local->cluster_queue && local->cluster_queue->queue.topology_use);
+}
+
+/* cohortd needs only the first gate. Kueue, should it take over, could not add the second. */
+static void put_gates(const struct subject *subject, const cJSON *metadata)
+{
+    cJSON *gates = copy_at(subject->review->object, "spec.schedulingGates", cJSON_CreateArray);
+    int count = cJSON_GetArraySize(gates);
+
+    if (!json_find_named(gates, ADMISSION_GATE))
+        json_append_object(gates, ADMISSION_GATE);
+    if (!json_find_named(gates, TOPOLOGY_GATE) && may_be_placed(subject, metadata))
+        json_append_object(gates, TOPOLOGY_GATE);
+    if (cJSON_GetArraySize(gates) > count)
+        subject_put(subject, "/spec/schedulingGates", gates);
+    else
+        cJSON_Delete(gates);
+}
+
+/* An annotation can name the label in which the pod has its rank. */
+static void copy_index_label(cJSON *metadata)
+{
+    const char *key =
+        metadata_get(metadata, "annotations", KUEUE_NAME("pod-group-pod-index-label"));
+    char *index = key ? xstrdup(metadata_get(metadata, "labels", key)) : NULL;
+
+    if (index)
+        metadata_set(metadata, "labels", GROUP_INDEX_LABEL, index);
+    free(index);
+}
+
+static void hold_back(const struct subject *subject, cJSON *metadata)
 {
     const cJSON *spec = json_get(subject->review->object, "spec");
 
     metadata_set(metadata, "labels", MANAGED_LABEL, "true");
     if (subject->job->group && !metadata_get(metadata, "annotations", ROLE_ANNOTATION))
         metadata_set(metadata, "annotations", ROLE_ANNOTATION, pod_role_hash(spec).text);
+    copy_index_label(metadata);
     /* A copy of a running pod would bring these along. */
     metadata_set(metadata, "annotations", WORKLOAD_ANNOTATION, NULL);
     metadata_set(metadata, "annotations", WORKLOAD_UID_ANNOTATION, NULL);
     subject_put(subject, "/metadata/labels", copy_at(metadata, "labels", cJSON_CreateObject));
     subject_put(subject, "/metadata/annotations",
                 copy_at(metadata, "annotations", cJSON_CreateObject));
-    if (!json_find_named(json_get(spec, "schedulingGates"), ADMISSION_GATE)) {
-        cJSON *gates = copy_at(spec, "schedulingGates", cJSON_CreateArray);
-
-        json_append_object(gates, ADMISSION_GATE);
-        subject_put(subject, "/spec/schedulingGates", gates);
-    }
+    put_gates(subject, metadata);
 }
 
 static char *review_creation(const struct subject *subject)
@@ -135,11 +170,13 @@ static char *review_creation(const struct subject *subject)
     cJSON *metadata = copy_at(subject->review->object, "metadata", cJSON_CreateObject);
     if (owner)
         join_stateful_set(subject, owner, set, metadata);
-    put_gate(subject, metadata);
+    hold_back(subject, metadata);
     cJSON_Delete(metadata);
 
-    char *error = subject_check_labels(subject);
-    return error ? error : check_group(pod);
+    char *errors[] = {subject_check_labels(subject), check_group(pod),
+                      topology_annotations_check(
+                          json_at(subject->review->object, "metadata.annotations"), INT32_MAX)};
+    return first_error(errors, ARRAY_SIZE(errors));
 }
 
 /* ---- A change ---- */

@@ -79,17 +79,18 @@ static char *check_spec(const struct subject *subject, const struct job_adapter 
         return NULL;
 
     struct job_view view = job_view_open(adapter, job, key.name ? runtime : NULL);
-    char *error = job_view_check(&view);
+    /* The API server has more to say of the rest of a Job. */
+    char *error =
+        subject->review->kind == KIND_JOB ? job_view_check_topology(&view) : job_view_check(&view);
 
     job_view_close(&view);
     return error;
 }
 
-/* The API server has more to say of a Job. One that was unsound already can still be edited. */
+/* One that was unsound already can still be edited. */
 static char *check_new_spec(const struct subject *subject, const struct job_adapter *adapter)
 {
-    char *error =
-        subject->review->kind == KIND_JOB ? NULL : check_spec(subject, adapter, subject->job);
+    char *error = check_spec(subject, adapter, subject->job);
     char *known = error && subject->old && subject->old->queue_name
                       ? check_spec(subject, adapter, subject->old)
                       : NULL;

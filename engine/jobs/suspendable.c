@@ -38,11 +38,7 @@ static void describe_part(const struct draft *draft, const struct part *part, cJ
 {
     int64_t least = parse_count(draft->view.job->min_parallelism);
     int64_t reclaimable = job_view_progress(&draft->view, part).reclaimable;
-    const cJSON *annotation, *annotations = json_at(part->template, "metadata.annotations");
 
-    cJSON_ArrayForEach (annotation, annotations)
-        report->has_topology_annotations |=
-            starts_with(or_empty(annotation->string), KUEUE_NAME("podset-"));
     if (draft_may_shrink(draft) && least <= json_get_int(pod_set, "count", 0))
         json_add_int(pod_set, "minCount", least);
     add_reclaimable(report, part_pod_set(part), reclaimable);

@@ -115,11 +115,28 @@ static void add_names(cJSON *metadata, const struct api_workload *workload, atom
         set_entry(metadata, "labels", CLUSTER_QUEUE_LABEL, queue);
 }
 
+/* The annotation is how Kueue, too, knows a pod that is placed by topology. */
+static void add_topology_gate(cJSON *template, cJSON *undo)
+{
+    cJSON *metadata = json_get(template, "metadata");
+    cJSON *gates = json_ensure_array(json_ensure_object(template, "spec"), "schedulingGates");
+
+    if (!json_find_named(gates, TOPOLOGY_GATE))
+        json_append_object(gates, TOPOLOGY_GATE);
+    if (topology_annotations_have_mode(json_get(metadata, "annotations")))
+        return;
+    set_entry(metadata, "annotations", UNCONSTRAINED_ANNOTATION, "true");
+    if (undo)
+        set_entry(undo, "annotations", UNCONSTRAINED_ANNOTATION, "");
+}
+
 struct start_failure template_start(const struct store *store, const struct api_workload *workload,
                                     const struct pod_set_assignment *assigned, cJSON *template,
                                     cJSON *undo)
 {
     add_names(json_ensure_object(template, "metadata"), workload, assigned->name);
+    if (assigned->topology.levels.count)
+        add_topology_gate(template, undo);
 
     struct start_failure failure =
         add_flavors(store, assigned, json_ensure_object(template, "spec"));
@@ -168,10 +185,20 @@ void template_ungate(cJSON *template)
         cJSON_Delete(cJSON_DetachItemViaPointer(spec, gates));
 }
 
-void template_restore(cJSON *template, const cJSON *original, const cJSON *undo)
+/* A job that Kueue started has no `undo` to say so. */
+static bool has_added_annotation(const cJSON *template, const cJSON *pod_set)
 {
+    return pod_set && !json_at(pod_set, "topologyRequest.unconstrained") &&
+           json_find_named(json_at(template, "spec.schedulingGates"), TOPOLOGY_GATE);
+}
+
+void template_restore(cJSON *template, const cJSON *pod_set, const cJSON *undo)
+{
+    const cJSON *original = json_get(pod_set, "template");
     cJSON *metadata = json_get(template, "metadata");
 
+    if (has_added_annotation(template, pod_set))
+        drop_entry(metadata, "annotations", UNCONSTRAINED_ANNOTATION);
     drop_entry(metadata, "annotations", WORKLOAD_ANNOTATION);
     drop_entry(metadata, "labels", POD_SET_LABEL);
     drop_entry(metadata, "labels", LOCAL_QUEUE_LABEL);

@@ -5,8 +5,8 @@
 
 #include "cohortd/jobs.h"
 
-/* Adds labels, the flavors' node selector and tolerations, and what the admission checks ask for.
- * It fails rather than change a value that is there already. */
+/* Adds labels, the flavors' node selector and tolerations, the topology gate, and what the
+ * admission checks ask for. It fails rather than change a value that is there already. */
 struct start_failure template_start(const struct store *store, const struct api_workload *workload,
                                     const struct pod_set_assignment *assigned, cJSON *template,
                                     cJSON *undo);
@@ -14,8 +14,8 @@ struct start_failure template_start(const struct store *store, const struct api_
 /* For a template that need not be the same as its Workload's. */
 void template_remember(const cJSON *template, cJSON *undo);
 
-/* `original` is the Workload's template, or NULL. */
-void template_restore(cJSON *template, const cJSON *original, const cJSON *undo);
+/* `pod_set` is its counterpart in the Workload, or NULL. */
+void template_restore(cJSON *template, const cJSON *pod_set, const cJSON *undo);
 
 /* Takes away the scheduling gates that Kueue and cohortd put on pods. */
 void template_ungate(cJSON *template);

@@ -16,9 +16,9 @@ struct assigner {
     const struct api_cluster_queue *spec;
     struct proposal *proposal;
     bool free_only;
-    size_t index; /* Of the pod set in hand. */
-    const struct pod_set *pod_set;
-    enum refusal refusal; /* The mildest among the flavors of the group in hand. */
+    const struct pod_set *pod_set; /* The one in hand. */
+    const struct pod_set *partner; /* The other one of its group, which gets the same flavors. */
+    enum refusal refusal;          /* The mildest among the flavors of the group in hand. */
 };
 
 static bool is_better(struct rating a, struct rating b, const struct queue_policy *policy)
@@ -52,7 +52,7 @@ static struct rating rate_preemption(const struct assigner *assigner, struct cel
 {
     struct demand demand = {cell, amount, true};
     victim_vec victims =
-        find_victims(assigner->effort, assigner->workload, &(demand_vec){&demand, 1, 1});
+        find_victims(assigner->effort, assigner->workload, &(demand_vec){&demand, 1, 1}, NULL);
     struct rating rating = {victims.count ? FIT_RECLAIMING : FIT_NO_VICTIMS, 0};
 
     VEC_FOR_EACH (victim, &victims) {
@@ -112,15 +112,25 @@ bool flavor_suits(const struct scheduler *scheduler, atom name, const struct pod
     return flavor && !*taint && placement_selects_flavor(&pod_set->placement, flavor);
 }
 
-static bool suits_pods(struct assigner *assigner, atom name)
+static bool suits_pods(struct assigner *assigner, const struct pod_set *pod_set,
+                       const struct flavor_quotas *flavor)
 {
+    const struct scheduler *scheduler = assigner->effort->scheduler;
+    struct obstacle obstacle = {OBSTACLE_OTHER, true, .fr.flavor = flavor->name,
+                                .pod_set = pod_set->name};
     const struct taint *taint;
 
     assigner->effort->work += WORK_OF_A_RATING;
-    if (flavor_suits(assigner->effort->scheduler, name, assigner->pod_set, &taint))
-        return true;
-    note(assigner, (struct obstacle){taint ? OBSTACLE_TAINT : OBSTACLE_AFFINITY, true,
-                                     .fr.flavor = name, .detail = taint ? taint->key : NULL});
+    if (flavor_suits(scheduler, flavor->name, pod_set, &taint)) {
+        obstacle.detail = topology_objection(scheduler, assigner->workload->queue, flavor, pod_set);
+        if (!obstacle.detail)
+            return true;
+    } else {
+        obstacle.type = taint ? OBSTACLE_TAINT : OBSTACLE_AFFINITY;
+        obstacle.detail = atom_ref(taint ? taint->key : NULL);
+    }
+    wait_add(&assigner->proposal->wait, obstacle);
+    atom_unref(obstacle.detail);
     return false;
 }
 
@@ -142,12 +152,40 @@ static wide granted_before(const struct assigner *assigner, const struct cell *c
     wide sum = 0;
 
     VEC_FOR_EACH (grant, &assigner->proposal->grants)
-        if (grant->cell == cell && grant->pod_set != assigner->index)
+        if (grant->cell == cell)
             sum += grant->amount;
     return sum;
 }
 
+static size_t index_of(const struct assigner *assigner, const struct pod_set *pod_set)
+{
+    return (size_t)(pod_set - assigner->workload->shape->pod_sets.items);
+}
+
+/* Of all its pods. Accepts NULL. */
+static bool total_request(const struct assigner *assigner, const struct pod_set *pod_set,
+                          atom resource, wide *amount)
+{
+    *amount = 0;
+    if (!pod_set || !pod_set_request(pod_set, resource, amount))
+        return false;
+    *amount *= assigner->proposal->counts.items[index_of(assigner, pod_set)];
+    return true;
+}
+
 typedef VEC(struct grant) grant_vec;
+
+/* A leader that requests nothing must still be given the flavor of its workers. */
+static void add_grant(const struct assigner *assigner, const struct pod_set *pod_set,
+                      struct cell *cell, struct rating rating, grant_vec *grants)
+{
+    wide amount;
+
+    if (total_request(assigner, pod_set, cell->own.fr.resource, &amount) ||
+        (assigner->partner && !pod_set->requests.count))
+        VEC_PUSH(grants, (struct grant){index_of(assigner, pod_set), cell, amount_clamp(amount),
+                                        rating.fit, rating.borrowing});
+}
 
 /* A flavor is as good as its worst resource. */
 static struct rating rate_flavor(struct assigner *assigner, const struct flavor_quotas *flavor,
@@ -156,21 +194,24 @@ static struct rating rate_flavor(struct assigner *assigner, const struct flavor_
     struct rating worst = {FIT_NOW, 0};
     enum refusal refusal = REFUSED_FOR_NOW;
 
-    if (!suits_pods(assigner, flavor->name))
+    if (!suits_pods(assigner, assigner->pod_set, flavor) ||
+        (assigner->partner && !suits_pods(assigner, assigner->partner, flavor)))
         return (struct rating){FIT_NEVER, 0};
     VEC_FOR_EACH (quota, &flavor->resources) {
-        wide amount;
-        if (!pod_set_request(assigner->pod_set, quota->name, &amount))
+        wide own, partners;
+        bool is_requested = total_request(assigner, assigner->pod_set, quota->name, &own);
+
+        if (!total_request(assigner, assigner->partner, quota->name, &partners) && !is_requested)
             continue;
-        amount *= assigner->proposal->counts.items[assigner->index];
 
         struct cell *cell = member_cell(assigner->workload->queue->member,
                                         (struct flavor_resource){flavor->name, quota->name});
-        struct rating rating =
-            rate_resource(assigner, cell, granted_before(assigner, cell) + amount, &refusal);
+        struct rating rating = rate_resource(
+            assigner, cell, granted_before(assigner, cell) + own + partners, &refusal);
 
-        VEC_PUSH(grants, (struct grant){assigner->index, cell, amount_clamp(amount), rating.fit,
-                                        rating.borrowing});
+        add_grant(assigner, assigner->pod_set, cell, rating, grants);
+        if (assigner->partner)
+            add_grant(assigner, assigner->partner, cell, rating, grants);
         if (is_better(worst, rating, &assigner->spec->policy))
             worst = rating;
     }
@@ -248,22 +289,37 @@ atom pod_set_uncovered(const struct scheduler *scheduler, const struct pod_set *
     return NULL;
 }
 
+static bool is_covered_by_queue(struct assigner *assigner, const struct pod_set *pod_set)
+{
+    atom uncovered = pod_set_uncovered(assigner->effort->scheduler, pod_set, assigner->spec);
+
+    if (!uncovered || !assigner->proposal->counts.items[index_of(assigner, pod_set)])
+        return true;
+    wait_add(&assigner->proposal->wait,
+             (struct obstacle){OBSTACLE_UNCOVERED, true, .fr.resource = uncovered,
+                               .pod_set = pod_set->name,
+                               .member = assigner->spec->member.object.key.name});
+    assigner->refusal = REFUSED_BY_FLAVOR;
+    return false;
+}
+
 static bool assign_pod_set(struct assigner *assigner, uint8_t *cursors)
 {
     const struct api_member *spec = &assigner->spec->member;
-    atom uncovered =
-        pod_set_uncovered(assigner->effort->scheduler, assigner->pod_set, assigner->spec);
+    const struct pod_set *partner = assigner->partner;
 
-    if (uncovered && assigner->proposal->counts.items[assigner->index]) {
-        note(assigner, (struct obstacle){OBSTACLE_UNCOVERED, true, .fr.resource = uncovered,
-                                         .member = spec->object.key.name});
-        assigner->refusal = REFUSED_BY_FLAVOR;
+    if (!is_covered_by_queue(assigner, assigner->pod_set))
         return false;
-    }
-    for (size_t i = 0; i < spec->groups.count; i++)
-        if (pod_set_asks_of(assigner->pod_set, &spec->groups.items[i]) &&
-            !assign_group(assigner, &spec->groups.items[i], &cursors[i]))
+    if (partner && partner < assigner->pod_set)
+        return true;
+    for (size_t i = 0; i < spec->groups.count; i++) {
+        const struct resource_group *group = &spec->groups.items[i];
+
+        if ((pod_set_asks_of(assigner->pod_set, group) ||
+             (partner && pod_set_asks_of(partner, group))) &&
+            !assign_group(assigner, group, &cursors[i]))
             return false;
+    }
     return true;
 }
 
@@ -277,10 +333,11 @@ void assign_flavors(struct effort *effort, const struct workload *workload, uint
 
     proposal->fit = FIT_NOW;
     proposal->wait.reason = reasons[REFUSED_FOR_NOW];
-    for (; assigner.index < pod_sets; assigner.index++) {
-        assigner.pod_set = &workload->shape->pod_sets.items[assigner.index];
-        if (!assign_pod_set(&assigner, cursors + assigner.index * groups)) {
-            memset(cursors + assigner.index * groups, 0, (pod_sets - assigner.index) * groups);
+    for (size_t i = 0; i < pod_sets; i++) {
+        assigner.pod_set = &workload->shape->pod_sets.items[i];
+        assigner.partner = pod_set_partner(&workload->shape->pod_sets, assigner.pod_set);
+        if (!assign_pod_set(&assigner, cursors + i * groups)) {
+            memset(cursors + i * groups, 0, (pod_sets - i) * groups);
             proposal->fit = FIT_NEVER;
             proposal->wait.reason = reasons[assigner.refusal];
             return;

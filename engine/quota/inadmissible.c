@@ -66,6 +66,9 @@ static bool may_have_been_helped(struct effort *effort, const struct waiting_cla
 uint64_t queue_usage_version(const struct scheduler *scheduler, const struct queue *queue)
 {
     uint64_t version = member_root(queue->member)->usage_version;
+
+    if (queue->topology_use)
+        version = MAX(version, scheduler->room_version);
     return queue->spec->policy.requires_node_fit ? MAX(version, scheduler->nodes_version) : version;
 }
 
@@ -104,4 +107,9 @@ bool queue_follow_usage(struct effort *effort, struct queue *queue)
 void scheduler_touch_nodes(struct scheduler *scheduler)
 {
     scheduler->nodes_version = ++scheduler->ledger->version;
+}
+
+void scheduler_touch_room(struct scheduler *scheduler)
+{
+    scheduler->room_version = ++scheduler->ledger->version;
 }

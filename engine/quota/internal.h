@@ -56,6 +56,12 @@ struct aside {
     struct wait wait;
     uint64_t claim_order; /* Among those that wait for their victims; else 0. */
     demand_vec claim;     /* The room that is kept for it, during a pass. */
+
+    /* Its places, which are kept between passes too, since other trees have the same nodes. They
+     * have lapsed if the forest is of another generation. */
+    gang_vec places;
+    struct domain_forest *forest;
+    uint64_t generation;
 };
 
 /* How far a try goes. */
@@ -100,6 +106,7 @@ struct search {
     const struct queue *queue;
     const demand_vec *demands;
     victim_vec victims; /* Their usage is out of the ledger while they are here. */
+    gang_vec *gang;     /* What must be placed too, or NULL. */
 };
 
 /* waiting.c */
@@ -194,13 +201,29 @@ bool flavor_suits(const struct scheduler *scheduler, atom name, const struct pod
 void assign_flavors(struct effort *effort, const struct workload *workload, uint8_t *cursors,
                     bool free_only, struct proposal *proposal);
 
+/* placement.c */
+/* Why topology rules a flavor out for a pod set, as a new reference; or NULL. */
+atom topology_objection(const struct scheduler *scheduler, const struct queue *queue,
+                        const struct flavor_quotas *flavor, const struct pod_set *pod_set);
+/* Places the pods of a proposal that has its flavors, or lowers its fit. */
+void place_proposal(struct effort *effort, const struct workload *workload, bool free_only,
+                    struct proposal *proposal);
+/* Takes over the gang. */
+void claim_places(const struct scheduler *scheduler, struct aside *aside, gang_vec *gang);
+void drop_places(struct aside *aside);
+/* Enters in ROOM_SOON what a holder or a claimant has, or takes it out. */
+void trial_add_places(struct effort *effort, const struct workload *workload, int sign);
+/* Moves the forest's work into the effort. */
+void effort_take_work(struct effort *effort);
+
 /* propose.c */
 struct proposal propose(struct effort *effort, const struct workload *workload);
 
 /* victims.c */
-/* Empty if no set of victims would do. The ledger is left as it was. */
+/* Empty if no set of victims would do. The ledger is left as it was. A `gang`, which may be NULL,
+ * gets the places that it would have then. */
 victim_vec find_victims(struct effort *effort, const struct workload *preemptor,
-                        const demand_vec *demands);
+                        const demand_vec *demands, gang_vec *gang);
 bool policy_allows(enum preemption_policy policy, const struct workload *preemptor,
                    const struct workload *candidate);
 /* Whether the claims of other queues are among its candidates. */

@@ -201,7 +201,7 @@ static void try_class(struct lane *lane, struct waiting_class *class, bool may_s
         lane_forget_candidate(lane);
         return;
     }
-    if (!may_search && lane->queue->spec->policy.requires_node_fit)
+    if (!may_search && (lane->queue->spec->policy.requires_node_fit || lane->queue->topology_use))
         return;
     propose_for(lane, class->head, is_thorough ? DEPTH_FULL : DEPTH_NO_VICTIMS);
     if (is_thorough)

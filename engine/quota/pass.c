@@ -12,11 +12,12 @@
  * go in order. After that, those that have a candidate go on without those that still search. */
 #define PATIENCE 8
 
-void scheduler_init(struct scheduler *scheduler, struct ledger *ledger, struct heap *deadlines,
+void scheduler_init(struct scheduler *scheduler, struct ledger *ledger,
+                    struct domain_forest *forest, struct heap *deadlines,
                     const struct scheduler_hooks *hooks, void *context)
 {
-    *scheduler =
-        (struct scheduler){ledger, .hooks = hooks, .context = context, .deadlines = deadlines};
+    *scheduler = (struct scheduler){ledger, .forest = forest, .hooks = hooks, .context = context,
+                                    .deadlines = deadlines};
 }
 
 /* ---- Acting ---- */
@@ -46,6 +47,7 @@ static void claim(struct lane *lane, uint64_t order)
     claimant->aside->claim = lane->demands;
     lane->demands = (demand_vec){0};
     trial_add_workload(claimant, 1);
+    claim_places(lane->pass->scheduler, claimant->aside, &lane->proposal.gang);
 }
 
 static void lift_claim(struct workload *claimant)
@@ -58,6 +60,7 @@ static void lift_claim(struct workload *claimant)
 static void take_claim(struct pass *pass, struct workload *loser)
 {
     lift_claim(loser);
+    drop_places(loser->aside);
     loser->aside->claim_order = 0;
     chain_excuse(loser);
     ledger_touch_usage(pass->scheduler->ledger, loser->queue->member);

@@ -17,6 +17,7 @@ void proposal_destroy(struct proposal *proposal)
     vec_free(&proposal->counts);
     vec_free(&proposal->grants);
     vec_free(&proposal->victims);
+    gang_destroy(&proposal->gang);
     wait_destroy(&proposal->wait);
 }
 
@@ -35,7 +36,9 @@ static void choose_victims(const struct attempt *attempt, struct proposal *propo
 {
     demand_vec demands = demands_of(proposal);
 
-    proposal->victims = find_victims(attempt->effort, attempt->workload, &demands);
+    proposal->victims = find_victims(attempt->effort, attempt->workload, &demands,
+                                     proposal->gang.count ? &proposal->gang : NULL);
+    effort_take_work(attempt->effort);
     proposal->fit = proposal->victims.count ? MAX(proposal->fit, FIT_PREEMPTING) : FIT_NO_VICTIMS;
     vec_free(&demands);
 }
@@ -66,9 +69,11 @@ static struct proposal try_size(const struct attempt *attempt, int64_t cut, int6
                  pod_set->count - (cut ? (int64_t)((wide)spare_pods(pod_set) * cut / spare) : 0));
     memcpy(cursors, attempt->start, attempt->size);
     assign_flavors(attempt->effort, attempt->workload, cursors, attempt->free_only, &proposal);
+    place_proposal(attempt->effort, attempt->workload, attempt->free_only, &proposal);
     if (proposal.fit > FIT_NEVER && proposal.fit < FIT_SOON)
         choose_victims(attempt, &proposal);
-    if (proposal_is_viable(&proposal) && attempt->workload->queue->spec->policy.requires_node_fit)
+    if (proposal_is_viable(&proposal) && attempt->workload->queue->spec->policy.requires_node_fit &&
+        proposal.gang.count < proposal.counts.count)
         check_nodes(attempt, &proposal);
     return proposal;
 }
@@ -129,16 +134,49 @@ static bool has_flavors_left(const struct attempt *attempt)
     return false;
 }
 
-/* Keeps the first failure's reasons unless this attempt does better. */
+static bool tells_of_flavor(const struct obstacle *obstacles, size_t count, atom flavor)
+{
+    for (size_t i = 0; i < count; i++)
+        if (obstacles[i].fr.flavor == flavor)
+            return true;
+    return false;
+}
+
+/* Keeps the first failure's reasons unless this attempt does better. Where it was a topology that
+ * sent the search on, what stands in the way in the further flavors is added. */
 static void try_again(const struct attempt *attempt, struct proposal *proposal)
 {
     struct proposal other = try_once(attempt);
+    size_t known = proposal->wait.obstacles.count;
 
     proposal->passed_over_free |= other.passed_over_free;
-    if (proposal_is_viable(&other))
+    if (proposal_is_viable(&other)) {
         replace(proposal, other);
-    else
-        proposal_destroy(&other);
+        return;
+    }
+    if (proposal->gang.count && !proposal_is_viable(proposal))
+        VEC_FOR_EACH (obstacle, &other.wait.obstacles)
+            if (obstacle->fr.flavor &&
+                !tells_of_flavor(proposal->wait.obstacles.items, known, obstacle->fr.flavor))
+                wait_add(&proposal->wait, *obstacle);
+    proposal_destroy(&other);
+}
+
+/* Quota alone stopped the search at a flavor whose nodes are full. Nothing is evicted from it while
+ * a later one has room. */
+static void look_for_room(const struct attempt *first, struct proposal *proposal)
+{
+    uint8_t *cursors = xcalloc(2, first->size);
+    struct attempt attempt = {first->effort, first->workload,       first->size,
+                              cursors,       cursors + first->size, true};
+
+    memcpy(attempt.next, first->next, attempt.size);
+    for (int count = 1;
+         count < MAX_ATTEMPTS && proposal->fit != FIT_NOW && has_flavors_left(&attempt); count++) {
+        memcpy(attempt.start, attempt.next, attempt.size);
+        try_again(&attempt, proposal);
+    }
+    free(cursors);
 }
 
 /* A choice that was fine for one pod set or resource can leave none for the rest. So after a
@@ -168,6 +206,9 @@ struct proposal propose(struct effort *effort, const struct workload *workload)
 
     effort->work += WORK_OF_A_TRY;
     if (effort->depth != DEPTH_REASONS) {
+        if (proposal.lacks_only_room &&
+            workload->queue->spec->policy.when_can_preempt == SEARCH_TRY_NEXT)
+            look_for_room(&attempt, &proposal);
         try_other_flavors(&attempt, &proposal);
         if (proposal.fit == FIT_NO_VICTIMS && chain_is_spent(effort->scheduler, workload))
             wait_add(&proposal.wait, (struct obstacle){.type = OBSTACLE_CHAIN});

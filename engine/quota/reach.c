@@ -237,7 +237,11 @@ static bool group_is_short(const struct inquiry *inquiry, const struct resource_
     const struct taint *taint;
 
     VEC_FOR_EACH (flavor, &group->flavors) {
-        if (flavor_suits(inquiry->effort->scheduler, flavor->name, pod_set, &taint) &&
+        atom objection = topology_objection(inquiry->effort->scheduler, inquiry->workload->queue,
+                                            flavor, pod_set);
+
+        atom_unref(objection);
+        if (!objection && flavor_suits(inquiry->effort->scheduler, flavor->name, pod_set, &taint) &&
             !flavor_is_short(inquiry, flavor, first, pod_set)) {
             vec_free(inquiry->shortage);
             return false;

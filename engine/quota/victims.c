@@ -10,20 +10,28 @@ bool search_fits(const struct search *search, bool may_borrow)
         if (demand->amount > cell_room(demand->cell, VIEW_SOON))
             return false;
     }
-    return true;
+    return !search->gang ||
+           gang_fits(search->effort->scheduler->forest, search->gang, ROOM_SOON, NULL);
+}
+
+static void trial_add_victim(const struct search *search, const struct workload *workload, int sign)
+{
+    trial_add_workload(workload, sign);
+    if (search->gang)
+        trial_add_places(search->effort, workload, sign);
 }
 
 void search_take(struct search *search, struct workload *workload, enum preemption_cause cause)
 {
     search->effort->work += WORK_OF_A_RATING;
-    trial_add_workload(workload, -1);
+    trial_add_victim(search, workload, -1);
     VEC_PUSH(&search->victims, (struct victim){workload, cause});
 }
 
 void search_give_back_all(struct search *search)
 {
     VEC_FOR_EACH (victim, &search->victims)
-        trial_add_workload(victim->workload, 1);
+        trial_add_victim(search, victim->workload, 1);
     vec_free(&search->victims);
 }
 
@@ -118,11 +126,11 @@ static void give_back_needless(struct search *search, bool may_borrow)
     for (size_t i = search->victims.count - 1; i-- > 0;) {
         const struct workload *workload = search->victims.items[i].workload;
 
-        trial_add_workload(workload, 1);
+        trial_add_victim(search, workload, 1);
         if (search_fits(search, may_borrow))
             VEC_REMOVE(&search->victims, i);
         else
-            trial_add_workload(workload, -1);
+            trial_add_victim(search, workload, -1);
     }
 }
 
@@ -143,10 +151,10 @@ static bool is_worth_searching(const struct search *search)
 }
 
 victim_vec find_victims(struct effort *effort, const struct workload *preemptor,
-                        const demand_vec *demands)
+                        const demand_vec *demands, gang_vec *gang)
 {
     const struct scheduler *scheduler = effort->scheduler;
-    struct search search = {effort, preemptor, preemptor->queue, demands, {0}};
+    struct search search = {effort, preemptor, preemptor->queue, demands, .gang = gang};
     bool may_borrow = true;
 
     if (!is_worth_searching(&search))
@@ -157,7 +165,9 @@ victim_vec find_victims(struct effort *effort, const struct workload *preemptor,
         return search.victims;
     }
     give_back_needless(&search, may_borrow);
+    if (gang)
+        gang_place(scheduler->forest, gang, ROOM_SOON, NULL);
     VEC_FOR_EACH (victim, &search.victims)
-        trial_add_workload(victim->workload, 1);
+        trial_add_victim(&search, victim->workload, 1);
     return search.victims;
 }

@@ -34,7 +34,7 @@ void wait_destroy(struct wait *wait)
     wait->reason = NULL;
 }
 
-/* Apart from the shortfalls. */
+/* Apart from the shortfalls, and the best domains. */
 bool wait_equal(const struct wait *a, const struct wait *b)
 {
     if (!string_equal(a->reason, b->reason) || a->obstacles.count != b->obstacles.count)
@@ -44,7 +44,7 @@ bool wait_equal(const struct wait *a, const struct wait *b)
 
         if (x->type != y->type || x->forever != y->forever ||
             !flavor_resource_equal(x->fr, y->fr) || x->pod_set != y->pod_set ||
-            x->member != y->member || x->detail != y->detail)
+            (x->member != y->member && x->type != OBSTACLE_PLACEMENT) || x->detail != y->detail)
             return false;
     }
     return true;
@@ -157,6 +157,16 @@ static void put_limit(struct buf *text, const struct obstacle *obstacle, bool as
                obstacle->member);
 }
 
+static void put_misfit(struct buf *text, const struct obstacle *obstacle, bool as_pattern)
+{
+    const char *best = as_pattern && obstacle->member ? ANY_AMOUNT : obstacle->member;
+
+    buf_puts(text, obstacle->detail);
+    misfit_put_best(text, best,
+                    as_pattern ? ANY_AMOUNT : amount_format("pods", obstacle->shortfall).text);
+    buf_puts(text, obstacle->forever ? " even with nothing else running" : "");
+}
+
 static void put_obstacle(struct buf *text, const struct obstacle *obstacle, bool as_pattern)
 {
     switch (obstacle->type) {
@@ -175,6 +185,9 @@ static void put_obstacle(struct buf *text, const struct obstacle *obstacle, bool
     case OBSTACLE_AFFINITY:
         buf_printf(text, "flavor %s does not match its node selector or affinity",
                    obstacle->fr.flavor);
+        break;
+    case OBSTACLE_PLACEMENT:
+        put_misfit(text, obstacle, as_pattern);
         break;
     case OBSTACLE_BEHIND:
         buf_printf(text,
@@ -222,7 +235,7 @@ bool wait_is_described_by(const struct wait *wait, const char *text, size_t clip
     const char *wanted = pattern, *next = text;
 
     for (; *wanted && (*wanted == *next || *wanted == *ANY_AMOUNT); wanted++)
-        next += *wanted == *ANY_AMOUNT ? strcspn(next, " ,") : 1;
+        next += *wanted == *ANY_AMOUNT ? strcspn(next, " ,;") : 1;
 
     bool matches = (!*wanted && !*next) || (size_t)(next - text) >= clipped_at;
     free(pattern);

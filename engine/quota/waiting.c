@@ -177,6 +177,7 @@ void workload_rejoin_class(struct workload *workload)
     if (workload->aside) {
         assert(!workload->aside->claim.count);
         wait_destroy(&workload->aside->wait);
+        drop_places(workload->aside);
     }
     free(workload->aside);
     workload->aside = NULL;

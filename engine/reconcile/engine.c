@@ -57,7 +57,8 @@ static bool required_kinds_are_current(const struct engine *engine, bool with_wo
             (with_workers || kind->role != ROLE_WORKERS))
             return false;
     }
-    return true;
+    return store_sync(engine->store, KIND_TOPOLOGY) != SYNC_PENDING ||
+           !store_uses_topology(engine->store);
 }
 
 bool engine_is_synced(const struct engine *engine)
@@ -79,8 +80,12 @@ static void make_up_for_outage(struct engine *engine, const struct kind *kind, e
         engine_mark_all(engine, KIND_MULTIKUEUE_CONFIG);
         engine_mark_all(engine, KIND_ADMISSION_CHECK);
     }
-    if (kind->optional && sync != SYNC_PENDING)
+    if (kind == kind_of(KIND_TOPOLOGY)) {
+        engine_mark_all(engine, KIND_RESOURCE_FLAVOR);
+        engine_mark_all(engine, KIND_CLUSTER_QUEUE);
+    } else if (kind->optional && sync != SYNC_PENDING) {
         engine->owners_changed = true;
+    }
 }
 
 void engine_handle(struct engine *engine, const struct watch_event *event, struct moment now)
@@ -146,8 +151,9 @@ static void decide(struct engine *engine)
         return;
 
     uint64_t admissions = store->admissions;
+    bool is_attempt = !list_is_empty(&store->undecided);
     size_t made = store_decide(store, budget);
-    if (budget || made)
+    if (is_attempt && (budget || made))
         engine->attempts
             .counts[store->admissions == admissions ? ATTEMPT_INADMISSIBLE : ATTEMPT_SUCCESS]++;
     if (made) {
@@ -282,6 +288,7 @@ struct engine *engine_create(const struct config *config, struct moment now, uin
         .namespace_label = config->namespace_label,
         .fair_sharing = config->fair_sharing,
         .derives_queued_pods = engine_queues(engine, KIND_QUEUED_POD),
+        .derives_topology_pods = config->mode == MODE_ENFORCE,
         .drops_bystanders = true,
         .configuration = config->configuration,
         .own_namespace = config->namespace,

@@ -21,6 +21,31 @@ static void add_resources(cJSON *fields, const struct supply *supply, const reso
     resources_free(&names);
 }
 
+static void add_level(cJSON *levels, const struct domain_tree *tree, uint32_t depth)
+{
+    cJSON *level = json_append_object(levels, NULL);
+    resource_vec largest = domain_tree_largest_free(tree, depth);
+
+    json_add_string(level, "nodeLabel", tree->levels.items[depth - 1]);
+    json_add_int(level, "domains", tree->first_at[depth + 1] - tree->first_at[depth]);
+    VEC_FOR_EACH (resource, &largest)
+        json_add_amount(json_ensure_object(level, "largestFree"), resource->name, resource->name,
+                        resource->value);
+    resources_free(&largest);
+}
+
+static cJSON *topology_to_json(const struct domain_tree *tree)
+{
+    if (!tree)
+        return cJSON_CreateNull();
+
+    cJSON *json = cJSON_CreateObject(), *levels = cJSON_AddArrayToObject(json, "levels");
+    json_add_int(json, "unlabelledNodes", tree->unlabelled_nodes);
+    for (uint32_t depth = 1; depth <= tree->levels.count; depth++)
+        add_level(levels, tree, depth);
+    return json;
+}
+
 static bool is_named_by_a_queue(const struct store *store, atom name)
 {
     TABLE_FOR_EACH (queue, store, KIND_CLUSTER_QUEUE, struct member_record)
@@ -40,7 +65,7 @@ static bool plan_flavor(const struct engine *engine, struct key key, struct writ
 
     const struct supply *supply = store_supply(engine->store, key.name);
     resource_vec promised = flavor_promised(engine->store, key.name);
-    struct buf ignored = {0};
+    struct condition inactivity = flavor_inactivity(engine->store, flavor);
     struct status status;
 
     status_begin(&status, engine, KIND_RESOURCE_FLAVOR, &flavor->object, write);
@@ -48,13 +73,13 @@ static bool plan_flavor(const struct engine *engine, struct key key, struct writ
     json_add_int(status.fields, "nodes", supply->nodes);
     add_resources(status.fields, supply, &promised);
     resources_free(&promised);
-    if (flavor->object.error)
-        status_announce(&status, "Active",
-                        condition_make(TRUTH_FALSE, "InvalidSpec", "%s", flavor->object.error));
+    json_set(status.fields, "topology",
+             topology_to_json(forest_tree(&engine->store->forest, key.name)));
+    if (inactivity.reason)
+        status_announce(&status, "Active", inactivity);
     else
         status_drop(&status, "Active");
-    list_field(&ignored, flavor->topology, "spec.topologyName");
-    status_list_ignored(&status, &ignored);
+    status_list_ignored(&status, &(struct buf){0}); /* An earlier release listed topologyName. */
     return status_finish(&status, URGENCY_FIGURES);
 }
 

@@ -57,7 +57,8 @@ int64_t takeover_deadline(const struct engine *engine);
 /* ---- The reconcilers ---- */
 
 extern const struct reconciler cohort_reconciler, cluster_queue_reconciler, local_queue_reconciler,
-    flavor_reconciler, admission_check_reconciler, workload_reconciler, job_reconciler;
+    flavor_reconciler, admission_check_reconciler, workload_reconciler, job_reconciler,
+    topology_reconciler, topology_pod_reconciler;
 
 /* ---- patch.c: writes to metadata and spec, which hold only for the version that was seen ---- */
 
@@ -87,7 +88,9 @@ char *event_make(const struct engine *engine, enum kind_id kind, const struct ob
 void tally_write(struct engine *engine, const struct api_workload *workload,
                  const struct write *write);
 void tally_creation(struct engine *engine, const struct job_record *job);
-void tally_ungating(struct engine *engine, const struct job_record *pod);
+/* `record` may be NULL. */
+void tally_ungating(struct engine *engine, const struct workload_record *record, const char *gate,
+                    bool is_group);
 
 /* For what other controllers may have written too. It has the engine as its context. */
 void tally_update(void *engine, const struct workload_record *record,

@@ -48,9 +48,11 @@ static bool plan_step(const struct engine *engine, struct key key, struct write 
 
     if (step.action == JOB_WARN) {
         write->flags = STEP_WARNS;
-        planned = plan_warning(engine, job, step.event, step.note, job->last_warning, write);
+        planned =
+            plan_warning(engine, &job->record, step.event, step.note, job->last_warning, write);
     } else if (step.action != JOB_WAIT) {
         write->urgency = URGENCY_DECISION;
+        write->domain = step.domain;
         write->flags =
             (step.starts ? STEP_STARTS : 0) | (job->start_in_doubt ? STEP_WAS_IN_DOUBT : 0);
         if (step.event)
@@ -65,9 +67,12 @@ static bool plan_step(const struct engine *engine, struct key key, struct write 
 /* A start is in doubt from now until it is refused, or the job has a new version. */
 static void on_step_sent(struct engine *engine, struct key key, const struct write *write)
 {
-    if (write->flags & STEP_STARTS)
-        store_set_start_in_doubt(engine->store, store_find(engine->store, write->subject, key),
-                                 true);
+    const struct job_record *job = store_find(engine->store, write->subject, key);
+
+    if (write->flags & STEP_STARTS) {
+        store_set_start_in_doubt(engine->store, job, true);
+        store_set_sent_to(engine->store, &job->record, write->domain);
+    }
 }
 
 static void note_failure(struct engine *engine, const struct job_record *job,
@@ -105,7 +110,7 @@ static void on_step_answered(struct engine *engine, struct key key, const struct
     } else {
         store_set_write_error(engine->store, job, NULL);
         if (write->flags & STEP_STARTS && write->subject == KIND_QUEUED_POD)
-            tally_ungating(engine, job);
+            tally_ungating(engine, job->workload, ADMISSION_GATE, job_spec(job)->group != NULL);
     }
     /* Its Workload may have been waiting for this write to end. */
     if (job->workload)

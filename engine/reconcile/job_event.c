@@ -12,15 +12,14 @@ void job_event_on_workload(const struct engine *engine, const struct job_record 
     free(note);
 }
 
-bool plan_warning(const struct engine *engine, const struct job_record *job, const char *reason,
+bool plan_warning(const struct engine *engine, const struct record *job, const char *reason,
                   const char *note, uint32_t told, struct write *write)
 {
     uint32_t digest = (uint32_t)hash_bytes(note, strlen(note), 0) | 1;
 
     if (digest == told)
         return false;
-    write_set_event(write,
-                    event_make(engine, job->record.kind, job->record.object, true, reason, note));
+    write_set_event(write, event_make(engine, job->kind, job->object, true, reason, note));
     write->memo = digest;
     write->urgency = URGENCY_EXPLANATION;
     return true;
@@ -32,7 +31,7 @@ bool plan_job_warning(const struct engine *engine, const struct workload_record 
 {
     const struct job_record *job = report->lead;
 
-    if (!note || !plan_warning(engine, job, reason, note, record->last_warning, write))
+    if (!note || !plan_warning(engine, &job->record, reason, note, record->last_warning, write))
         return false;
     write->flags = WROTE_WARNING;
     /* The reason that Kueue gives, for those who filter on it. */

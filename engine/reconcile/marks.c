@@ -5,6 +5,18 @@
 /* The write queue spends more memory on a key than a line does, and a backlog has very many. */
 #define MAX_TO_REVIEW 512
 
+static void mark_topology_pods(struct engine *engine, const struct workload_record *workload)
+{
+    if (!workload->core.admitted || !map_count(&engine->store->tables[KIND_TOPOLOGY_POD].records))
+        return;
+    LIST_FOR_EACH (link, &workload->routes, struct route_link, link)
+        if (link->route->pending_pods)
+            LIST_FOR_EACH (pod, &link->route->pods, struct pod_record, route_link)
+                if (!pod->node && store_object(engine->store, KIND_TOPOLOGY_POD, pod->record.key))
+                    write_queue_mark(engine->queue, KIND_TOPOLOGY_POD, pod->record.key,
+                                     URGENCY_FIGURES);
+}
+
 /* A Workload is written even before it exists, and speaks for its jobs. */
 static void mark_workload(struct engine *engine, const struct workload_record *workload,
                           enum urgency hint)
@@ -21,6 +33,7 @@ static void mark_workload(struct engine *engine, const struct workload_record *w
     LIST_FOR_EACH (job, &workload->jobs, struct job_record, workload_link)
         if (job_may_need_step(job))
             write_queue_mark(engine->queue, job->record.kind, job->record.key, URGENCY_FIGURES);
+    mark_topology_pods(engine, workload);
 }
 
 static void mark_at(struct engine *engine, const struct list *link)
@@ -58,7 +71,7 @@ bool line_can_move(const struct engine *engine)
 static void mark(struct engine *engine, const struct record *record, enum urgency hint)
 {
     if (!engine->leading || !record || kind_is_job(record->kind) ||
-        !reconciler_for(engine, record->kind))
+        record->kind == KIND_TOPOLOGY_POD || !reconciler_for(engine, record->kind))
         return;
     if (record->kind == KIND_WORKLOAD && enforces(engine))
         mark_workload(engine, (const struct workload_record *)record, hint);
@@ -102,7 +115,11 @@ void mark_those_of_custom_kinds(struct engine *engine)
 bool has_decision(const struct record *record)
 {
     const struct workload_record *workload = (const struct workload_record *)record;
-    return record->kind == KIND_WORKLOAD && (workload->assumed || workload->eviction);
+
+    if (record->kind != KIND_WORKLOAD)
+        return false;
+    return workload->assumed || workload->eviction ||
+           (workload->placed && (workload->placed->revised || workload->placed->failure));
 }
 
 static enum urgency urgency_of_change(const struct record *record)

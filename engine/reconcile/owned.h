@@ -33,7 +33,7 @@ void job_event_on_workload(const struct engine *engine, const struct job_record 
                            const char *reason, struct write *write);
 
 /* Plans a Warning Event as a write of its own, unless `told` is its digest. That is in `memo`. */
-bool plan_warning(const struct engine *engine, const struct job_record *job, const char *reason,
+bool plan_warning(const struct engine *engine, const struct record *job, const char *reason,
                   const char *note, uint32_t told, struct write *write);
 
 /* Tells the report's lead, once, what keeps its Workload from being made or updated. */

@@ -4,8 +4,6 @@
 #include "cohortd/clock.h"
 #include "owned.h"
 
-#define LONGEST_START_BACKOFF (3600 * SECOND)
-#define FIRST_START_BACKOFF (15 * SECOND)
 #define RESTARTED "JobRestarted"
 
 static void job_event(struct edit *edit, const struct job_record *job, bool warning,
@@ -61,8 +59,9 @@ static void update_replacement(struct edit *edit, const struct job_report *repor
 static void give_quota_back(struct edit *edit, const struct job_report *report,
                             const struct api_condition *evicted)
 {
-    bool at_once =
-        string_equal(evicted->reason, "Preempted") || string_equal(evicted->reason, RESTARTED);
+    bool at_once = string_equal(evicted->reason, "Preempted") ||
+                   string_equal(evicted->reason, RESTARTED) ||
+                   string_equal(evicted->reason, NODE_FAILURES);
 
     cJSON_AddNullToObject(edit->status.fields, "admission");
     status_set(&edit->status, "Requeued",
@@ -92,16 +91,6 @@ static void update_pods_ready(struct edit *edit, bool ready)
                                       "Not all pods are ready yet"));
 }
 
-/* `first` doubles with each try after the first. */
-static void back_off(struct edit *edit, int64_t first, int64_t longest, int64_t tries)
-{
-    int64_t backoff = MIN(first, longest) << MIN(tries - 1, 20);
-
-    cJSON *state = json_ensure_object(edit->status.fields, "requeueState");
-    cJSON_DeleteItemFromObjectCaseSensitive(state, "requeueAt");
-    json_add_time(state, "requeueAt", edit->now + MIN(backoff, longest));
-}
-
 static void time_out(struct edit *edit)
 {
     const struct config *config = edit->status.engine->config;
@@ -122,7 +111,7 @@ static void time_out(struct edit *edit)
         edit_evict(edit, "PodsReadyTimeout", "WaitForStart",
                    xasprintf("Its pods were not all ready within %d s",
                              (int)(config->pods_ready.timeout / SECOND)));
-    back_off(edit, config->pods_ready.backoff, config->pods_ready.longest_backoff, tries);
+    edit_back_off(edit, config->pods_ready.backoff, config->pods_ready.longest_backoff, tries);
     json_add_int(json_get(edit->status.fields, "requeueState"), "count", tries);
 }
 
@@ -138,8 +127,7 @@ static bool fail_start(struct edit *edit, const struct job_report *report)
         finish(edit, report, "FailedToStart", failure.message);
         free(failure.message);
     } else {
-        back_off(edit, FIRST_START_BACKOFF, LONGEST_START_BACKOFF,
-                 edit_evict(edit, "FailedToStart", NULL, failure.message));
+        edit_fail_start(edit, failure.message);
     }
     return true;
 }

@@ -11,6 +11,8 @@ const struct reconciler *reconciler_for(const struct engine *engine, enum kind_i
         [KIND_ADMISSION_CHECK] = &admission_check_reconciler,
         [KIND_WORKLOAD] = &workload_reconciler,
         [KIND_QUEUED_POD] = &job_reconciler,
+        [KIND_TOPOLOGY] = &topology_reconciler,
+        [KIND_TOPOLOGY_POD] = &topology_pod_reconciler,
     };
 
     if (kind_adapter(kind))
@@ -68,6 +70,11 @@ static const void *tree_of(void *engine_, enum kind_id kind, struct key key)
 
     if (record && kind_is_job(kind))
         workload = ((const struct job_record *)record)->workload;
+    if (kind == KIND_TOPOLOGY_POD) {
+        const struct pod_record *pod = store_find(engine->store, KIND_POD, key);
+
+        workload = pod && pod->route ? pod->route->key.workload : NULL;
+    }
     if (workload && workload->core.queue)
         return member_root(workload->core.queue->member);
 

@@ -141,14 +141,15 @@ void tally_creation(struct engine *engine, const struct job_record *job)
             seconds_since(engine, job->record.object->created));
 }
 
-void tally_ungating(struct engine *engine, const struct job_record *pod)
+void tally_ungating(struct engine *engine, const struct workload_record *record, const char *gate,
+                    bool is_group)
 {
-    const struct api_workload *workload = pod->workload ? workload_spec(pod->workload) : NULL;
+    const struct api_workload *workload = record ? workload_spec(record) : NULL;
 
-    if (workload)
+    if (workload && workload->has_admission)
         note(engine,
              (struct activity_key){ACTIVITY_UNGATED, workload->annex->admission.cluster_queue,
-                                   .cause = job_spec(pod)->group ? "true" : "false"},
+                                   .reason = gate, .cause = is_group ? "true" : "false"},
              seconds_in(engine, workload, "Admitted"));
 }
 

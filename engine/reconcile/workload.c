@@ -20,21 +20,17 @@ static bool holds(const struct edit *edit, const char *type)
     return conditions_hold(&edit->status.conditions, type);
 }
 
-static void list_ignored(struct edit *edit, const struct job_report *report)
+static void list_ignored(struct edit *edit)
 {
     const struct job_record *job = workload_first_job(edit->record);
-    bool topology = false, claims = false;
+    bool claims = false;
     struct buf ignored = {0};
 
-    VEC_FOR_EACH (pod_set, &edit->record->core.shape->pod_sets) {
-        topology |= pod_set->wants_topology;
+    VEC_FOR_EACH (pod_set, &edit->record->core.shape->pod_sets)
         claims |= pod_set->has_claims;
-    }
-    list_field(&ignored, topology, "spec.podSets[].topologyRequest");
     list_field(&ignored, claims, "the resourceClaims of its pods");
     list_field(&ignored, edit->spec->has_preemption_gates, "spec.preemptionGates");
     list_field(&ignored, job && job_spec(job)->elastic, "its job's annotation " ELASTIC_ANNOTATION);
-    list_field(&ignored, report->has_topology_annotations, "its job's topology annotations");
     status_list_ignored(&edit->status, &ignored);
 }
 
@@ -195,6 +191,28 @@ static bool must_give_back(const struct workload_record *record)
            !record->local_queue || !record->local_queue->record.exists;
 }
 
+static void revise(struct edit *edit)
+{
+    const struct placed *placed = edit->record->placed;
+
+    json_set(edit->status.fields, "admission", admission_to_json(placed->revised));
+    edit->status.write->flags |= WROTE_REVISION;
+    edit->status.write->must_be_quick = edit->status.engine->config->leader_elect;
+    if (placed->news)
+        status_event(&edit->status, false, "NodeReplaced", placed->news);
+}
+
+/* Kueue lists the nodes that it is about to replace. cohortd finds them itself, and replaces them
+ * in one write, so it only clears what it has inherited. */
+static void clear_unhealthy_nodes(struct edit *edit)
+{
+    const struct placed *placed = edit->record->placed;
+
+    if (edit->spec->annex->has_unhealthy_nodes &&
+        (!placed || has_decision(&edit->record->record) || !list_is_linked(&placed->review_link)))
+        cJSON_AddNullToObject(edit->status.fields, "unhealthyNodes");
+}
+
 static void follow_reservation(struct edit *edit)
 {
     const struct workload_record *record = edit->record;
@@ -214,12 +232,18 @@ static void follow_reservation(struct edit *edit)
         edit_reset_checks(edit);
     } else if (draining) {
         edit_evict(edit, draining, NULL, xstrdup("Its queue is stopped with HoldAndDrain"));
+    } else if (record->placed && record->placed->failure == LEADER_IS_MISPLACED) {
+        edit_fail_start(edit, xstrdup(record->placed->news));
+    } else if (record->placed && record->placed->failure) {
+        edit_evict(edit, NODE_FAILURES, NULL, xstrdup(record->placed->news));
     } else if (workload_execution_deadline(edit->spec) <= edit->now) {
         edit_deactivate(edit, "MaximumExecutionTimeExceeded",
                         xasprintf("It has run for its maximum of %" PRId64 " s",
                                   edit->spec->annex->max_execution_seconds));
         cJSON_AddNullToObject(edit->status.fields, "accumulatedPastExecutionTimeSeconds");
     } else {
+        if (record->placed && record->placed->revised)
+            revise(edit);
         edit_sync_checks(edit, record->core.queue->spec, record->admission);
         if (!holds(edit, "Admitted"))
             edit_sync_admitted(edit, true);
@@ -252,6 +276,7 @@ static enum urgency edit_status(struct edit *edit, const struct job_report *repo
         edit_await_pods(edit);
     if (owned_edit_status(edit, report) || edit_follow_check_controllers(edit))
         return URGENCY_DECISION;
+    clear_unhealthy_nodes(edit);
     if (edit->record->assumed) {
         reserve(edit);
     } else if (!edit->spec->active) {
@@ -264,11 +289,11 @@ static enum urgency edit_status(struct edit *edit, const struct job_report *repo
         edit_reset_checks(edit);
     } else {
         if (follow_wait(edit))
-            list_ignored(edit, report);
+            list_ignored(edit);
         owned_tell_job(edit, report);
         return URGENCY_EXPLANATION;
     }
-    list_ignored(edit, report);
+    list_ignored(edit);
     return URGENCY_DECISION;
 }
 
@@ -361,7 +386,9 @@ static void on_workload_written(struct engine *engine, struct key key, const str
         owned_written(engine, record, write, response);
     if (!response->error)
         note_answer(engine, key, write, response->body);
-    else if (record && record->assumed && write->flags & WROTE_RESERVATION)
+    else if (record &&
+             ((record->assumed && write->flags & WROTE_RESERVATION) ||
+              (record->placed && record->placed->revised && write->flags & WROTE_REVISION)))
         on_reservation_failed(engine, record, response);
 }
 

@@ -12,7 +12,10 @@ enum {
     WROTE_CREATION = 1 << 3,
     WROTE_WARNING = 1 << 4,
     WROTE_UPDATE = 1 << 5,
+    WROTE_REVISION = 1 << 6,
 };
+
+#define NODE_FAILURES "NodeFailures"
 
 struct edit {
     struct status status;
@@ -49,6 +52,12 @@ void edit_reset_pods_ready(struct edit *edit);
 
 /* Takes over `message`. `cause` may be NULL. Returns how often it has been evicted for both. */
 int64_t edit_evict(struct edit *edit, const char *reason, const char *cause, char *message);
+
+/* `first` doubles with each try after the first. */
+void edit_back_off(struct edit *edit, int64_t first, int64_t longest, int64_t tries);
+
+/* Evicts it, with a backoff. Takes over `message`. */
+void edit_fail_start(struct edit *edit, char *message);
 
 /* Takes over `message`. */
 void edit_deactivate(struct edit *edit, const char *reason, char *message);

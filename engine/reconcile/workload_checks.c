@@ -1,18 +1,12 @@
 /* Writes what the check controllers say into a Workload's status. */
 #include "workload.h"
 
-static bool same_names(const atom_vec *a, const atom_vec *b)
-{
-    return a->count == b->count &&
-           (!a->count || memcmp(a->items, b->items, a->count * sizeof *a->items) == 0);
-}
-
 static bool edit_clusters(struct edit *edit, const struct desired_status *desired)
 {
     cJSON *fields = edit->status.fields;
 
     if (desired->cluster == edit->spec->annex->cluster_name &&
-        same_names(&desired->nominated, &edit->spec->annex->nominated))
+        VEC_EQUAL(&desired->nominated, &edit->spec->annex->nominated))
         return false;
     json_set(fields, "clusterName",
              desired->cluster ? cJSON_CreateString(desired->cluster) : cJSON_CreateNull());

@@ -2,6 +2,9 @@
 #include "cohortd/clock.h"
 #include "workload.h"
 
+#define FIRST_START_BACKOFF (15 * SECOND)
+#define LONGEST_START_BACKOFF (3600 * SECOND)
+
 void edit_begin(struct edit *edit, const struct engine *engine,
                 const struct workload_record *record, struct write *write)
 {
@@ -140,10 +143,33 @@ void edit_reset_pods_ready(struct edit *edit)
         edit_await_pods(edit);
 }
 
+static bool awaits_placement(const struct edit *edit)
+{
+    return !(edit->status.write->flags & WROTE_REVISION) &&
+           admission_is_delayed(edit->record->admission);
+}
+
+/* Its figures may move, and the message stays. */
+static void explain_delay(struct edit *edit)
+{
+    const struct placed *placed = edit->record->placed;
+    struct condition why =
+        condition_make(TRUTH_FALSE, "PendingDelayedTopologyRequests", "%s", or_empty(placed->news));
+
+    if (!placed->news)
+        free(why.message);
+    else if (edit_condition(edit, "Admitted", why))
+        status_event(&edit->status, true, why.reason, placed->news);
+}
+
 void edit_sync_admitted(struct edit *edit, bool reserved)
 {
     const struct api_condition *admitted = conditions_find(&edit->status.conditions, "Admitted");
 
+    if (reserved && edit_checks_are_ready(edit) && awaits_placement(edit)) {
+        explain_delay(edit);
+        return;
+    }
     if (reserved && edit_checks_are_ready(edit)) {
         if (edit_condition(edit, "Admitted",
                            condition_make(TRUTH_TRUE, "Admitted", "The Workload is admitted"))) {
@@ -208,6 +234,21 @@ int64_t edit_evict(struct edit *edit, const char *reason, const char *cause, cha
     free(event);
     free(full);
     return count_eviction(edit, reason, or_empty(cause));
+}
+
+void edit_back_off(struct edit *edit, int64_t first, int64_t longest, int64_t tries)
+{
+    int64_t backoff = MIN(first, longest) << MIN(tries - 1, 20);
+    cJSON *state = json_ensure_object(edit->status.fields, "requeueState");
+
+    cJSON_DeleteItemFromObjectCaseSensitive(state, "requeueAt");
+    json_add_time(state, "requeueAt", edit->now + MIN(backoff, longest));
+}
+
+void edit_fail_start(struct edit *edit, char *message)
+{
+    edit_back_off(edit, FIRST_START_BACKOFF, LONGEST_START_BACKOFF,
+                  edit_evict(edit, "FailedToStart", NULL, message));
 }
 
 void edit_deactivate(struct edit *edit, const char *reason, char *message)

@@ -36,7 +36,12 @@ static struct admission *admission_from(const struct workload *workload,
     for (size_t i = 0; i < proposal->counts.count; i++)
         VEC_PUSH(&admission->pod_sets,
                  (struct pod_set_assignment){atom_ref(workload->shape->pod_sets.items[i].name),
-                                             true, .count = proposal->counts.items[i]});
+                                             true, .count = proposal->counts.items[i],
+                                             .delay = proposal->delayed & 1U << i ? DELAY_PENDING
+                                                                                  : DELAY_NONE});
+    VEC_FOR_EACH (part, &proposal->gang)
+        admission->pod_sets.items[part->pod_set - workload->shape->pod_sets.items].topology =
+            assignment_copy(&part->assignment);
     VEC_FOR_EACH (grant, &proposal->grants) {
         struct pod_set_assignment *assigned = &admission->pod_sets.items[grant->pod_set];
         struct flavor_resource fr = grant->cell->own.fr;
@@ -130,8 +135,15 @@ static void explain(void *store, struct workload *workload)
     record_changed(store, &record_of(workload)->record);
 }
 
-const struct scheduler_hooks store_scheduler_hooks = {find_flavor, why_inactive, why_misfit,
-                                                      admit,       evict,        explain};
+static const struct admission *admission_held(const struct workload *holder)
+{
+    return record_of(holder)->admission;
+}
+
+const struct scheduler_hooks store_scheduler_hooks = {
+    find_flavor,    why_inactive, why_misfit, queue_delays_placement,
+    admission_held, admit,        evict,      explain,
+};
 
 /* Returns how many decisions it made. A tree that needs another turn goes to `again`. */
 static size_t give_turn(struct store *store, struct member *root, size_t budget, struct list *again)
@@ -170,7 +182,13 @@ size_t store_decide(struct store *store, size_t budget)
     list_init(&again);
     PLACERS_FOR_EACH (placer)
         (*placer)->resume(store);
-    while (scheduler->work < limit && store_is_undecided(store)) {
+
+    /* What runs already has the first call on the nodes. */
+    for (struct placed *placed;
+         scheduler->work < limit &&
+         (placed = LIST_FRONT(&store->to_review, struct placed, review_link));)
+        made += placed_review(store, placed);
+    while (scheduler->work < limit && !list_is_empty(&store->undecided)) {
         struct list *link = store->undecided.next;
         struct member *root =
             member_root(&CONTAINER_OF(link, struct member_record, undecided_link)->member);
@@ -196,6 +214,9 @@ bool store_nodes_hold(struct store *store, struct key key)
     struct workload_record *workload = record_find(store, KIND_WORKLOAD, key);
     const struct admission *admission = workload->admission;
 
+    if (workload->placed)
+        return true;
+
     /* Out of its quota for a moment, so that its pods are not placed twice. */
     workload_unseat(store, workload);
     atom misfit =
@@ -212,6 +233,8 @@ void store_withdraw(struct store *store, const struct workload_record *record, i
 
     workload->assumed = NULL;
     workload->not_before = not_before;
+    if (workload->placed)
+        placed_revise(store, workload->placed, NULL, NULL, NULL);
     workload_forget_eviction(workload);
     workload_place(store, workload);
     assumed_free(assumed);

@@ -19,7 +19,7 @@ extern const struct record_class member_class, local_queue_class, namespace_clas
 extern const struct record_class job_class, training_runtime_class, flavor_class, node_class,
     pod_class, admission_check_class;
 extern const struct record_class workload_class, priority_class_class, limit_range_class,
-    runtime_class_class;
+    runtime_class_class, topology_class, topology_pod_class;
 
 void *record_find(const struct store *store, enum kind_id kind, struct key key);
 
@@ -50,13 +50,34 @@ static inline bool same_spec(const struct object *a, const struct object *b)
 }
 
 /* node.c */
-bool node_is_usable(const struct object *node);
 bool node_is_down(const struct node_record *node);
 bool node_in_flavor(const struct store *store, const struct node_record *node, atom flavor);
 void node_add_pod(struct store *store, const struct pod_record *pod, int sign);
 void node_recharge_pods(struct store *store, struct node_record *node);
 void nodes_settle(struct store *store);
+void flavor_touch_users(struct store *store, atom flavor);
 void supply_free(struct supply *supply);
+
+/* topology.c */
+void forest_outdate(struct store *store);
+void forest_settle(struct store *store);
+void queue_follow_topologies(struct store *store, struct member_record *queue);
+void node_book_pod(struct store *store, const struct pod_record *pod, int sign);
+
+/* For a Workload that has come to hold its admission, has been placed again, and lets it go. */
+void placed_begin(struct store *store, struct workload_record *workload);
+void placed_update(struct store *store, struct workload_record *workload);
+void placed_end(struct store *store, struct workload_record *workload);
+
+/* Takes over all three, in place of what it had. Each may be NULL. */
+void placed_revise(struct store *store, struct placed *placed, struct admission *revised,
+                   struct admission *added, char *news);
+
+/* second_look.c */
+bool queue_delays_placement(void *store, const struct queue *queue, atom flavor);
+
+/* Returns whether it made a decision. */
+bool placed_review(struct store *store, struct placed *placed);
 
 /* pod.c */
 void pod_charge(struct store *store, struct pod_record *pod);

@@ -174,6 +174,7 @@ static void update_job(struct store *store, struct record *record, const struct 
         job->start_in_doubt = false;
     if (!object || !old || object->uid != old->uid) {
         job->last_warning = job->refusals.count = 0;
+        atom_assign(&job->sent_to, NULL);
         string_replace(&job->refusals.error, NULL);
     }
     link_parent(store, job);
@@ -216,6 +217,14 @@ size_t workload_live_pods(const struct workload_record *workload, atom pod_set)
         if (!pod_set || !link->route->key.pod_set || link->route->key.pod_set == pod_set)
             count += link->route->live_pods;
     return count;
+}
+
+bool workload_has_waiting_pods(const struct workload_record *workload)
+{
+    LIST_FOR_EACH (link, &workload->routes, struct route_link, link)
+        if (link->route->pending_pods)
+            return true;
+    return false;
 }
 
 bool workload_has_pods(const struct workload_record *workload)

@@ -18,6 +18,7 @@ static void destroy_member(struct store *store UNUSED, struct record *record)
 
     list_remove(&member->dirty_tree_link);
     list_remove(&member->undecided_link);
+    list_remove(&member->topology_link);
     queue_destroy(&member->queue);
     member_destroy(&member->member);
 }
@@ -124,6 +125,7 @@ static void update_queue(struct store *store, struct member_record *queue, const
 {
     const struct api_cluster_queue *before = (const struct api_cluster_queue *)old;
 
+    queue_follow_topologies(store, queue);
     mark_checks(store, before);
     mark_checks(store, queue->queue.spec);
     LIST_FOR_EACH (local, &queue->local_queues, struct local_queue_record, cluster_queue_link) {

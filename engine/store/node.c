@@ -8,12 +8,6 @@ static const label_vec *labels_of(const struct object *node)
     return node ? &node->labels : &no_labels;
 }
 
-bool node_is_usable(const struct object *object)
-{
-    const struct api_node *node = (const struct api_node *)object;
-    return node && node->ready && !node->unschedulable;
-}
-
 bool node_is_down(const struct node_record *node)
 {
     return !node->record.object || !((const struct api_node *)node->record.object)->ready;
@@ -77,6 +71,7 @@ void node_add_pod(struct store *store, const struct pod_record *pod, int sign)
     const struct api_node *object = (const struct api_node *)node->record.object;
 
     store->nodes_changed = true;
+    node_book_pod(store, pod, sign);
     VEC_FOR_EACH (request, pod->requests) {
         atom name = request->resource;
         wide amount = (wide)sign * request->amount, releasing = pod->deleted ? amount : 0;
@@ -124,17 +119,10 @@ void node_recharge_pods(struct store *store, struct node_record *node)
         pod_recharge(store, pod);
 }
 
-static bool same_taints(const taint_vec *a, const taint_vec *b)
-{
-    return a->count == b->count &&
-           (!a->count || memcmp(a->items, b->items, a->count * sizeof *a->items) == 0);
-}
-
 static bool same_node(const struct api_node *a, const struct api_node *b)
 {
     return a && b && a->ready == b->ready && a->unschedulable == b->unschedulable &&
-           same_taints(&a->taints, &b->taints) &&
-           resources_equal(&a->allocatable, &b->allocatable) &&
+           VEC_EQUAL(&a->taints, &b->taints) && resources_equal(&a->allocatable, &b->allocatable) &&
            labels_equal(&a->object.labels, &b->object.labels);
 }
 
@@ -142,9 +130,17 @@ static void update_node(struct store *store, struct record *record, const struct
 {
     struct node_record *node = (struct node_record *)record;
 
+    VEC_FOR_EACH (at, &node->leaves) {
+        struct leaf *leaf = &at->tree->leaves.items[at->leaf];
+
+        if (leaf->node == (const struct api_node *)old)
+            leaf->node = (const struct api_node *)record->object;
+    }
     if (same_node((const struct api_node *)record->object, (const struct api_node *)old))
         return;
 
+    if (store->forest.trees.count)
+        forest_outdate(store);
     store->nodes_changed = true;
     while (node->flavors.count)
         leave_flavor(store, node, old, node->flavors.count - 1);
@@ -175,6 +171,7 @@ static void destroy_node(struct store *store, struct record *record)
     resources_free(&node->used);
     resources_free(&node->releasing);
     vec_free(&node->flavors);
+    vec_free(&node->leaves);
 }
 
 const struct record_class node_class = {
@@ -193,12 +190,35 @@ static void touch_users(struct store *store, enum kind_id kind, atom flavor)
                 ledger_touch(&store->ledger, &member->member);
 }
 
+void flavor_touch_users(struct store *store, atom flavor)
+{
+    touch_users(store, KIND_COHORT, flavor);
+    touch_users(store, KIND_CLUSTER_QUEUE, flavor);
+}
+
+/* A Topology keeps its finalizer while a flavor names it. */
+static void follow_topology(struct store *store, const struct object *flavor)
+{
+    atom name = flavor ? ((const struct api_flavor *)flavor)->topology : NULL;
+    struct record *topology = record_find(store, KIND_TOPOLOGY, cluster_key(name));
+
+    if (name)
+        forest_outdate(store);
+    if (topology)
+        record_changed(store, topology);
+}
+
 static void update_flavor(struct store *store, struct record *record, const struct object *old)
 {
     struct flavor_record *flavor = (struct flavor_record *)record;
+    struct domain_tree *tree = forest_tree(&store->forest, record->key.name);
 
+    if (tree)
+        tree->flavor = (const struct api_flavor *)record->object;
     if (same_spec(record->object, old))
         return;
+    follow_topology(store, old);
+    follow_topology(store, record->object);
     RECORDS_FOR_EACH (node, store, KIND_NODE, struct node_record) {
         const struct object *object = node->record.object;
 
@@ -209,8 +229,7 @@ static void update_flavor(struct store *store, struct record *record, const stru
         if (flavor_matches(old, object) != flavor_matches(record->object, object))
             node_recharge_pods(store, node);
     }
-    touch_users(store, KIND_COHORT, record->key.name);
-    touch_users(store, KIND_CLUSTER_QUEUE, record->key.name);
+    flavor_touch_users(store, record->key.name);
 }
 
 static void destroy_flavor(struct store *store UNUSED, struct record *record)

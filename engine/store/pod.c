@@ -85,10 +85,14 @@ static void post(struct store *store, const struct pod_record *pod, int sign)
         node_add_pod(store, pod, sign);
     *count += (size_t)sign;
 
-    /* Its job may be waiting for the last pod to go. */
+    /* Its job may be waiting for the last pod to go, and a gated pod for any. */
     struct workload_record *workload = pod->route->key.workload;
-    if (workload && !*count && (pod->state == POD_LIVE || workload->core.evicted))
+    bool frees_a_place = workload && workload->placed && sign < 0 && pod->route->pending_pods;
+    if (frees_a_place ||
+        (workload && !*count && (pod->state == POD_LIVE || workload->core.evicted)))
         record_changed(store, &workload->record);
+    if (workload && workload->placed && pod->state == POD_PENDING && sign > 0 && *count == 1)
+        list_append(&store->to_review, &workload->placed->review_link);
     if (!pod->route->member)
         return;
 

@@ -73,13 +73,14 @@ void shape_release(struct store *store, struct shape_record *shape)
     free(shape);
 }
 
+/* They give back what they took as the pod sets were. */
 static void refresh(struct store *store, struct shape_record *shape)
 {
-    resolve(store, shape);
-    LIST_FOR_EACH (workload, &shape->workloads, struct workload_record, shape_link) {
+    LIST_FOR_EACH (workload, &shape->workloads, struct workload_record, shape_link)
         workload_unseat(store, workload);
+    resolve(store, shape);
+    LIST_FOR_EACH (workload, &shape->workloads, struct workload_record, shape_link)
         workload_place(store, workload);
-    }
 }
 
 static void outdate(struct store *store, struct shape_record *shape)

@@ -17,6 +17,8 @@ static const struct record_class *class_of(enum kind_id kind)
         [KIND_LOCAL_QUEUE] = &local_queue_class,
         [KIND_RESOURCE_FLAVOR] = &flavor_class,
         [KIND_ADMISSION_CHECK] = &admission_check_class,
+        [KIND_TOPOLOGY] = &topology_class,
+        [KIND_TOPOLOGY_POD] = &topology_pod_class,
         [KIND_WORKLOAD_PRIORITY_CLASS] = &priority_class_class,
         [KIND_PRIORITY_CLASS] = &priority_class_class,
         [KIND_LIMIT_RANGE] = &limit_range_class,
@@ -235,9 +237,24 @@ static struct record *find_same_version(const struct store *store, enum kind_id 
                : NULL;
 }
 
+static bool also_feeds_topology_pods(const struct store *store, enum kind_id kind)
+{
+    return kind == KIND_POD && store->options.derives_topology_pods;
+}
+
 static bool also_feeds_queued_pods(const struct store *store, enum kind_id kind)
 {
     return kind == KIND_POD && store->options.derives_queued_pods;
+}
+
+/* One that is queued by itself gets its domain when it is started. */
+static bool awaits_topology(const struct store *store, const struct api_pod *pod)
+{
+    const struct api_job *queued =
+        pod->managed ? store_object(store, KIND_QUEUED_POD, pod->object.key) : NULL;
+
+    return pod->asks_for_topology && pod->workload && !pod->node && !pod->object.deleted &&
+           !pod_is_finished(pod) && !(queued && pod->has_gates && queued->gated);
 }
 
 static void put_object(struct store *store, enum kind_id kind, struct object *object)
@@ -281,7 +298,15 @@ void store_put(struct store *store, enum kind_id kind, struct span json)
         else
             store_forget(store, KIND_QUEUED_POD, object->key);
     }
-    put_object(store, kind, object);
+    if (!also_feeds_topology_pods(store, kind)) {
+        put_object(store, kind, object);
+    } else if (awaits_topology(store, (struct api_pod *)object)) {
+        put_object(store, kind, object);
+        store_put(store, KIND_TOPOLOGY_POD, json);
+    } else {
+        store_forget(store, KIND_TOPOLOGY_POD, object->key);
+        put_object(store, kind, object);
+    }
 }
 
 /* For text that is just as the API server sent it: a known version is passed over. */
@@ -323,6 +348,8 @@ void store_forget(struct store *store, enum kind_id kind, struct key key)
 {
     if (also_feeds_queued_pods(store, kind))
         store_forget(store, KIND_QUEUED_POD, key);
+    if (also_feeds_topology_pods(store, kind))
+        store_forget(store, KIND_TOPOLOGY_POD, key);
     delete_record(store, record_find(store, kind, key));
 }
 
@@ -338,6 +365,8 @@ void store_begin_list(struct store *store, enum kind_id kind)
 {
     if (also_feeds_queued_pods(store, kind))
         store_begin_list(store, KIND_QUEUED_POD);
+    if (also_feeds_topology_pods(store, kind))
+        store_begin_list(store, KIND_TOPOLOGY_POD);
     /* The counter is small. Before it comes round, every record must be made to look old. */
     if (++store->tables[kind].listing == 0) {
         RECORDS_FOR_EACH (record, store, kind, struct record)
@@ -352,6 +381,8 @@ void store_end_list(struct store *store, enum kind_id kind)
 
     if (also_feeds_queued_pods(store, kind))
         store_end_list(store, KIND_QUEUED_POD);
+    if (also_feeds_topology_pods(store, kind))
+        store_end_list(store, KIND_TOPOLOGY_POD);
     /* In two steps, since deleting one record can free others of its kind. */
     RECORDS_FOR_EACH (record, store, kind, struct record)
         if (record->exists && record->listing != store->tables[kind].listing)
@@ -416,6 +447,15 @@ static void follow_nodes(struct store *store)
     store->nodes_changed = false;
 }
 
+static void follow_room(struct store *store)
+{
+    scheduler_touch_room(&store->scheduler);
+    LIST_FOR_EACH (queue, &store->topology_queues, struct member_record, topology_link)
+        if (queue_has_waiting(&queue->queue))
+            mark_undecided(store, &queue->member);
+    store->room_has_grown = false;
+}
+
 /* Only one Workload can be admitted next, so the tree of the first in line must go first. */
 static void resume_admission(struct store *store)
 {
@@ -458,6 +498,7 @@ void store_settle(struct store *store, int64_t now)
     nodes_settle(store);
     shapes_settle(store, SHAPES_AT_A_TIME);
     meet_deadlines(store);
+    forest_settle(store);
     if (store->unblocked)
         resume_admission(store);
     LIST_FOR_EACH (member, &store->ledger.touched, struct member, touched_link) {
@@ -469,6 +510,8 @@ void store_settle(struct store *store, int64_t now)
     }
     if (store->nodes_changed)
         follow_nodes(store);
+    if (store->room_has_grown)
+        follow_room(store);
 }
 
 int64_t store_deadline(const struct store *store)
@@ -490,8 +533,12 @@ struct store *store_create(const struct store_options *options)
     list_init(&store->dirty_trees);
     list_init(&store->undecided);
     list_init(&store->node_fit_queues);
-    scheduler_init(&store->scheduler, &store->ledger, &store->deadlines, &store_scheduler_hooks,
-                   store);
+    list_init(&store->topology_queues);
+    list_init(&store->placed);
+    list_init(&store->to_review);
+    list_init(&store->unplaced);
+    scheduler_init(&store->scheduler, &store->ledger, &store->forest, &store->deadlines,
+                   &store_scheduler_hooks, store);
     store_set_fair_sharing(store, options->fair_sharing);
     store->scheduler.share_strategy = store->configuration->share_strategy;
     store->scheduler.quota_check = store->configuration->quota_check;
@@ -515,6 +562,7 @@ void store_free(struct store *store)
     assert(deadlines_next(&store->deadlines) == NEVER);
     PLACERS_FOR_EACH (placer)
         (*placer)->forget(store);
+    forest_clear(&store->forest);
     free(store->tables);
     supply_free(&store->all_nodes);
     atom_unref(store->pods_resource);

@@ -2,7 +2,6 @@
 
 #define CONSUMERS_NAMED 3
 #define CYCLE_MEMBERS_NAMED 20
-#define PROVISIONING_CONTROLLER KUEUE_NAME("provisioning-request")
 
 const char *const member_state_names[STATE_COUNT] = {"Invalid", "OverLimit", "Borrowing", "Lending",
                                                      "OK"};
@@ -40,6 +39,27 @@ static struct condition cycle_condition(enum truth status, const struct member *
     return (struct condition){status, "CycleDetected", buf_take(&text)};
 }
 
+struct condition flavor_inactivity(const struct store *store, const struct api_flavor *flavor)
+{
+    const struct object *topology =
+        store_object(store, KIND_TOPOLOGY, cluster_key(flavor->topology));
+    enum sync_state sync = store_sync(store, KIND_TOPOLOGY);
+
+    if (flavor->object.error)
+        return condition_make(TRUTH_FALSE, "InvalidSpec", "%s", flavor->object.error);
+    if (flavor->topology && !topology && (sync == SYNC_ABSENT || sync == SYNC_BROKEN))
+        return condition_make(TRUTH_FALSE, "TopologyNotFound",
+                              "Topology %s cannot be read: apply cohortd's CRDs and roles",
+                              flavor->topology);
+    if (flavor->topology && !topology)
+        return condition_make(TRUTH_FALSE, "TopologyNotFound", "Topology %s does not exist",
+                              flavor->topology);
+    if (topology && topology->error)
+        return condition_make(TRUTH_FALSE, "TopologyInvalid", "Topology %s is invalid: %s",
+                              flavor->topology, topology->error);
+    return (struct condition){0};
+}
+
 static struct condition flavors_inactivity(const struct store *store,
                                            const struct api_member *queue)
 {
@@ -56,6 +76,13 @@ static struct condition flavors_inactivity(const struct store *store,
                 return condition_make(TRUTH_FALSE, "FlavorInvalid",
                                       "Admits nothing: ResourceFlavor %s is invalid: %s",
                                       quotas->name, flavor->error);
+
+            struct condition inactivity =
+                flavor_inactivity(store, (const struct api_flavor *)flavor);
+            inactivity.message =
+                error_wrap(inactivity.message, "Admits nothing: ResourceFlavor %s", quotas->name);
+            if (inactivity.reason)
+                return inactivity;
         }
     }
     return (struct condition){0};

@@ -75,6 +75,7 @@ static void hold(struct store *store, struct workload_record *workload,
     VEC_FOR_EACH (assigned, &admission->pod_sets)
         reserve_pod_set(store, workload, assigned);
     book(store, workload, 1);
+    placed_begin(store, workload);
     routes_charge(store, &workload->routes);
 }
 
@@ -85,6 +86,8 @@ static void release(struct store *store, struct workload_record *workload)
     store->nodes_changed = true;
     routes_discharge(store, &workload->routes);
     book(store, workload, -1);
+    if (workload->placed)
+        placed_end(store, workload);
     workload_release(&store->ledger, &workload->core);
     workload->admission = NULL;
     routes_charge(store, &workload->routes);
@@ -109,6 +112,8 @@ static void update_holder(struct store *store, struct workload_record *workload)
         workload_set_state(&store->ledger, &workload->core, admitted, evicted);
         book(store, workload, 1);
     }
+    if (workload->placed)
+        placed_update(store, workload);
 }
 
 /* ---- Waiting ---- */
@@ -340,10 +345,13 @@ static void update_workload(struct store *store, struct record *record, const st
 
     /* The write was conditional on the old version. If this one does not show it, none ever will.
      */
-    if (is_same && old->version && string_equal(old->version, spec->object.version))
+    bool is_known = is_same && old->version && string_equal(old->version, spec->object.version);
+    if (is_known)
         assumed = NULL;
     else
         workload->assumed = NULL;
+    if (workload->placed && !is_known)
+        placed_revise(store, workload->placed, NULL, NULL, NULL);
     if (!is_same) {
         workload_forget_eviction(workload);
         workload->not_before = 0;

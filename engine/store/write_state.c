@@ -14,7 +14,7 @@ void store_doubt_reservation(struct store *store, const struct workload_record *
 {
     struct workload_record *workload = own(store, &workload_->record);
 
-    assert(workload->assumed);
+    assert(workload->assumed || workload->placed);
     workload->in_doubt = true;
 }
 
@@ -22,6 +22,14 @@ void store_set_start_in_doubt(struct store *store, const struct job_record *job_
 {
     struct job_record *job = own(store, &job_->record);
     job->start_in_doubt = in_doubt;
+}
+
+void store_set_sent_to(struct store *store, const struct record *pod, atom domain)
+{
+    if (pod->kind == KIND_TOPOLOGY_POD)
+        atom_assign(&((struct topology_pod_record *)own(store, pod))->sent_to, domain);
+    else
+        atom_assign(&((struct job_record *)own(store, pod))->sent_to, domain);
 }
 
 void store_count_refusal(struct store *store, const struct job_record *job_)
@@ -47,9 +55,12 @@ void store_set_write_error(struct store *store, const struct job_record *job_, c
 
 void store_set_last_warning(struct store *store, const struct record *record, uint32_t digest)
 {
-    assert(record->kind == KIND_WORKLOAD || kind_is_job(record->kind));
+    assert(record->kind == KIND_WORKLOAD || record->kind == KIND_TOPOLOGY_POD ||
+           kind_is_job(record->kind));
     if (record->kind == KIND_WORKLOAD)
         ((struct workload_record *)own(store, record))->last_warning = digest;
+    else if (record->kind == KIND_TOPOLOGY_POD)
+        ((struct topology_pod_record *)own(store, record))->last_warning = digest;
     else
         ((struct job_record *)own(store, record))->last_warning = digest;
 }

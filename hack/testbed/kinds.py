@@ -21,6 +21,7 @@ KINDS = {
     "MultiKueueCluster": Kind(KUEUE, "multikueueclusters", False),
     "MultiKueueConfig": Kind(KUEUE, "multikueueconfigs", False),
     "ResourceFlavor": Kind(KUEUE, "resourceflavors", False),
+    "Topology": Kind(KUEUE, "topologies", False),
     "Workload": Kind(KUEUE, "workloads", True),
     "WorkloadPriorityClass": Kind(KUEUE, "workloadpriorityclasses", False),
     "Namespace": Kind("v1", "namespaces", False),

@@ -12,6 +12,13 @@ struct api_node {
     bool ready;
 };
 
+/* Whether it is Ready and schedulable. Accepts NULL. */
+static inline bool node_is_usable(const struct object *object)
+{
+    const struct api_node *node = (const struct api_node *)object;
+    return node && node->ready && !node->unschedulable;
+}
+
 struct container {
     atom name;
     atom restart_policy;
@@ -49,6 +56,7 @@ struct api_pod {
     atom queue_name, local_queue_name; /* The two labels that name a LocalQueue. */
     atom workload, pod_set;            /* The Workload that it belongs to, and its place there. */
     atom group, managed, prebuilt;
+    bool asks_for_topology, has_gates;
     struct pod_resources resources; /* With any resize in progress already taken in. */
     allotment_vec container_status, init_container_status;
     struct allotment whole_status;

@@ -13,6 +13,8 @@
 #define GROUP_LABEL KUEUE_NAME("pod-group-name")
 #define POD_SET_LABEL KUEUE_NAME("podset")
 #define JOB_UID_LABEL KUEUE_NAME("job-uid")
+#define GROUP_INDEX_LABEL KUEUE_NAME("pod-group-pod-index")
+#define COMPLETION_INDEX_LABEL "batch.kubernetes.io/job-completion-index"
 
 #define WORKLOAD_ANNOTATION KUEUE_NAME("workload")
 #define STOPPING_ANNOTATION KUEUE_NAME("stopping")
@@ -40,9 +42,9 @@
 
 /* Of the AdmissionChecks that dispatch to workers, and in the spec.managedBy of their jobs. */
 #define MULTIKUEUE_CONTROLLER KUEUE_NAME("multikueue")
+#define PROVISIONING_CONTROLLER KUEUE_NAME("provisioning-request")
 
 #define ADMISSION_GATE KUEUE_NAME("admission")
-#define TOPOLOGY_GATE KUEUE_NAME("topology") /* Kueue puts it on every pod that it gates. */
 
 /* Values of PARENT_ANNOTATION. */
 #define STATEFUL_SET_PARENT "statefulset"
@@ -159,15 +161,13 @@ struct role_text pod_spec_role(const cJSON *spec);
 /* The name of the pod set for a pod of a group. `spec` is as the API server prints it. */
 struct role_text pod_role_hash(const cJSON *spec);
 
-/* Equal for placements that select the same nodes in the same way. */
-uint64_t placement_digest(const struct placement *placement);
-
 bool requests_within(const resource_vec *requests, const resource_vec *limits);
 
 enum pod_set_match {
     MATCH_SIZE, /* Counts and resources, by position. */
     MATCH_SIZE_AND_TOLERATIONS,
-    MATCH_ALL, /* All that bears on admission, by name. */
+    MATCH_ALL, /* All that bears on quota, by name. */
+    MATCH_ALL_AND_TOPOLOGY,
 };
 
 /* Whether a list of pod sets asks for what a Workload's `pod_sets` does. */

@@ -54,6 +54,7 @@ struct job_adapter {
     const char *priority_class; /* One that goes before those of its templates. */
     const char *time_to_live;   /* Has it deleted once it has ended. */
     const struct part_rule *parts;
+    struct rank_labels ranks; /* Of its pods. Each replica of a part is a subgroup. */
 
     /* In the status. */
     struct status_test succeeded, failed, ready, active;
@@ -105,6 +106,7 @@ struct part {
     cJSON *template;
     const cJSON *pod_set; /* Its counterpart in the Workload, or NULL. */
     int64_t replicas, pods_each;
+    struct rank_labels ranks;
 };
 
 struct job_view {
@@ -125,6 +127,9 @@ void job_view_close(struct job_view *view);
 /* Why it cannot be queued, or NULL. */
 char *job_view_check(const struct job_view *view) MUST_USE;
 
+/* The part of that which concerns the annotations for topology. */
+char *job_view_check_topology(const struct job_view *view) MUST_USE;
+
 /* The pod sets of its Workload, one for each part. */
 cJSON *job_view_pod_sets(const struct job_view *view) NEVER_NULL;
 
@@ -143,9 +148,9 @@ void adapter_put_at_rest(const struct job_adapter *adapter, cJSON *status);
 /* Adds the parts that `rules` find in `spec`, which need not be the view's own. */
 void job_view_follow_rules(struct job_view *view, const struct part_rule *rules, cJSON *spec);
 
-/* Takes over `template`. */
-void job_view_derive(struct job_view *view, const char *name, cJSON *body, cJSON *template,
-                     int64_t replicas, int64_t pods_each);
+/* Takes over `template`. The part is good until the next is added. */
+struct part *job_view_derive(struct job_view *view, const char *name, cJSON *body, cJSON *template,
+                             int64_t replicas, int64_t pods_each);
 
 /* Sets the problem, unless there is one already. */
 void job_view_fail(struct job_view *view, const char *format, ...) PRINTF_FORMAT(2, 3);
@@ -168,6 +173,11 @@ bool job_is_indexed(const cJSON *spec);
 
 /* For a kind whose status has a list that counts Jobs by part, as a JobSet's does. */
 struct progress replicated_job_progress(const struct part *part, const cJSON *list);
+
+#define JOB_SET_RANKS                                                      \
+    {                                                                      \
+        COMPLETION_INDEX_LABEL, .subgroup = "jobset.sigs.k8s.io/job-index" \
+    }
 
 /* The parts of a JobSet's spec. */
 extern const struct part_rule job_set_parts[];

@@ -16,7 +16,6 @@ struct job_report {
     bool halted;    /* It has been stopped, and starts no more pods. */
     bool pods_gone; /* And those that it had no longer count. */
     bool pods_ready;
-    bool has_topology_annotations;
     bool differs;       /* The Workload is for something other than what the job asks for. */
     bool outgrown;      /* It needs pods whose quota the Workload has given back. */
     bool lacks_pods;    /* A group has lost pods that nothing has replaced. */
@@ -74,9 +73,13 @@ struct job_step {
     const char *event; /* The reason of an Event to go with it, or NULL. */
     char *note;
     bool starts; /* Pods may run once it has landed. */
+    atom domain; /* Where it sends a pod, if anywhere. Borrowed. */
 };
 
 struct job_step job_next_step(const struct store *store, const struct job_record *job);
+
+/* Sends a gated pod to its domain, or fails one whose node has been replaced. */
+struct job_step topology_pod_step(const struct store *store, const struct topology_pod_record *pod);
 
 /* A quick test that spares the pods of a large group, and of a backlog, from being looked at. */
 bool job_may_need_step(const struct job_record *job);

@@ -47,6 +47,7 @@ enum kind_id {
     KIND_MULTIKUEUE_CLUSTER,
     KIND_MULTIKUEUE_CONFIG,
     KIND_ADMISSION_CHECK,
+    KIND_TOPOLOGY,
     KIND_WORKLOAD_PRIORITY_CLASS,
     KIND_PRIORITY_CLASS,
     KIND_LIMIT_RANGE,
@@ -56,6 +57,7 @@ enum kind_id {
     KIND_NODE,
     KIND_POD,
     KIND_SECRET,
+    KIND_TOPOLOGY_POD, /* Another view of the pods that topology places, until they have a node. */
     KIND_JOB,
     KIND_QUEUED_POD, /* A second, fuller view of the pods that wait behind our gate or once did. */
     KIND_STATEFUL_SET,

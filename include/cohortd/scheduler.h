@@ -9,6 +9,7 @@
 #ifndef COHORTD_SCHEDULER_H
 #define COHORTD_SCHEDULER_H
 
+#include "cohortd/domains.h"
 #include "cohortd/heap.h"
 #include "cohortd/ledger.h"
 #include "cohortd/workload.h"
@@ -23,9 +24,10 @@ enum obstacle_type {
     OBSTACLE_UNCOVERED,
     OBSTACLE_TAINT, /* `detail` is its key. */
     OBSTACLE_AFFINITY,
-    OBSTACLE_BEHIND, /* In a StrictFIFO queue. */
-    OBSTACLE_CHAIN,  /* It may not preempt for now. */
-    OBSTACLE_OTHER,  /* `detail` is the whole text, from a hook. */
+    OBSTACLE_PLACEMENT, /* `detail` is the need, `member` the best domain, `shortfall` its room. */
+    OBSTACLE_BEHIND,    /* In a StrictFIFO queue. */
+    OBSTACLE_CHAIN,     /* It may not preempt for now. */
+    OBSTACLE_OTHER,     /* `detail` is the whole text, from a hook. */
 };
 
 struct obstacle {
@@ -35,6 +37,7 @@ struct obstacle {
     struct flavor_resource fr;
     atom pod_set, member, detail;
     int64_t shortfall;
+    uint32_t domain; /* The number of the best domain, until the trees are next built. */
 };
 
 /* Owns its atoms. */
@@ -86,6 +89,9 @@ struct workload {
     VEC(struct holding) holdings;
 };
 
+/* How many of a queue's flavors have a topology. With all, every pod set is placed. */
+enum topology_use { TOPOLOGY_IN_NONE, TOPOLOGY_IN_SOME, TOPOLOGY_IN_ALL };
+
 struct queue {
     struct member *member;
     const struct api_cluster_queue *spec; /* NULL if there is no such ClusterQueue. */
@@ -101,6 +107,7 @@ struct queue {
      * when a Workload here last had a full try. */
     uint64_t spec_version, usage_version, tried;
     bool inactive;
+    enum topology_use topology_use;
     bool changed;     /* Its active classes have, since its lane's last try. */
     bool interrupted; /* A pass ran out of work here, and active classes have been left since. */
     bool owes_retry;  /* Meanwhile, some inadmissible classes were passed over. */
@@ -165,6 +172,9 @@ struct proposal {
     VEC(struct grant) grants;
     victim_vec victims;
     struct wait wait;
+    gang_vec gang;         /* The pod sets that are placed by topology. */
+    uint32_t delayed;      /* A bit for each that is to be placed after its admission checks. */
+    bool lacks_only_room;  /* The quota is free, and the topology is not. */
     bool passed_over_free; /* It chose to preempt, where another flavor had room. */
 };
 
@@ -180,6 +190,10 @@ struct scheduler_hooks {
      * reference; or NULL. Adds to *work. */
     atom (*misfit)(void *context, const struct workload *workload, const struct proposal *proposal,
                    size_t *work);
+    /* Whether a placement in this flavor must wait for the queue's admission checks. */
+    bool (*delays_placement)(void *context, const struct queue *queue, atom flavor);
+    /* Of one that holds quota. */
+    const struct admission *(*admission)(const struct workload *holder);
     /* Must dequeue the workload and have it hold what was proposed. */
     void (*admit)(void *context, struct workload *workload, const struct proposal *proposal);
     /* Must mark the victim as evicted. */
@@ -191,6 +205,7 @@ struct scheduler_hooks {
 struct scheduler {
     struct ledger *ledger;
     bool fair_sharing;
+    struct domain_forest *forest;
     enum share_strategy share_strategy;
     enum quota_check quota_check;
     bool awaits_pods; /* What fits gets no quota until the pods of others are ready. */
@@ -200,6 +215,7 @@ struct scheduler {
     struct heap *deadlines; /* The caller's. */
     uint64_t claims;
     uint64_t nodes_version; /* Of the ledger, at the last scheduler_touch_nodes(). */
+    uint64_t room_version;  /* The same for scheduler_touch_room(). */
     int64_t now;
 
     /* About how much work one turn may do, in steps such as a look at one Workload or node; or 0
@@ -211,7 +227,8 @@ struct scheduler {
 /* A slice that takes a few milliseconds. */
 #define SCHEDULER_SLICE 50000
 
-void scheduler_init(struct scheduler *scheduler, struct ledger *ledger, struct heap *deadlines,
+void scheduler_init(struct scheduler *scheduler, struct ledger *ledger,
+                    struct domain_forest *forest, struct heap *deadlines,
                     const struct scheduler_hooks *hooks, void *context);
 
 /* The `type` of the scheduler's deadlines, which the caller passes back when they are due. */
@@ -220,6 +237,9 @@ void scheduler_on_deadline(struct scheduler *scheduler, struct deadline *deadlin
 
 /* The `misfit` hook may now give other answers. */
 void scheduler_touch_nodes(struct scheduler *scheduler);
+
+/* Some domain has more room than it had. */
+void scheduler_touch_room(struct scheduler *scheduler);
 
 /* Its key, shape, tenant, priority and queued_at must not change while it waits. */
 void scheduler_enqueue(struct scheduler *scheduler, struct workload *workload, struct queue *queue);

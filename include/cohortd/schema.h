@@ -45,6 +45,7 @@ struct field {
     const struct field *fields;
     size_t size;
     const struct choice *choices;
+    void (*release)(void *item); /* For a list: frees what was derived in an item. */
     bool is_signed;
     /* For a member that is seldom there: one more than the offset of a pointer to the struct that
      * `offset` counts from. The decoder allocates that when it is needed, and the owner frees it.

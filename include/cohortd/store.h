@@ -44,6 +44,10 @@ struct node_record {
     struct list pods;
     resource_vec used, releasing;        /* Amounts. Zeroes are left out. */
     VEC(struct flavor_record *) flavors; /* Those that it supplies. */
+    VEC(struct node_leaf {
+        struct domain_tree *tree;
+        uint32_t leaf;
+    }) leaves;
     struct deadline expiry; /* When a terminating pod next stops counting, if the node is down. */
 };
 
@@ -69,7 +73,7 @@ struct member_record {
     struct member member;
     struct list routes;
     struct list local_queues;
-    struct list dirty_tree_link, undecided_link, node_fit_link;
+    struct list dirty_tree_link, undecided_link, node_fit_link, topology_link;
     struct queue queue; /* Of a ClusterQueue. */
 };
 
@@ -119,6 +123,21 @@ struct eviction {
     struct key preemptor;
 };
 
+enum placed_failure { NOTHING_FAILED, NODE_IS_LOST, LEADER_IS_MISPLACED };
+
+/* Of a Workload that holds a topology assignment, or quota whose pods are yet to be placed. */
+struct placed {
+    struct workload_record *workload;
+    struct list link, review_link;
+    bool is_leaving;
+
+    /* What a second look has decided, until its object has a new version. */
+    struct admission *revised;   /* To be written in place of its admission. */
+    struct admission *added;     /* The places of that which are new. They are booked meanwhile. */
+    char *news;                  /* Which nodes were replaced; or why it cannot be placed. */
+    enum placed_failure failure; /* For which it is to be evicted. */
+};
+
 struct workload_record {
     struct record record;
     struct workload core;
@@ -129,6 +148,7 @@ struct workload_record {
     struct list line_link; /* See store_line_link(). */
     struct deadline deadline;
     const struct admission *admission; /* What it holds: its object's, or `assumed`; or NULL. */
+    struct placed *placed;             /* Or NULL. */
 
     /* Decisions that its object does not show yet. They count in the ledger as if it did. */
     struct admission *assumed;
@@ -160,6 +180,7 @@ struct job_record {
     struct owner_record *owner;
     struct record *runtime; /* The one that a TrainJob names. */
     struct list workload_link, sibling, children, owner_link;
+    atom sent_to; /* The domain that the last start of a pod named. */
 
     /* A write that starts it has had no clear answer, and may yet land on this version. */
     bool start_in_doubt;
@@ -217,11 +238,18 @@ struct pod_record {
     bool unmatched;
 };
 
+struct topology_pod_record {
+    struct record record;
+    atom sent_to; /* The domain in a write that may yet ungate this version. */
+    uint32_t last_warning;
+};
+
 struct store_options {
     const char *namespace_label;
     bool fair_sharing;
-    bool derives_queued_pods;  /* What is fed as KIND_POD also keeps KIND_QUEUED_POD. */
-    const char *own_namespace; /* Jobs there, and in kube-system, are left alone. May be NULL. */
+    bool derives_queued_pods;   /* What is fed as KIND_POD also keeps KIND_QUEUED_POD. */
+    bool derives_topology_pods; /* The same for KIND_TOPOLOGY_POD. */
+    const char *own_namespace;  /* Jobs there, and in kube-system, are left alone. May be NULL. */
     struct pods_ready_policy pods_ready;
     const struct configuration *configuration; /* Must outlive the store. NULL for none. */
     bool drops_bystanders; /* Jobs that are not queued, and are no part of another, are not kept. */
@@ -260,6 +288,16 @@ struct store {
     bool nodes_changed; /* In what they have idle, since the store last settled. */
     bool deciding;      /* While so, `packing` can be kept from one Workload to the next. */
     struct packing *packing;
+
+    struct domain_forest forest;
+    struct list topology_queues; /* Those that have a flavor with a topology. */
+    struct list placed;          /* All of them. */
+    struct list to_review;       /* Those that are due a second look. */
+    struct list unplaced;        /* Those for which that found no room. */
+    bool forest_is_stale; /* Nothing is booked until it is built anew, when the store settles. */
+    bool room_has_grown;  /* Since the store last settled. */
+    int64_t claimed_pods; /* Of the forest, then. */
+
     size_t unready;                  /* How many Workloads have `awaits_pods`. */
     bool unblocked;                  /* The last of them has gone, since the store last settled. */
     uint64_t default_queues_version; /* Moves when a LocalQueue called "default" comes or goes. */
@@ -309,7 +347,7 @@ size_t store_decide(struct store *store, size_t budget);
 
 static inline bool store_is_undecided(const struct store *store)
 {
-    return !list_is_empty(&store->undecided);
+    return !list_is_empty(&store->undecided) || !list_is_empty(&store->to_review);
 }
 
 /* Takes back the decisions on a Workload that were not written, and surely never will be. */
@@ -329,13 +367,16 @@ void store_doubt_reservation(struct store *store, const struct workload_record *
 
 void store_set_start_in_doubt(struct store *store, const struct job_record *job, bool in_doubt);
 
+/* For a queued pod or a topology pod. `domain` may be NULL. */
+void store_set_sent_to(struct store *store, const struct record *pod, atom domain);
+
 /* A write to the job was refused for a cause that will last. */
 void store_count_refusal(struct store *store, const struct job_record *job);
 
 /* Keeps the error of the job's last write. NULL is a success, which also ends its refusals. */
 void store_set_write_error(struct store *store, const struct job_record *job, const char *error);
 
-/* Of a job or a Workload. */
+/* Of a job, a Workload or a topology pod. */
 void store_set_last_warning(struct store *store, const struct record *record, uint32_t digest);
 
 /* A link that the caller may put in a list of its own. It is unlinked when the record goes. */
@@ -432,8 +473,18 @@ const struct job_record *workload_first_job(const struct workload_record *worklo
 /* Those that name the Workload and count. With a `pod_set`, those that may be in that one. */
 size_t workload_live_pods(const struct workload_record *workload, atom pod_set);
 
+/* Whether any pod that names it has no node yet. */
+bool workload_has_waiting_pods(const struct workload_record *workload);
+
 /* Whether any pod that names it is live, or waits for a node. */
 bool workload_has_pods(const struct workload_record *workload);
+
+/* Whether any flavor names a Topology. */
+bool store_uses_topology(const struct store *store);
+
+/* Whether pods of that pod set can no longer start on a host that they were assigned. */
+bool store_host_has_failed(const struct store *store, const struct workload_record *workload,
+                           const struct pod_set_assignment *assigned, atom host);
 
 /* The AdmissionCheck of that name if it is one of MultiKueue's; else NULL. */
 const struct api_admission_check *store_multikueue_check(const struct store *store, atom name);

@@ -22,6 +22,7 @@ void vec_remove(void *vec, size_t index, size_t item_size);
 void vec_reserve(void *vec, size_t capacity, size_t item_size);
 void vec_sort(void *vec, size_t item_size, int (*compare)(const void *, const void *));
 void vec_free(void *vec);
+bool vec_equal(const void *a, const void *b, size_t item_size);
 
 #define VEC_ITEM_SIZE(vec) sizeof(__typeof__(*(vec)->items))
 #define VEC_OPEN(vec, index) ((__typeof__((vec)->items))vec_open(vec, index, VEC_ITEM_SIZE(vec)))
@@ -30,6 +31,9 @@ void vec_free(void *vec);
 #define VEC_REMOVE(vec, index) vec_remove(vec, index, VEC_ITEM_SIZE(vec))
 #define VEC_RESERVE(vec, capacity) vec_reserve(vec, capacity, VEC_ITEM_SIZE(vec))
 #define VEC_SORT(vec, compare) vec_sort(vec, VEC_ITEM_SIZE(vec), compare)
+
+/* Compares bytes, so it is for items that have no padding. */
+#define VEC_EQUAL(a, b) vec_equal(a, b, VEC_ITEM_SIZE(a))
 
 /* Declares `item` as a pointer to each item in turn. */
 #define VEC_FOR_EACH(item, vec)                          \

@@ -17,6 +17,7 @@ struct condition condition_make(enum truth status, const char *reason, const cha
 struct condition member_active(const struct store *store, const struct member *member);
 /* The same, but all zero for a member that is active. */
 struct condition member_inactivity(const struct store *store, const struct member *member);
+struct condition flavor_inactivity(const struct store *store, const struct api_flavor *flavor);
 struct condition local_queue_active(const struct store *store,
                                     const struct local_queue_record *queue);
 struct condition member_within_limits(const struct member *member);

@@ -5,6 +5,7 @@
 #include "cohortd/configuration.h"
 #include "cohortd/core.h"
 #include "cohortd/kueue.h"
+#include "cohortd/topology.h"
 
 #define IN_USE_FINALIZER KUEUE_NAME("resource-in-use")
 #define MAX_POD_SETS 18
@@ -29,6 +30,10 @@ bool placement_selects_flavor(const struct placement *placement, const struct ap
 
 bool placement_selects_node(const struct placement *placement, const struct object *node);
 
+/* Equal for placements that select the same nodes in the same way. */
+uint64_t placement_digest(const struct placement *placement);
+uint64_t tolerations_digest(const toleration_vec *tolerations);
+
 struct pod_set {
     atom name;
     bool has_count;
@@ -37,7 +42,8 @@ struct pod_set {
     struct pod_resources *resources; /* NULL once it has forgotten its containers. */
     struct placement placement;
     atom runtime_class, priority_class;
-    bool wants_topology, has_claims;
+    struct topology_request *topology; /* NULL if it asks nothing of one. */
+    bool has_claims;
     resource_vec requests;       /* Amounts for one pod, once pod_set_resolve() has run. */
     resource_vec *node_requests; /* What it takes of a node, if it is charged something else. */
 };
@@ -48,6 +54,9 @@ typedef VEC(struct pod_set) pod_set_vec;
 char *pod_sets_decode(const char *json, const char *reclaimable, pod_set_vec *pod_sets) MUST_USE;
 void pod_sets_free(pod_set_vec *pod_sets);
 const struct pod_set *pod_sets_find(const pod_set_vec *pod_sets, atom name);
+
+/* The other pod set of its leader and worker group, or NULL. */
+const struct pod_set *pod_set_partner(const pod_set_vec *pod_sets, const struct pod_set *pod_set);
 
 /* Once it is resolved, `requests` says all that they did. */
 void pod_set_forget_containers(struct pod_set *pod_set);
@@ -100,12 +109,18 @@ struct api_admission_check {
     atom controller, parameters_kind, parameters_name;
 };
 
+/* Whether a topology assignment waits for the admission checks. */
+enum topology_delay { DELAY_NONE, DELAY_PENDING, DELAY_OVER };
+
 struct pod_set_assignment {
     atom name;
     bool has_count;
     int64_t count;
     label_vec flavors;  /* By resource. */
     resource_vec usage; /* Amounts, for all `count` pods. */
+    struct topology_assignment topology;
+    atom encoded_topology; /* Only while it is being decoded. */
+    enum topology_delay delay;
 };
 
 struct admission {
@@ -117,6 +132,11 @@ struct admission {
 const struct pod_set_assignment *admission_find(const struct admission *admission,
                                                 const char *pod_set);
 
+/* Whether any pod set has a topology assignment; and whether any still waits for one. */
+bool admission_is_placed(const struct admission *admission);
+bool admission_is_delayed(const struct admission *admission);
+
+struct admission *admission_copy(const struct admission *admission) NEVER_NULL;
 cJSON *admission_to_json(const struct admission *admission);
 bool admission_equal(const struct admission *a, const struct admission *b);
 void admission_destroy(struct admission *admission);
@@ -134,6 +154,10 @@ typedef VEC(struct check_state) check_vec;
 
 cJSON *checks_to_json(const check_vec *checks);
 
+/* The selector and the tolerations that the checks add to a pod set. Free it with the second. */
+struct placement checks_placement(const check_vec *checks, atom pod_set);
+void placement_destroy(struct placement *placement);
+
 /* What most of the Workloads in a backlog do not have. */
 struct workload_annex {
     atom priority_class_source, gated_by;
@@ -144,6 +168,7 @@ struct workload_annex {
     check_vec checks;
     atom cluster_name;
     atom_vec nominated;
+    bool has_unhealthy_nodes;
     atom evictions, reclaimable; /* JSON. */
     int64_t requeue_at, requeue_count, past_execution_seconds;
     int64_t misspelt_past_execution_seconds; /* v1beta1's field, which is folded into the last. */
@@ -189,6 +214,9 @@ int64_t workload_expiry(const struct api_workload *workload,
 
 /* The owner that is of that kind, or NULL. */
 const struct owner *workload_owner_of_kind(const struct api_workload *workload, enum kind_id kind);
+
+/* Such a pod is never replaced, so no other place is found for it. */
+bool workload_is_for_one_pod(const struct api_workload *workload);
 
 /* The name that Kueue gives to the Workload of a job. */
 char *workload_name_for(const char *api_version, const char *kind, const char *name,

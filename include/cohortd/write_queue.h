@@ -43,6 +43,7 @@ struct write {
     bool is_strict;     /* The server is to refuse it if it has an unknown field. */
     int flags;          /* For the planner's own use, like `memo`. */
     uint32_t memo;
+    atom domain; /* The same. It is borrowed, and good only until the write has been sent. */
 };
 
 /* Whether the server refused a write for a cause that will last. */

@@ -18,6 +18,9 @@ static cJSON *describe_admission(const struct workload_record *workload)
         cJSON_AddNumberToObject(pod_set, "count", (double)assigned->count);
         VEC_FOR_EACH (flavor, &assigned->flavors)
             json_add_string(flavors, flavor->key, flavor->value);
+        VEC_FOR_EACH (domain, &assigned->topology.domains)
+            cJSON_AddNumberToObject(json_ensure_object(pod_set, "domains"), domain->id,
+                                    (double)domain->count);
     }
     return pod_sets;
 }
@@ -166,11 +169,27 @@ TEST(fair)
     assert_all_match("fair", true, 68);
 }
 
+TEST(racks)
+{
+    assert_all_match("topology/racks", false, 36);
+}
+
+TEST(slices)
+{
+    assert_all_match("topology/slices", false, 36);
+}
+
+TEST(evict)
+{
+    assert_all_match("topology/evict", false, 36);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(flat),    cmocka_unit_test(tree),  cmocka_unit_test(flavors),
-        cmocka_unit_test(preempt), cmocka_unit_test(mixed), cmocka_unit_test(fair),
+        cmocka_unit_test(flat),    cmocka_unit_test(tree),   cmocka_unit_test(flavors),
+        cmocka_unit_test(preempt), cmocka_unit_test(mixed),  cmocka_unit_test(fair),
+        cmocka_unit_test(racks),   cmocka_unit_test(slices), cmocka_unit_test(evict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -45,6 +45,7 @@ labels:
 - multikueueclusters
 - multikueueconfigs
 - resourceflavors
+- topologies
 - workloadpriorityclasses
 - workloads
 {{- end }}

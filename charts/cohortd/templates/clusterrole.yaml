@@ -48,7 +48,7 @@ rules:
   verbs: [patch]
 # For finalizers, and a Workload's spec.active and spec.priority.
 - apiGroups: [kueue.x-k8s.io]
-  resources: [admissionchecks, clusterqueues, resourceflavors, workloads]
+  resources: [admissionchecks, clusterqueues, resourceflavors, topologies, workloads]
   verbs: [patch]
 # To queue, start and stop jobs.
 - apiGroups: [kueue.x-k8s.io]
