@@ -70,7 +70,8 @@ static const struct field workload_metadata_fields[] = {
                   {ANNEX(KUEUE_NAME("multikueue-origin"), ATOM, origin)})},
     {FIELD_NESTED("annotations", {ANNEX(KUEUE_NAME("admission-gated-by"), ATOM, gated_by)},
                   {ANNEX(KUEUE_NAME("is-group-workload"), ATOM, is_group)},
-                  {ANNEX(ATTEMPT_ANNOTATION, ATOM, attempt)})},
+                  {ANNEX(ATTEMPT_ANNOTATION, ATOM, attempt)},
+                  {ANNEX(SENT_JOB_ANNOTATION, ATOM, sent_job)})},
     {0},
 };
 

@@ -14,8 +14,8 @@ struct command {
 
 #define FLAGS_VIEW (FLAGS_CLUSTER | FLAGS_NAMESPACE | FLAGS_ALL_NAMESPACES | FLAGS_OUTPUT)
 
-extern const struct command tree_command, nodes_command, pods_command, workloads_command,
-    why_command, clusters_command, check_command, plan_command, render_command;
+extern const struct command tree_command, topology_command, nodes_command, pods_command,
+    workloads_command, why_command, clusters_command, check_command, plan_command, render_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -125,6 +125,8 @@ static const char *complete_operand(struct request *request)
         return NO_FILES;
     if (request->command == &tree_command)
         offer_members(request);
+    if (request->command == &topology_command)
+        offer_names(request, KIND_RESOURCE_FLAVOR);
     if (request->command == &why_command && slash) {
         request->lead = (struct span){request->typed, (size_t)(slash - request->typed)};
         enum kind_id kind = kind_from_word(request->lead);

@@ -9,8 +9,9 @@
 #define COMPLETION_HOOK "kubectl_complete-cohort"
 
 const struct command *const commands[] = {
-    &tree_command,     &nodes_command, &pods_command, &workloads_command, &why_command,
-    &clusters_command, &check_command, &plan_command, &render_command,    NULL,
+    &tree_command, &topology_command, &nodes_command, &pods_command, &workloads_command,
+    &why_command,  &clusters_command, &check_command, &plan_command, &render_command,
+    NULL,
 };
 
 const struct command *command_find(const char *name)

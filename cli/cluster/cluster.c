@@ -212,6 +212,12 @@ void cluster_note_denial(struct cluster *cluster, enum kind_id kind)
     withhold(cluster, kind_of(kind)->plural);
 }
 
+void cluster_note_needed_topologies(struct cluster *cluster)
+{
+    if (cluster->topologies_are_denied && store_uses_topology(cluster->store))
+        cluster_note_denial(cluster, KIND_TOPOLOGY);
+}
+
 /* Makes do with what the user may read. Takes over `denial`. */
 static char *list_what_is_allowed(struct cluster *cluster, struct listing *listing, char *denial)
 {
@@ -224,7 +230,7 @@ static char *list_what_is_allowed(struct cluster *cluster, struct listing *listi
         visit_own_namespace(cluster, listing);
     if (!error && listing->required && !listing->found)
         return denial;
-    if (listing->partial && !listing->optional)
+    if (listing->partial && !listing->optional && !listing->may_be_denied)
         withhold(cluster, kind->plural);
     free(denial);
     return error;
@@ -302,7 +308,8 @@ char *cluster_load(struct cluster *cluster, const enum kind_id *kinds, const cha
                                   kind_of(kind)->selector,
                                   kind == KIND_POD ? UNFINISHED_PODS : NULL,
                                   put_object,
-                                  .context = &(struct loading){cluster, kind}};
+                                  .context = &(struct loading){cluster, kind},
+                                  .may_be_denied = kind == KIND_TOPOLOGY};
         store_begin_list(cluster->store, kind);
         char *error = cluster_list(cluster, &listing);
         if (error)
@@ -310,8 +317,12 @@ char *cluster_load(struct cluster *cluster, const enum kind_id *kinds, const cha
         store_end_list(cluster->store, kind);
         store_settle(cluster->store, clock_now());
         cluster->kinds[kind].served |= listing.found;
-        cluster->kinds[kind].denied |= listing.partial;
+        if (kind == KIND_TOPOLOGY)
+            cluster->topologies_are_denied = listing.partial;
+        else
+            cluster->kinds[kind].denied |= listing.partial;
     }
+    cluster_note_needed_topologies(cluster);
     return NULL;
 }
 

@@ -17,7 +17,7 @@ struct cluster {
     struct store *store;
     struct configuration configuration; /* The running controller's. */
     char *own_namespace;                /* Its own, if it has said. */
-    bool settings_are_denied;
+    bool settings_are_denied, topologies_are_denied;
     char *namespace; /* From -n, else the context's, else "default". */
     bool quiet;
 
@@ -38,10 +38,11 @@ struct listing {
     const char *labels, *fields;
     void (*visit)(void *context, struct span object);
     void *context;
-    bool required; /* Being able to read none of it is an error. */
-    bool optional; /* Being unable to read it, for any reason, is not worth a word. */
-    bool found;    /* Set if any of it could be read. */
-    bool partial;  /* Set if any of it was denied. */
+    bool required;      /* Being able to read none of it is an error. */
+    bool optional;      /* Being unable to read it, for any reason, is not worth a word. */
+    bool may_be_denied; /* The caller says so, if that matters. */
+    bool found;         /* Set if any of it could be read. */
+    bool partial;       /* Set if any of it was denied. */
 };
 
 #define UNFINISHED_PODS "status.phase!=Succeeded,status.phase!=Failed"
@@ -49,7 +50,7 @@ struct listing {
 /* What each kind of answer depends on: the forest and its quotas; whether a member is active; which
  * member is charged for a pod; in which flavor; and how much is used. They go inside KINDS(). */
 #define MEMBER_KINDS KIND_COHORT, KIND_CLUSTER_QUEUE
-#define ACTIVITY_KINDS MEMBER_KINDS, KIND_RESOURCE_FLAVOR, KIND_ADMISSION_CHECK
+#define ACTIVITY_KINDS MEMBER_KINDS, KIND_RESOURCE_FLAVOR, KIND_TOPOLOGY, KIND_ADMISSION_CHECK
 #define PAYER_KINDS KIND_CLUSTER_QUEUE, KIND_LOCAL_QUEUE, KIND_NAMESPACE
 #define ROUTING_KINDS PAYER_KINDS, KIND_WORKLOAD
 #define CHARGING_KINDS ROUTING_KINDS, KIND_COHORT, KIND_RESOURCE_FLAVOR, KIND_NODE
@@ -94,6 +95,9 @@ bool cluster_may_say_inactive(const struct cluster *cluster, const char *reason)
 
 /* Records that a kind could not be read in full. */
 void cluster_note_denial(struct cluster *cluster, enum kind_id kind);
+
+/* Rights to Topologies are missed only once a flavor names one. */
+void cluster_note_needed_topologies(struct cluster *cluster);
 
 static inline bool cluster_is_partial(const struct cluster *cluster)
 {

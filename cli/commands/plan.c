@@ -6,6 +6,7 @@
 
 #include "../cluster/dry_run.h"
 #include "../cluster/member_view.h"
+#include "../cluster/places.h"
 #include "../cluster/snapshot.h"
 #include "../command.h"
 #include "../json_walk.h"
@@ -97,6 +98,7 @@ static bool see_off_leavers(struct plan *plan)
 
 static void decide(struct plan *plan)
 {
+    cluster_note_needed_topologies(plan->cluster);
     if (cluster_is_partial(plan->cluster))
         return;
     do
@@ -111,12 +113,14 @@ static void report_admissions(struct plan *plan)
             continue;
 
         const struct queue *queue = workload->core.queue;
-        char *held = holdings_format(&workload->core);
+        char *held = holdings_format(&workload->core),
+             *places = places_format(plan->store, workload);
         report_outcome(
             plan, workload, "admit",
-            condition_make(TRUTH_TRUE, queue->member->name, "gets %s%s", *held ? held : "in",
-                           queue->spec->checks.count ? ", and then waits for any admission checks"
-                                                     : ""));
+            condition_make(
+                TRUTH_TRUE, queue->member->name, "gets %s%s%s", *held ? held : "in", places,
+                queue->spec->checks.count ? ", and then waits for any admission checks" : ""));
+        free(places);
         free(held);
     }
     VEC_FOR_EACH (key, &plan->submitted) {

@@ -7,7 +7,6 @@
 #include "../output/report.h"
 #include "../output/table.h"
 
-#define BAR_WIDTH 10
 #define LOCAL_QUEUES_NAMED 5
 
 typedef VEC(const struct member *) member_vec;
@@ -95,17 +94,10 @@ static const char *at_least(const struct member_view *view, int64_t number)
 
 static void add_bar(struct table *table, const struct flavor_resource_view *entry)
 {
-    wide used = entry->figures[FIGURE_USED], nominal = entry->figures[FIGURE_NOMINAL];
-    /* Rounded down so that only a full bar looks full, but any use at all shows. */
-    wide filled = nominal ? used * BAR_WIDTH / nominal : used * BAR_WIDTH;
+    int64_t used = entry->figures[FIGURE_USED], nominal = entry->figures[FIGURE_NOMINAL];
     enum colour colour = used > nominal ? COLOUR_YELLOW : COLOUR_GREEN;
-    struct buf bar = {0};
 
-    for (int i = 0; i < BAR_WIDTH; i++)
-        buf_puts(&bar, i < filled || (!i && used) ? "█" : "░");
-    table_add(table, entry->breaks_limit ? COLOUR_RED : colour, "%s%s", bar.data,
-              used > nominal ? "+" : "");
-    buf_free(&bar);
+    table_add_bar(table, entry->breaks_limit ? COLOUR_RED : colour, used, nominal);
 }
 
 static void add_flavor_resource(struct table *table, const struct member_view *view,
@@ -172,12 +164,7 @@ static void add_rows(struct table *table, const struct member *member,
 static void add_note(struct drawing *drawing, const struct member *member, const char *reason,
                      const char *message)
 {
-    char *note = xasprintf(" %s: %s: %s", member->name, reason, message);
-
-    put_coloured(&drawing->notes, COLOUR_RED, "!");
-    put_visible(&drawing->notes, note);
-    buf_puts(&drawing->notes, "\n");
-    free(note);
+    put_note(&drawing->notes, "%s: %s: %s", member->name, reason, message);
 }
 
 /* A LocalQueue has no row, yet a stopped one keeps work out of a queue that looks open. */

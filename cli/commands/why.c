@@ -58,19 +58,27 @@ static void print_flavors(const cJSON *item)
 
 static void print_holders(const cJSON *obstacle)
 {
+    const char *resource = text_at(obstacle, "resource"), *domain = text_at(obstacle, "domain");
     struct table table = {.width = 3};
 
-    puts("  Held by:");
+    if (json_get(obstacle, "free"))
+        print_line("  In %s, %s of %s %s is free. The rest is held by:",
+                   *domain ? domain : "the whole flavor",
+                   amount_format(resource, integer_at(obstacle, "free")).text,
+                   amount_format(resource, integer_at(obstacle, "capacity")).text, resource);
+    else
+        puts("  Held by:");
     JSON_FOR_EACH (holder, obstacle, "holders") {
         table_add(&table, COLOUR_NONE, "    %s",
-                  amount_format(text_at(obstacle, "resource"), integer_at(holder, "amount")).text);
+                  amount_format(resource, integer_at(holder, "amount")).text);
         if (json_get(holder, "name"))
             table_add(&table, COLOUR_NONE, "Workload %s/%s, priority %" PRId64,
                       text_at(holder, "namespace"), text_at(holder, "name"),
                       integer_at(holder, "priority"));
         else
             table_add(&table, COLOUR_NONE, "pods in namespace %s", text_at(holder, "namespace"));
-        table_add(&table, COLOUR_NONE, "in %s", text_at(holder, "member"));
+        table_add(&table, COLOUR_NONE, "in %s",
+                  json_get(holder, "member") ? text_at(holder, "member") : "no queue");
     }
     print_table(&table);
     if (integer_at(obstacle, "moreHolders"))
@@ -118,7 +126,7 @@ static void print_history(const cJSON *item)
                    text_at(warning, "name"), text_at(warning, "message"));
 }
 
-/* Remedies were looked for wherever quota was short. */
+/* Remedies were looked for wherever quota or room was short. */
 static bool lacks_remedy(const cJSON *item)
 {
     bool is_short = false;
@@ -126,7 +134,7 @@ static bool lacks_remedy(const cJSON *item)
     JSON_FOR_EACH (obstacle, item, "obstacles") {
         if (first_at(obstacle, "remedies"))
             return false;
-        is_short |= json_get(obstacle, "shortfall") != NULL;
+        is_short |= json_get(obstacle, "shortfall") || json_get(obstacle, "roomForPods");
     }
     return is_short && !first_at(item, "remedies") &&
            !string_equal(text_at(item, "reason"), "WaitingForPreemptedWorkloads");

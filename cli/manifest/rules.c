@@ -5,6 +5,7 @@
 #include "../json_walk.h"
 #include "cohortd/labels.h"
 #include "cohortd/quantity.h"
+#include "cohortd/topology.h"
 #include "openapi.h"
 
 static bool has(const cJSON *self, const char *path)
@@ -88,6 +89,26 @@ static bool borrower_may_reclaim(const cJSON *self)
 static bool topology_has_labels(const cJSON *self)
 {
     return !has(self, "topologyName") || first_at(self, "nodeLabels");
+}
+
+static bool levels_differ(const cJSON *self)
+{
+    for (const cJSON *a = self->child; a; a = a->next)
+        for (const cJSON *b = a->next; b; b = b->next)
+            if (is(a, "nodeLabel", text_at(b, "nodeLabel")))
+                return false;
+    return true;
+}
+
+static bool hostname_is_last(const cJSON *self)
+{
+    bool has_it = false, ends_in_it = false;
+
+    for (const cJSON *level = self->child; level; level = level->next) {
+        ends_in_it = is(level, "nodeLabel", HOSTNAME_LABEL);
+        has_it |= ends_in_it;
+    }
+    return has_it == ends_in_it;
 }
 
 static bool has_one_source(const cJSON *self)
@@ -276,6 +297,8 @@ static const struct {
     {"preference needs", preference_can_apply},
     {"borrowWithinCohort needs", borrower_may_reclaim},
     {"topologyName needs", topology_has_labels},
+    {"no two levels", levels_differ},
+    {HOSTNAME_LABEL " can only be", hostname_is_last},
     {"set exactly one of clusterSource", has_one_source},
     {"kubeConfig and clusterSource.kubeConfig disagree", kubeconfigs_agree},
     {"clusterProfileRef and clusterSource.clusterProfileRef disagree", profiles_agree},

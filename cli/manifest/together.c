@@ -154,6 +154,12 @@ static void check_cluster_queue(struct audit *audit, const struct record *record
 
 /* ---- Other kinds ---- */
 
+static void check_resource_flavor(struct audit *audit, const struct record *record)
+{
+    expect_object(audit, "spec.topologyName", KIND_TOPOLOGY,
+                  ((const struct api_flavor *)record->object)->topology);
+}
+
 static void check_local_queue(struct audit *audit, const struct record *record)
 {
     expect_object(audit, "spec.clusterQueue", KIND_CLUSTER_QUEUE,
@@ -194,6 +200,7 @@ static void check_job(struct audit *audit, const struct record *record)
 static void (*const checks[])(struct audit *, const struct record *) = {
     [KIND_COHORT] = check_member,
     [KIND_CLUSTER_QUEUE] = check_cluster_queue,
+    [KIND_RESOURCE_FLAVOR] = check_resource_flavor,
     [KIND_LOCAL_QUEUE] = check_local_queue,
     [KIND_MULTIKUEUE_CONFIG] = check_workers,
     [KIND_ADMISSION_CHECK] = check_admission_check,

@@ -1,6 +1,7 @@
 #include "table.h"
 
 #define GUTTER 3
+#define BAR_WIDTH 10
 
 void table_add(struct table *table, enum colour colour, const char *format, ...)
 {
@@ -31,6 +32,18 @@ static void put_row(const struct table_cell *cells, const size_t *widths, size_t
         owed += widths[i] - count_characters(cells[i].text) + GUTTER;
     }
     buf_puts(out, "\n");
+}
+
+void table_add_bar(struct table *table, enum colour colour, int64_t used, int64_t whole)
+{
+    /* Rounded down so that only a full bar looks full, but any use at all shows. */
+    wide filled = (wide)used * BAR_WIDTH / MAX(whole, 1);
+    struct buf bar = {0};
+
+    for (int i = 0; i < BAR_WIDTH; i++)
+        buf_puts(&bar, i < filled || (!i && used) ? "█" : "░");
+    table_add(table, colour, "%s%s", bar.data, used > whole ? "+" : "");
+    buf_free(&bar);
 }
 
 void table_finish(struct table *table, struct buf *out)

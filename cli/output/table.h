@@ -17,6 +17,9 @@ struct table {
 void table_add(struct table *table, enum colour colour, const char *format, ...)
     PRINTF_FORMAT(3, 4);
 
+/* Adds a bar that shows how much of `whole` is used, with a plus if more than all. */
+void table_add_bar(struct table *table, enum colour colour, int64_t used, int64_t whole);
+
 /* Writes the table to `out`, and empties it. */
 void table_finish(struct table *table, struct buf *out);
 

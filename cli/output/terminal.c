@@ -58,6 +58,21 @@ void put_coloured(struct buf *out, enum colour colour, const char *text)
         buf_puts(out, text);
 }
 
+void put_note(struct buf *out, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    char *text = xvasprintf(format, args);
+    va_end(args);
+
+    put_coloured(out, COLOUR_RED, "!");
+    buf_puts(out, " ");
+    put_visible(out, text);
+    buf_puts(out, "\n");
+    free(text);
+}
+
 size_t count_characters(const char *text)
 {
     size_t count = 0;

@@ -19,6 +19,9 @@ void put_visible(struct buf *out, const char *text);
 /* `text` must be safe already. It is coloured only for a terminal, and never with $NO_COLOR. */
 void put_coloured(struct buf *out, enum colour colour, const char *text);
 
+/* A line that starts with a red "!". */
+void put_note(struct buf *out, const char *format, ...) PRINTF_FORMAT(2, 3);
+
 size_t count_characters(const char *text);
 
 /* One line, on stdout and on stderr. */

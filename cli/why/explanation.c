@@ -1,6 +1,7 @@
 #include "explanation.h"
 
 #include "../cluster/dry_run.h"
+#include "../cluster/places.h"
 #include "../output/report.h"
 #include "cohortd/clock.h"
 #include "history.h"
@@ -60,13 +61,18 @@ static void add_obstacle(cJSON *list, struct adviser *adviser, struct obstacle o
     cJSON *entry = json_append_object(list, NULL);
     char *message = wait_message(&(struct wait){.obstacles = {&obstacle, 1, 1}});
     bool is_stuck = !workload_awaits_victims(adviser->workload);
+    bool is_placement = obstacle.type == OBSTACLE_PLACEMENT;
 
     json_add_string(entry, "limit", obstacle_name(&obstacle));
     json_add_string(entry, "podSet", obstacle.pod_set);
     json_add_string(entry, "flavor", obstacle.fr.flavor);
     json_add_string(entry, "resource", obstacle.fr.resource);
-    json_add_string(entry, "member", obstacle.member);
+    json_add_string(entry, is_placement ? "domain" : "member", obstacle.member);
     json_add_string(entry, "message", message);
+    if (is_placement)
+        json_add_int(entry, "roomForPods", obstacle.shortfall);
+    if (is_placement && !obstacle.forever)
+        holders_add_of_domain(entry, adviser->cluster->store, workload, &obstacle);
     if (obstacle_is_shortage(&obstacle))
         json_add_int(entry, "shortfall", obstacle.shortfall);
     if (obstacle_is_shortage(&obstacle) && !obstacle.forever)
@@ -155,17 +161,21 @@ static void add_state(cJSON *item, const char *state, struct condition condition
     free(condition.message);
 }
 
-static void add_holding(cJSON *item, const struct workload_record *workload)
+static void add_holding(cJSON *item, const struct store *store,
+                        const struct workload_record *workload)
 {
     const struct api_workload *spec = workload_spec(workload);
     const struct api_condition *evicted = conditions_find(&spec->object.conditions, "Evicted");
-    char *held = holdings_format(&workload->core);
+    char *quota = holdings_format(&workload->core), *places = places_format(store, workload);
+    char *held = xasprintf("%s%s", quota, places);
     struct buf checks = {0};
 
     VEC_FOR_EACH (check, &spec->annex->checks)
         if (check->state != CHECK_READY)
             buf_printf(&checks, "; it waits for the admission check %s%s%s", or_empty(check->name),
                        check->message ? ": " : "", or_empty(check->message));
+    if (admission_is_delayed(workload->admission) && workload->placed->news)
+        buf_printf(&checks, "; its pods cannot be placed yet. %s", workload->placed->news);
     if (workload->assumed)
         add_state(item, "Admissible",
                   condition_make(TRUTH_TRUE, "Fits",
@@ -185,6 +195,8 @@ static void add_holding(cJSON *item, const struct workload_record *workload)
                                  buf_text(&checks)));
     buf_free(&checks);
     free(held);
+    free(places);
+    free(quota);
 }
 
 /* Those that are on their way out of its tree, and so may be making room for it. */
@@ -216,7 +228,7 @@ static void explain_from_status(cJSON *item, const struct store *store,
     const struct api_condition *written = written_reason(workload);
 
     if (workload->admission)
-        add_holding(item, workload);
+        add_holding(item, store, workload);
     else if (!workload->pending)
         add_state(item, "Inactive", workload_standing(store, workload));
     else if (written)
@@ -236,7 +248,7 @@ static void explain_from_scheduler(cJSON *item, const struct cluster *cluster,
 
     dry_run_decisions(store);
     if (workload->admission)
-        add_holding(item, workload);
+        add_holding(item, store, workload);
     else
         add_state(item, workload->pending ? "Waiting" : "Inactive",
                   workload_standing(store, workload));

@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 
+#include "../cluster/places.h"
 #include "../output/report.h"
 
 #define HOLDERS_NAMED 5
 
 struct holder {
-    const struct account *account;
+    atom namespace;
+    const struct member *member;     /* NULL for pods that no queue is charged for. */
     const struct workload *workload; /* NULL for the pods that have none. */
     wide amount;
 };
@@ -16,7 +18,8 @@ typedef VEC(struct holder) holder_vec;
 
 static void collect_account(const struct account *account, holder_vec *holders)
 {
-    const struct queue *queue = account->key.cell->member->queue;
+    const struct member *member = account->key.cell->member;
+    const struct queue *queue = member->queue;
     wide rest = account->used;
 
     if (queue) {
@@ -26,13 +29,14 @@ static void collect_account(const struct account *account, holder_vec *holders)
                     holding->account == account ? MAX(holding->reserved, holding->live) : 0;
 
                 if (amount)
-                    VEC_PUSH(holders, (struct holder){account, workload, amount});
+                    VEC_PUSH(holders,
+                             (struct holder){account->key.namespace, member, workload, amount});
                 rest -= amount;
             }
         }
     }
     if (rest > 0)
-        VEC_PUSH(holders, (struct holder){account, NULL, rest});
+        VEC_PUSH(holders, (struct holder){account->key.namespace, member, NULL, rest});
 }
 
 static void collect_holders(const struct cell *cell, holder_vec *holders)
@@ -48,7 +52,7 @@ static int largest_first(const void *a_, const void *b_)
     const struct holder *a = a_, *b = b_;
     int order = COMPARE(b->amount, a->amount);
 
-    order = order ? order : strcmp(a->account->key.namespace, b->account->key.namespace);
+    order = order ? order : strcmp(a->namespace, b->namespace);
     if (order)
         return order;
     return strcmp(a->workload ? a->workload->key->name : "",
@@ -65,8 +69,8 @@ static void add_largest(cJSON *entry, holder_vec *holders)
         cJSON *item =
             json_append_object(list, holder->workload ? holder->workload->key->name : NULL);
 
-        json_add_string(item, "namespace", holder->account->key.namespace);
-        json_add_string(item, "member", holder->account->key.cell->member->name);
+        json_add_string(item, "namespace", holder->namespace);
+        json_add_string(item, "member", holder->member ? holder->member->name : NULL);
         json_add_int(item, "amount", amount_clamp(holder->amount));
         if (holder->workload)
             json_add_int(item, "priority", holder->workload->priority);
@@ -125,11 +129,11 @@ static bool would_borrow(const struct workload *workload, const struct cell *cel
 }
 
 static enum shield shield_of(const struct store *store, const struct workload *workload,
-                             const struct holder *holder)
+                             const struct holder *holder, struct flavor_resource fr)
 {
     const struct queue_policy *policy = &workload->queue->spec->policy;
-    const struct cell *theirs = holder->account->key.cell;
-    const struct cell *ours = member_cell(workload->queue->member, theirs->own.fr);
+    const struct cell *theirs = member_cell(holder->member, fr);
+    const struct cell *ours = member_cell(workload->queue->member, fr);
     const struct workload *other = holder->workload;
 
     if (!other)
@@ -204,7 +208,7 @@ static void put_shield(struct buf *text, const struct workload *workload, enum s
 }
 
 static void add_shields(cJSON *entry, const struct store *store, const struct workload *workload,
-                        const holder_vec *holders, atom resource)
+                        const holder_vec *holders, struct flavor_resource fr)
 {
     cJSON *list = cJSON_AddArrayToObject(entry, "preemption");
     wide amounts[SHIELD_COUNT] = {0};
@@ -212,10 +216,10 @@ static void add_shields(cJSON *entry, const struct store *store, const struct wo
 
     VEC_FOR_EACH (holder, holders)
         if (!holder->workload || !holder->workload->evicted)
-            amounts[shield_of(store, workload, holder)] += holder->amount;
+            amounts[shield_of(store, workload, holder, fr)] += holder->amount;
     for (enum shield shield = 0; shield < SHIELD_COUNT; shield++) {
         if (amounts[shield]) {
-            buf_printf(&text, "%s ", amount_format(resource, amounts[shield]).text);
+            buf_printf(&text, "%s ", amount_format(fr.resource, amounts[shield]).text);
             put_shield(&text, workload, shield);
             list_take_text(list, &text);
         }
@@ -230,6 +234,96 @@ void holders_add(cJSON *entry, const struct store *store, const struct workload 
     collect_holders(cell, &holders);
     add_largest(entry, &holders);
     if (is_stuck)
-        add_shields(entry, store, workload, &holders, cell->own.fr.resource);
+        add_shields(entry, store, workload, &holders, cell->own.fr);
+    vec_free(&holders);
+}
+
+/* ---- In a domain of a topology ---- */
+
+static int64_t pods_that_fit(const struct domain_tree *tree, uint32_t domain, struct resource each)
+{
+    struct range leaves = domain_descendants(tree, domain, tree->levels.count);
+    wide pods = 0;
+
+    for (uint32_t at = leaves.begin; at < leaves.end; at++)
+        pods += domain_room(tree, at, each.name, ROOM_FREE) / each.value;
+    return amount_clamp(pods);
+}
+
+/* The request that lets the fewest pods in. */
+static struct resource scarcest_request(const struct store *store, const struct domain_tree *tree,
+                                        uint32_t domain, const struct pod_set *pod_set)
+{
+    const struct resource *leading = pod_set_leading_request(pod_set);
+    struct resource slot = {store->pods_resource, 1}, scarcest = leading ? *leading : slot;
+
+    VEC_FOR_EACH (request, pod_set_node_requests(pod_set))
+        if (request->value &&
+            pods_that_fit(tree, domain, *request) < pods_that_fit(tree, domain, scarcest))
+            scarcest = *request;
+    return pods_that_fit(tree, domain, slot) < pods_that_fit(tree, domain, scarcest) ? slot
+                                                                                     : scarcest;
+}
+
+static void add_to_holder(holder_vec *holders, struct holder more)
+{
+    VEC_FOR_EACH (holder, holders) {
+        if (holder->namespace == more.namespace && holder->member == more.member &&
+            holder->workload == more.workload) {
+            holder->amount += more.amount;
+            return;
+        }
+    }
+    VEC_PUSH(holders, more);
+}
+
+/* Those of a Workload that has places are in those. */
+static void collect_other_pods(const struct node_record *node, atom resource, holder_vec *holders)
+{
+    LIST_FOR_EACH (pod, &node->pods, struct pod_record, node_link) {
+        if (pod->state != POD_LIVE)
+            continue;
+
+        const struct route *route = pod->route;
+        const struct workload_record *own = route->through_workload ? route->key.workload : NULL;
+        VEC_FOR_EACH (request, pod->requests)
+            if (request->resource == resource && request->amount && !(own && own->placed))
+                add_to_holder(holders,
+                              (struct holder){pod->record.key.namespace,
+                                              route->member ? &route->member->member : NULL,
+                                              own ? &own->core : NULL, request->amount});
+    }
+}
+
+static void collect_in_domain(const struct store *store, const struct domain_tree *tree,
+                              uint32_t domain, atom resource, holder_vec *holders)
+{
+    TABLE_FOR_EACH (node, store, KIND_NODE, struct node_record)
+        VEC_FOR_EACH (at, &node->leaves)
+            if (at->tree == tree && domain_holds(tree, domain, at->leaf))
+                collect_other_pods(node, resource, holders);
+    LIST_FOR_EACH (placed, &store->placed, struct placed, link) {
+        const struct workload *workload = &placed->workload->core;
+        wide amount = places_amount(store, placed->workload, tree, domain, resource);
+
+        if (amount)
+            VEC_PUSH(holders, (struct holder){workload->key->namespace, workload->queue->member,
+                                              workload, amount});
+    }
+}
+
+void holders_add_of_domain(cJSON *entry, const struct store *store, const struct workload *workload,
+                           const struct obstacle *obstacle)
+{
+    const struct domain_tree *tree = forest_tree(&store->forest, obstacle->fr.flavor);
+    const struct pod_set *pod_set = pod_sets_find(&workload->shape->pod_sets, obstacle->pod_set);
+    atom resource = scarcest_request(store, tree, obstacle->domain, pod_set).name;
+    holder_vec holders = {0};
+
+    json_add_string(entry, "resource", resource);
+    json_add_int(entry, "capacity", domain_room(tree, obstacle->domain, resource, ROOM_EMPTY));
+    json_add_int(entry, "free", domain_room(tree, obstacle->domain, resource, ROOM_FREE));
+    collect_in_domain(store, tree, obstacle->domain, resource, &holders);
+    add_largest(entry, &holders);
     vec_free(&holders);
 }

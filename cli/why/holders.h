@@ -1,4 +1,5 @@
-/* Who holds the quota that a Workload is short of, and why it cannot take that from them. */
+/* Who holds the quota or the room that a Workload is short of, and why it cannot take that from
+ * them. */
 #ifndef COHORTD_CLI_HOLDERS_H
 #define COHORTD_CLI_HOLDERS_H
 
@@ -8,5 +9,10 @@
  */
 void holders_add(cJSON *entry, const struct store *store, const struct workload *workload,
                  const struct cell *cell, bool is_stuck);
+
+/* For an obstacle of placement: adds the scarcest "resource" in the best domain, its "capacity",
+ * what is "free", and the holders of the rest. */
+void holders_add_of_domain(cJSON *entry, const struct store *store, const struct workload *workload,
+                           const struct obstacle *obstacle);
 
 #endif

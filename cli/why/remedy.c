@@ -17,11 +17,17 @@
 const char *obstacle_name(const struct obstacle *obstacle)
 {
     static const char *const names[] = {
-        [OBSTACLE_NOMINAL_QUOTA] = "nominalQuota", [OBSTACLE_BORROWING_LIMIT] = "borrowingLimit",
-        [OBSTACLE_LENDING_LIMIT] = "lendingLimit", [OBSTACLE_OVERFLOW] = "overflow",
-        [OBSTACLE_UNCOVERED] = "coveredResources", [OBSTACLE_TAINT] = "taint",
-        [OBSTACLE_AFFINITY] = "affinity",          [OBSTACLE_BEHIND] = "queueingStrategy",
-        [OBSTACLE_CHAIN] = "preemption",           [OBSTACLE_OTHER] = "other",
+        [OBSTACLE_NOMINAL_QUOTA] = "nominalQuota",
+        [OBSTACLE_BORROWING_LIMIT] = "borrowingLimit",
+        [OBSTACLE_LENDING_LIMIT] = "lendingLimit",
+        [OBSTACLE_OVERFLOW] = "overflow",
+        [OBSTACLE_UNCOVERED] = "coveredResources",
+        [OBSTACLE_TAINT] = "taint",
+        [OBSTACLE_AFFINITY] = "affinity",
+        [OBSTACLE_BEHIND] = "queueingStrategy",
+        [OBSTACLE_CHAIN] = "preemption",
+        [OBSTACLE_PLACEMENT] = "topology",
+        [OBSTACLE_OTHER] = "other",
     };
     return names[obstacle->type];
 }
@@ -143,6 +149,33 @@ static bool by_fewer_pods(const struct adviser *adviser, const struct obstacle *
     return change->amount < pod_set->count;
 }
 
+/* Only the first obstacle can be one of topology, as a trial reports none. */
+static bool by_smaller_gang(const struct adviser *adviser, const struct obstacle *obstacle,
+                            struct change *change)
+{
+    const struct pod_set *pod_set = pod_set_of(adviser, obstacle->pod_set);
+
+    if (obstacle->type != OBSTACLE_PLACEMENT || pod_set->min_count ||
+        (pod_set->topology && pod_set->topology->layers.count))
+        return false;
+    *change =
+        (struct change){CHANGE_FEWER_PODS, .fr.flavor = obstacle->fr.flavor,
+                        .pod_set = pod_set->name, .amount = pod_set->count - obstacle->shortfall};
+    return change->amount > 0 && change->amount < pod_set->count;
+}
+
+static bool by_preferring(const struct adviser *adviser, const struct obstacle *obstacle,
+                          struct change *change)
+{
+    const struct pod_set *pod_set = pod_set_of(adviser, obstacle->pod_set);
+
+    if (obstacle->type != OBSTACLE_PLACEMENT || !pod_set->topology || !pod_set->topology->required)
+        return false;
+    *change = (struct change){CHANGE_PREFER, .fr.flavor = obstacle->fr.flavor,
+                              .pod_set = pod_set->name, .value = pod_set->topology->required};
+    return true;
+}
+
 static bool by_placement(const struct adviser *adviser UNUSED, const struct obstacle *obstacle,
                          struct change *change)
 {
@@ -203,6 +236,9 @@ static void put_change(const struct adviser *adviser, const struct change *chang
     case CHANGE_SELECT:
         buf_printf(text, "let its node selector and affinity allow the nodeLabels of flavor %s",
                    change->fr.flavor);
+        break;
+    case CHANGE_PREFER:
+        buf_printf(text, "prefer one %s instead of requiring it", change->value);
         break;
     case CHANGE_PRIORITY:
         buf_printf(text, "give it a priority above %" PRId64, change->amount);
@@ -284,7 +320,8 @@ static void pursue(struct adviser *adviser, approach *propose, struct obstacle o
 
 void advise_on_obstacle(struct adviser *adviser, const struct obstacle *obstacle, cJSON *list)
 {
-    static approach *const approaches[] = {by_freeing, by_raising, by_asking_less, by_fewer_pods,
+    static approach *const approaches[] = {by_freeing,    by_raising,      by_asking_less,
+                                           by_fewer_pods, by_smaller_gang, by_preferring,
                                            by_placement};
 
     for (size_t i = 0; i < ARRAY_SIZE(approaches); i++)

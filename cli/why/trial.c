@@ -160,6 +160,10 @@ static bool edit_workload(const struct store *store, cJSON *object, const struct
     case CHANGE_FEWER_PODS:
         json_set(pod_set, "count", cJSON_CreateNumber((double)count));
         return count > 0;
+    case CHANGE_PREFER:
+        json_set_at(pod_set, "topologyRequest.preferred", cJSON_CreateString(change->value));
+        cJSON_DeleteItemFromObjectCaseSensitive(json_get(pod_set, "topologyRequest"), "required");
+        return true;
     case CHANGE_TOLERATE:
         tolerate(pod, change->value);
         return true;
@@ -193,7 +197,7 @@ static bool apply(const struct cluster *cluster, const struct workload_record *w
 }
 
 /* Names of members, flavor resources, pod sets and taints were interned before the fork, so they
- * mean the same to the parent. The text of OBSTACLE_OTHER may not. */
+ * mean the same to the parent. The texts of OBSTACLE_OTHER and OBSTACLE_PLACEMENT may not. */
 static struct trial run_here(const struct cluster *cluster, const struct workload_record *workload,
                              const change_vec *changes)
 {
@@ -207,7 +211,8 @@ static struct trial run_here(const struct cluster *cluster, const struct workloa
     trial.works = workload->admission || workload_awaits_victims(workload);
     if (wait)
         VEC_FOR_EACH (obstacle, &wait->obstacles)
-            if (obstacle->type != OBSTACLE_OTHER && trial.count < TRIAL_MAX_OBSTACLES)
+            if (obstacle->type != OBSTACLE_OTHER && obstacle->type != OBSTACLE_PLACEMENT &&
+                trial.count < TRIAL_MAX_OBSTACLES)
                 trial.items[trial.count++] = *obstacle;
     return trial;
 }

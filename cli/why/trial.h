@@ -14,6 +14,7 @@ enum change_type {
     CHANGE_FEWER_PODS, /* `amount` of them, in `pod_set`. */
     CHANGE_TOLERATE,   /* The taint whose key is `value`, in `pod_set`. */
     CHANGE_SELECT,     /* The nodes of the flavor, for `pod_set`. */
+    CHANGE_PREFER,     /* The level `value`, which `pod_set` requires. */
     CHANGE_PRIORITY,   /* To one above `amount`. */
 };
 

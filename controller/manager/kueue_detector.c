@@ -52,8 +52,8 @@ static bool is_foreign(const cJSON *resource)
             return false;
     KIND_FOR_EACH (id)
         if (string_equal(json_get_string(resource, "name"), kind_of(id)->plural))
-            return true;
-    return false; /* A subresource, or a kind that only Kueue has. */
+            return !kind_of(id)->optional; /* An earlier release left Kueue's Topology in place. */
+    return false;                          /* A subresource, or a kind that only Kueue has. */
 }
 
 /* Discovery shows whose CRDs these are, and needs no permission. */

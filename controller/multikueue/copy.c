@@ -58,9 +58,15 @@ static cJSON *copy_of(const struct dispatch *dispatch, cJSON *original)
 }
 
 /* A Workload that has this label and no owner counts as an orphan, and is finished at once. */
-static void adapt_workload(cJSON *workload)
+static void adapt_workload(const struct dispatch *dispatch, cJSON *workload)
 {
     remove_member(json_at(workload, "metadata.labels"), JOB_UID_LABEL);
+    if (dispatch->job_name && !dispatch->shares_job) {
+        char *job = xasprintf("%s/%s", kind_of(dispatch->job_kind)->name, dispatch->job_name);
+
+        set_entry(workload, "annotations", SENT_JOB_ANNOTATION, job);
+        free(job);
+    }
 }
 
 /* The worker's API server makes a selector of its own. */
@@ -164,7 +170,7 @@ static void on_fetched(void *dispatch_, const struct kube_response *response)
         dispatch->fetch_at = env_wall(dispatch->dispatcher->env) + SECOND;
     } else if (!dispatch->workload_copy.json) {
         manifest_fill(&dispatch->workload_copy, dispatch, response->body);
-        adapt_workload(dispatch->workload_copy.json);
+        adapt_workload(dispatch, dispatch->workload_copy.json);
     } else {
         manifest_fill(&dispatch->job_copy, dispatch, response->body);
         adapt_job(dispatch, dispatch->job_copy.json);

@@ -314,11 +314,27 @@ static void on_job_sought(void *remote_, const struct kube_response *response)
     end_request(remote, response, !remote->lacks_job);
 }
 
+/* After a restart, the manager may have nothing left of a job that a worker still runs. */
+static void recall_job(struct dispatch *dispatch, const char *sent_job)
+{
+    const char *slash = strchr(or_empty(sent_job), '/');
+    char *name = slash ? xstrndup(sent_job, (size_t)(slash - sent_job)) : NULL;
+    enum kind_id kind = name ? kind_named(name) : KIND_NONE;
+
+    if (kind != KIND_NONE && kind_is_job(kind)) {
+        dispatch->job_kind = kind;
+        dispatch->job_name = atom_intern(slash + 1);
+    }
+    free(name);
+}
+
 /* The watch of jobs may be behind, so the worker itself is asked. Returns true once it has been. */
 static bool rule_out_job(struct remote_workload *remote, const struct api_workload *copy)
 {
     struct dispatch *dispatch = remote->dispatch;
 
+    if (!dispatch->job_name)
+        recall_job(dispatch, copy->annex->sent_job);
     if (remote->lacks_job || !copy->has_admission || !dispatch->job_name || dispatch->shares_job)
         return true;
     if (remote->job_may_land_until > dispatch->dispatcher->now) {

@@ -52,7 +52,8 @@ struct worker_cache *worker_cache_create(struct kube_client *client,
                        (kind == KIND_JOB || kind_is_external(kind) ||
                         configuration_queues(options->configuration, kind_on_worker(kind)));
 
-        if (kind == KIND_WORKLOAD || is_sent || (kind == KIND_NODE && options->with_capacity))
+        if (kind == KIND_WORKLOAD || is_sent ||
+            ((kind == KIND_NODE || kind == KIND_TOPOLOGY) && options->with_capacity))
             informers_follow(cache->informers, kind_on_worker(kind), NULL);
     }
     return cache;
@@ -123,11 +124,9 @@ unsigned worker_cache_update(struct worker_cache *cache, int64_t now,
                              void (*changed)(void *context, struct key workload), void *context)
 {
     /* Credentials that may not read nodes are spared nine more refusals. */
-    if (cache->sync_changed && store_is_current(cache->store, KIND_NODE)) {
+    if (cache->sync_changed && store_is_current(cache->store, KIND_NODE))
         for (const enum kind_id *kind = capacity_kinds; *kind != KIND_NONE; kind++)
             informers_follow(cache->informers, *kind, NULL);
-        informers_follow(cache->informers, KIND_TOPOLOGY, NULL);
-    }
     store_settle(cache->store, now);
     store_take_changes(cache->store, pass_on, &(struct listener){changed, context});
 

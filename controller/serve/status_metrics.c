@@ -120,6 +120,32 @@ static void expose_flavors(struct exposition *out, const struct store *store)
             expose(out, LABELS("flavor", flavor->record.key.name), (double)flavor->supply.nodes);
 }
 
+static void expose_largest_free(struct exposition *out, const struct domain_tree *tree)
+{
+    for (uint32_t depth = 1; depth <= tree->levels.count; depth++) {
+        resource_vec largest = domain_tree_largest_free(tree, depth);
+
+        VEC_FOR_EACH (resource, &largest)
+            expose(out,
+                   LABELS("flavor", tree->flavor_name, "level", tree->levels.items[depth - 1],
+                          "resource", resource->name),
+                   amount_in_units(resource->name, resource->value));
+        resources_free(&largest);
+    }
+}
+
+static void expose_topologies(struct exposition *out, const struct domain_forest *forest)
+{
+    expose_family(out, "cohortd_flavor_largest_free_domain", "gauge",
+                  "The most that one domain of a level of the flavor's Topology has free.");
+    VEC_FOR_EACH (tree, &forest->trees)
+        expose_largest_free(out, *tree);
+    expose_family(out, "cohortd_flavor_unlabelled_nodes", "gauge",
+                  "The flavor's nodes that lack the label of a level of its Topology.");
+    VEC_FOR_EACH (tree, &forest->trees)
+        expose(out, LABELS("flavor", (*tree)->flavor_name), (*tree)->unlabelled_nodes);
+}
+
 static const struct condition *worker_condition(const struct workers *workers, atom name)
 {
     const struct worker_report *report = workers_report(workers, name);
@@ -193,6 +219,7 @@ void expose_status(struct exposition *out, const struct engine *engine,
                    sample_conditions, 0);
     expose_members(out, store, "state", "1 for the state that kubectl get shows.", sample_state, 0);
     expose_flavors(out, store);
+    expose_topologies(out, &store->forest);
     expose_workers(out, engine, workers);
     expose_worker_capacity(out, engine, workers, false);
     expose_worker_capacity(out, engine, workers, true);

@@ -8,7 +8,7 @@ struct rating {
 };
 
 /* In rising order of gravity. */
-enum refusal { REFUSED_FOR_NOW, REFUSED_FOREVER, REFUSED_BY_FLAVOR };
+enum refusal { REFUSED_FOR_NOW, REFUSED_FOREVER, REFUSED_BY_TOPOLOGY, REFUSED_BY_FLAVOR };
 
 struct assigner {
     struct effort *effort;
@@ -187,6 +187,17 @@ static void add_grant(const struct assigner *assigner, const struct pod_set *pod
                                         rating.fit, rating.borrowing});
 }
 
+/* Asked before the quota is, so that its user is not told to wait for that. */
+static bool outgrows_topology(struct assigner *assigner, const struct flavor_quotas *flavor)
+{
+    struct gang_part part = {
+        assigner->pod_set,
+        .count = assigner->proposal->counts.items[index_of(assigner, assigner->pod_set)]};
+
+    return !assigner->partner && can_never_be_placed(assigner->effort, assigner->workload->queue,
+                                                     flavor->name, part, assigner->proposal);
+}
+
 /* A flavor is as good as its worst resource. */
 static struct rating rate_flavor(struct assigner *assigner, const struct flavor_quotas *flavor,
                                  grant_vec *grants)
@@ -197,6 +208,10 @@ static struct rating rate_flavor(struct assigner *assigner, const struct flavor_
     if (!suits_pods(assigner, assigner->pod_set, flavor) ||
         (assigner->partner && !suits_pods(assigner, assigner->partner, flavor)))
         return (struct rating){FIT_NEVER, 0};
+    if (outgrows_topology(assigner, flavor)) {
+        assigner->refusal = MIN(assigner->refusal, REFUSED_BY_TOPOLOGY);
+        return (struct rating){FIT_NEVER, 0};
+    }
     VEC_FOR_EACH (quota, &flavor->resources) {
         wide own, partners;
         bool is_requested = total_request(assigner, assigner->pod_set, quota->name, &own);
@@ -326,7 +341,8 @@ static bool assign_pod_set(struct assigner *assigner, uint8_t *cursors)
 void assign_flavors(struct effort *effort, const struct workload *workload, uint8_t *cursors,
                     bool free_only, struct proposal *proposal)
 {
-    static const char *const reasons[] = {"WaitingForQuota", "ExceedsMaxQuota", "NoMatchingFlavor"};
+    static const char *const reasons[] = {"WaitingForQuota", "ExceedsMaxQuota",
+                                          "TopologyPlacementFailed", "NoMatchingFlavor"};
     struct assigner assigner = {effort, workload, workload->queue->spec, proposal,
                                 .free_only = free_only};
     size_t groups = assigner.spec->member.groups.count, pod_sets = workload->shape->pod_sets.count;

@@ -24,6 +24,7 @@ void class_deactivate(const struct scheduler *scheduler, struct waiting_class *c
         *shortage = (need_vec){0};
     }
     VEC_FOR_EACH (obstacle, &wait->obstacles) {
+        class->only_needs_help &= obstacle->type != OBSTACLE_PLACEMENT;
         if (is_a_limit(obstacle)) {
             struct cell *cell = member_cell(queue->member, obstacle->fr);
 

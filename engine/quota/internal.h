@@ -205,6 +205,11 @@ void assign_flavors(struct effort *effort, const struct workload *workload, uint
 /* Why topology rules a flavor out for a pod set, as a new reference; or NULL. */
 atom topology_objection(const struct scheduler *scheduler, const struct queue *queue,
                         const struct flavor_quotas *flavor, const struct pod_set *pod_set);
+
+/* Whether the part would not fit in the flavor even if that were empty. If so, the wait says why.
+ */
+bool can_never_be_placed(struct effort *effort, const struct queue *queue, atom flavor,
+                         struct gang_part part, struct proposal *proposal);
 /* Places the pods of a proposal that has its flavors, or lowers its fit. */
 void place_proposal(struct effort *effort, const struct workload *workload, bool free_only,
                     struct proposal *proposal);

@@ -99,6 +99,11 @@ static atom find_tree(const struct scheduler *scheduler, const struct proposal *
                : phrase("it asks for a topology, and requests nothing of a flavor that has one");
 }
 
+static bool is_placed(const struct queue *queue, const struct gang_part *part)
+{
+    return part->count && (part->pod_set->topology || queue->topology_use == TOPOLOGY_IN_ALL);
+}
+
 static bool form_gang(const struct scheduler *scheduler, const struct workload *workload,
                       struct proposal *proposal)
 {
@@ -106,7 +111,7 @@ static bool form_gang(const struct scheduler *scheduler, const struct workload *
         const struct pod_set *pod_set = &workload->shape->pod_sets.items[i];
         struct gang_part part = {pod_set, .count = proposal->counts.items[i]};
 
-        if (!part.count || (!pod_set->topology && workload->queue->topology_use != TOPOLOGY_IN_ALL))
+        if (!is_placed(workload->queue, &part))
             continue;
 
         atom fault = find_tree(scheduler, proposal, i, pod_set, &part.tree);
@@ -126,7 +131,7 @@ static bool form_gang(const struct scheduler *scheduler, const struct workload *
     return proposal->gang.count > 0;
 }
 
-static void note_misfit(struct proposal *proposal, const struct misfit *misfit, bool forever)
+static void add_misfit(struct wait *wait, const struct misfit *misfit, bool forever)
 {
     const struct domain_tree *tree = misfit->part->tree;
     char *need = misfit_describe_need(misfit),
@@ -140,12 +145,28 @@ static void note_misfit(struct proposal *proposal, const struct misfit *misfit, 
                                 .shortfall = misfit->pods,
                                 .domain = misfit->best};
 
-    proposal->wait.reason = "TopologyPlacementFailed";
-    wait_add(&proposal->wait, obstacle);
+    wait_add(wait, obstacle);
     atom_unref(obstacle.member);
     atom_unref(obstacle.detail);
     free(need);
     free(best);
+}
+
+bool can_never_be_placed(struct effort *effort, const struct queue *queue, atom flavor,
+                         struct gang_part part, struct proposal *proposal)
+{
+    const struct scheduler *scheduler = effort->scheduler;
+    struct misfit misfit;
+
+    part.tree = is_placed(queue, &part) ? forest_tree(scheduler->forest, flavor) : NULL;
+    if (!part.tree || scheduler->hooks->delays_placement(scheduler->context, queue, flavor))
+        return false;
+
+    bool fits = gang_fits(scheduler->forest, &(gang_vec){&part, 1, 1}, ROOM_EMPTY, &misfit);
+    effort_take_work(effort);
+    if (!fits)
+        add_misfit(&proposal->wait, &misfit, true);
+    return !fits;
 }
 
 /* Whoever holds any of its resources may be in the way, as in Kueue. */
@@ -167,13 +188,15 @@ static void place_gang(struct domain_forest *forest, const struct workload *work
     if (proposal->fit == FIT_NOW && gang_place(forest, &proposal->gang, ROOM_FREE, &now))
         return;
     if (!gang_fits(forest, &proposal->gang, ROOM_EMPTY, &ever)) {
-        refuse(proposal, NULL);
-        note_misfit(proposal, &ever, true);
+        refuse(proposal, "TopologyPlacementFailed");
+        add_misfit(&proposal->wait, &ever, true);
         return;
     }
     proposal->lacks_only_room = proposal->fit == FIT_NOW;
-    if (proposal->lacks_only_room)
-        note_misfit(proposal, &now, false);
+    if (proposal->lacks_only_room) {
+        proposal->wait.reason = "TopologyPlacementFailed";
+        add_misfit(&proposal->wait, &now, false);
+    }
     if (free_only)
         proposal->fit = FIT_NEVER;
     else if (proposal->fit >= FIT_SOON && (policy->within_queue || policy->reclaim) &&

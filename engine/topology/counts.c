@@ -4,7 +4,7 @@
 
 #include "internal.h"
 
-/* Each takes 20 bytes for a domain. */
+/* Each takes 24 bytes for a domain. */
 #define KINDS_KEPT 24
 
 /* What a pod takes of each of the tree's resources. */
@@ -17,6 +17,7 @@ struct counter {
     const struct ask *ask;
     struct counts *counts;
     struct needs worker, leader;
+    uint32_t leading; /* A resource, or NO_RESOURCE. */
     size_t work;
 };
 
@@ -91,6 +92,8 @@ static void count_leaf(struct counter *counter, uint32_t index, struct capacity 
     if (capacity->is_ruled_out || !leaf->usable_nodes)
         return;
     capacity->pods = how_many(ask, index, &counter->worker, NULL);
+    if (counter->leading != NO_RESOURCE)
+        capacity->spare = (float)MAX(0, leaf_room(ask->tree, index, counter->leading, ask->room));
     capacity->takes_leader = ask->leader && how_many(ask, index, &counter->leader, NULL);
     if (capacity->takes_leader)
         capacity->led_pods = how_many(ask, index, &counter->worker, &counter->leader);
@@ -109,11 +112,13 @@ static void sum_children(const struct counter *counter, const struct domain *dom
     int64_t pods = 0, slices = 0, lost_pods = INT32_MAX, lost_slices = INT32_MAX;
 
     sum->takes_leader = false;
+    sum->spare = 0;
     for (uint32_t at = domain->first_child; at < domain->end_child; at++) {
         const struct capacity *child = &counter->counts->of[at];
         int32_t whole = unit > 1 ? child->pods / unit * unit : child->pods;
 
         pods += whole;
+        sum->spare += child->spare;
         slices += child->slices;
         if (child->takes_leader) {
             sum->takes_leader = true;
@@ -195,7 +200,9 @@ static struct counts *take_counts(struct domain_tree *tree, uint64_t key)
 const struct counts *counts_for(const struct ask *ask, size_t *work)
 {
     struct domain_tree *tree = ask->tree;
-    struct counter counter = {.ask = ask};
+    const struct resource *leading = pod_set_leading_request(ask->workers->pod_set);
+    struct counter counter = {ask, .leading =
+                                       leading ? tree_resource(tree, leading->name) : NO_RESOURCE};
 
     read_needs(tree, ask->workers->pod_set, &counter.worker);
     if (ask->leader)

@@ -28,6 +28,7 @@ struct ask {
 struct capacity {
     int32_t pods, slices, led_pods, led_slices;
     bool takes_leader, is_ruled_out;
+    float spare; /* Of the workers' leading resource. Only to say which domain comes closest. */
 };
 
 struct counts {

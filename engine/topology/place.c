@@ -250,6 +250,15 @@ static void assign(const struct domain_tree *tree, const pick_vec *leaves, bool 
     }
 }
 
+/* Of two that take as many pods, it is the one with more of the leading resource to spare. */
+static bool comes_closer(const struct placer *placer, uint32_t domain, uint32_t best)
+{
+    if (is_smaller(&placer->of[domain], &placer->of[best]))
+        return false;
+    return is_smaller(&placer->of[best], &placer->of[domain]) ||
+           placer->of[domain].spare > placer->of[best].spare;
+}
+
 static void explain(const struct placer *placer, uint32_t depth, struct misfit *misfit)
 {
     const struct ask *ask = placer->ask;
@@ -260,7 +269,7 @@ static void explain(const struct placer *placer, uint32_t depth, struct misfit *
     misfit->depth = depth;
     misfit->best = range.begin;
     for (uint32_t at = range.begin; at < range.end; at++)
-        if (is_smaller(&placer->of[misfit->best], &placer->of[at]))
+        if (comes_closer(placer, at, misfit->best))
             misfit->best = at;
     misfit->pods = (int64_t)placer->of[misfit->best].led_slices * ask->slice_size;
 }

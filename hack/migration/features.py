@@ -11,9 +11,6 @@ Objects = dict[str, list[Object]]  # by kind
 
 MULTIKUEUE = f"{GROUP}/multikueue"
 PROVISIONING = f"{GROUP}/provisioning-request"
-# Kueue gives every pod set the other members of topologyRequest, whether or not a topology is in use.
-TOPOLOGY_REQUESTS = ("required", "preferred", "unconstrained", "podSetGroupName", "podSetSliceRequiredTopology",
-                     "podsetSliceRequiredTopologyConstraints")
 
 
 class Feature(NamedTuple):
@@ -61,14 +58,6 @@ FEATURES = [
             "Kueue puts jobs with no queue label into a LocalQueue named default. cohortd needs --config"),
     Feature("defaults", "WorkloadPriorityClass", _equals("default", "metadata", "name"),
             "Kueue gives a class named default to jobs that name none. cohortd needs --config"),
-    Feature("topology", "ResourceFlavor", _field("spec", "topologyName"),
-            "Kueue places the pods of these flavors by topology. cohortd ignores topologyName"),
-    Feature("topology", "Workload", _in_pod_sets(*(("topologyRequest", name) for name in TOPOLOGY_REQUESTS)),
-            "These ask for a place in a topology, which Kueue requires and cohortd ignores"),
-    Feature("topology", "Workload",
-            lambda workload: any("topologyAssignment" in assigned or "delayedTopologyRequest" in assigned
-                                 for assigned in at(workload, "status", "admission", "podSetAssignments") or []),
-            "Kueue holds the pods of these to a topologyAssignment. Under cohortd their new pods can go anywhere"),
     Feature("dra", "Workload", _in_pod_sets(("template", "spec", "resourceClaims")),
             "Kueue charges the devices that these claim through DRA. cohortd does not"),
     Feature("elastic", "Workload", _annotation(f"{GROUP}/elastic-job"),

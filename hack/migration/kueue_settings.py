@@ -53,11 +53,11 @@ AS_IN_COHORTD = {
 GATES_AS_IN_COHORTD = {
     **dict.fromkeys(["AdmissionGatedBy", "DisableWaitForPodsReady", "FlavorFungibility", "LendingLimit", "MultiKueue",
                      "MultiKueueBatchJobWithManagedBy", "PartialAdmission", "PrioritySortingWithinCohort",
-                     "ReclaimablePods"], True),
+                     "ReclaimablePods", "TopologyAwareScheduling"], True),
     **dict.fromkeys(["AdmissionFairSharing", "ConcurrentAdmission", "ElasticJobsViaWorkloadSlices",
                      "FailureRecoveryPolicy", "KueueDRAIntegration", "LocalQueueDefaulting",
                      "MultiKueueClusterProfile", "MultiKueueOrchestratedPreemption", "PriorityBoost",
-                     "TopologyAwareScheduling", "VisibilityOnDemand", "WorkloadPriorityClassDefaulting"], False),
+                     "VisibilityOnDemand", "WorkloadPriorityClassDefaulting"], False),
 }
 
 

@@ -80,7 +80,18 @@ def _workload(obj: Object, spec: Object, status: Object) -> None:
         group, kind = (GROUP, "WorkloadPriorityClass") if of_workloads else ("scheduling.k8s.io", "PriorityClass")
         spec.setdefault("priorityClassRef", {"group": group, "kind": kind, "name": name})
     _rename(status, "accumulatedPastExexcutionTimeSeconds", "accumulatedPastExecutionTimeSeconds")
+    for assigned in status.get("admission", {}).get("podSetAssignments", []):
+        _slice_domains(assigned.get("topologyAssignment", {}))
     _hand_over_admission(obj["metadata"].get("managedFields", []))
+
+
+def _slice_domains(assignment: Object) -> None:
+    """v1beta1 has a row for each domain, and v1beta2 a column for each level."""
+    if domains := assignment.pop("domains", None):
+        columns = zip(*(domain["values"] for domain in domains))
+        assignment.setdefault("slices", [{
+            "domainCount": len(domains), "podCounts": {"individual": [domain["count"] for domain in domains]},
+            "valuesPerLevel": [{"individual": {"roots": list(column)}} for column in columns]}])
 
 
 def _hand_over_admission(entries: list[Object]) -> None:

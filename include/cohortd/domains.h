@@ -112,6 +112,13 @@ static inline uint32_t leaf_domain(const struct domain_tree *tree, uint32_t leaf
 struct range domain_descendants(const struct domain_tree *tree, uint32_t domain, uint32_t depth);
 uint32_t domain_ancestor(const struct domain_tree *tree, uint32_t domain, uint32_t depth);
 
+/* `leaf` may be NO_LEAF. */
+static inline bool domain_holds(const struct domain_tree *tree, uint32_t domain, uint32_t leaf)
+{
+    return leaf != NO_LEAF && domain_ancestor(tree, leaf_domain(tree, leaf),
+                                              tree->domains.items[domain].depth) == domain;
+}
+
 /* Such as "b1/r3", or just the name of a host. */
 char *domain_path(const struct domain_tree *tree, uint32_t domain) NEVER_NULL;
 

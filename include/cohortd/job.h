@@ -39,6 +39,7 @@
 #define ORIGIN_LABEL KUEUE_NAME("multikueue-origin")
 #define ORIGIN_UID_ANNOTATION KUEUE_NAME("multikueue-origin-uid")
 #define ATTEMPT_ANNOTATION "cohortd.io/dispatch-attempt"
+#define SENT_JOB_ANNOTATION "cohortd.io/dispatched-job" /* KIND/NAME */
 
 /* Of the AdmissionChecks that dispatch to workers, and in the spec.managedBy of their jobs. */
 #define MULTIKUEUE_CONTROLLER KUEUE_NAME("multikueue")

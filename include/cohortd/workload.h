@@ -161,7 +161,8 @@ void placement_destroy(struct placement *placement);
 /* What most of the Workloads in a backlog do not have. */
 struct workload_annex {
     atom priority_class_source, gated_by;
-    atom is_group, origin, attempt; /* Of one made for a pod group, or copied from a manager. */
+    atom is_group;                  /* Of one made for a pod group. */
+    atom origin, attempt, sent_job; /* Of one copied from a manager. */
     int64_t max_execution_seconds;
 
     struct admission admission;

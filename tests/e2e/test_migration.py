@@ -132,7 +132,7 @@ def test_there_and_back_again(private_plane, start_controller, migrate, run_scri
     api.create(kueue_like.lease(seconds=3600))
     assert "is still held" in migrate("from", plane, "--force", "--timeout=0", status=1)
     assert (kueue_replicas(), crds(api)) == (0, kueues_crds)
-    [backup] = (tmp_path / "backups").iterdir()
+    [backup] = (tmp_path / "backups").glob("kueue-*.json")
 
     api.patch("Lease", kueue_like.LEASE, {"spec": {"holderIdentity": ""}}, kueue_like.NAMESPACE)
     assert "Writing the CRD" in migrate("from", plane, "--force")
@@ -187,13 +187,11 @@ def require_every_difference_is_listed(plane, migrate, tmp_path):
     eventually(lambda: api.request("POST", "/apis/kubeflow.org/v1/namespaces/default/mxjobs", {
         "apiVersion": "kubeflow.org/v1", "kind": "MXJob",
         "metadata": {"name": "llama", "labels": {objects.QUEUE_LABEL: "main"}}}))
-    torch = manifest("Workload", "torch", spec={"queueName": "main", "podSets": [
-        {**POD_SETS[0], "topologyRequest": {"required": "rack"}}]})
+    torch = manifest("Workload", "torch", spec={"queueName": "main", "podSets": POD_SETS})
     torch["metadata"]["ownerReferences"] = [
         {"apiVersion": "kubeflow.org/v1", "kind": "MXJob", "name": "llama", "uid": "1", "controller": True}]
     api.create_all(
         torch, objects.local_queue("default", "queue"),
-        objects.resource_flavor("racks", {"a": "b"}, topologyName="racks"),
         objects.cohort("egg", parent="hen"), objects.cohort("hen", parent="egg"),
         manifest("AdmissionCheck", "nodes", spec={"controllerName": f"{GROUP}/provisioning-request"}),
         objects.secret("west", kueue_like.NAMESPACE, kubeconfig="x"),
@@ -213,7 +211,7 @@ def require_every_difference_is_listed(plane, migrate, tmp_path):
         "elastic": ["Job default/stretchy"], "gates": ["PartialAdmission=false"], "invalid": ["egg"],
         "kinds": ["Workload default/torch (holds quota)", "MXJob default/llama", "statefulset"],
         "multikueue": ["Secret kueue-system/west", "multiKueue.origin is hq"],
-        "pods-ready": ["blockAdmission"], "topology": ["ResourceFlavor racks", "Workload default/torch"],
+        "pods-ready": ["blockAdmission"],
         "settings": ["manageJobsWithoutQueueName", "excludeResourcePrefixes", "fairSharing", "novelty.x"],
         "webhooks": ["Found no ValidatingWebhookConfiguration"]}
     assert {topic: [part for part in parts if part in findings(output).get(topic, "")]

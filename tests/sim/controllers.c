@@ -1,4 +1,7 @@
 #include "controllers.h"
+#include "cohortd/job.h"
+#include "racks.h"
+#include "workloads.h"
 
 #include <inttypes.h>
 
@@ -58,11 +61,30 @@ static const cJSON *find_job(struct server *server, const char *uid)
     return NULL;
 }
 
+static bool is_active_pod_of(const cJSON *pod, const cJSON *job)
+{
+    return string_equal(owner_of(pod), uid_of(job)) && !is_deleted(pod);
+}
+
+/* The lowest that no active pod of the job has. */
+static char *next_index(struct server *server, const cJSON *job)
+{
+    unsigned taken = 0;
+
+    OBJECTS_FOR_EACH (pod, server, "pods")
+        if (is_active_pod_of(pod, job))
+            taken |= 1U << parse_count(
+                         json_get_string(json_at(pod, "metadata.labels"), COMPLETION_INDEX_LABEL));
+    return xasprintf("%d", __builtin_ctz(~taken));
+}
+
 static void create_pod(struct server *server, const cJSON *job)
 {
     cJSON *pod = cJSON_Duplicate(json_at(job, "spec.template"), true);
     cJSON *metadata = json_ensure_object(pod, "metadata");
     char *name = xasprintf("%s-%u", name_of(job), (unsigned)server->history.count);
+    char *index = next_index(server, job);
+    bool is_gated = first(pod, "spec.schedulingGates");
 
     json_add_string(metadata, "name", name);
     json_add_string(metadata, "namespace", "default");
@@ -71,14 +93,17 @@ static void create_pod(struct server *server, const cJSON *job)
     json_add_string(
         json_append_object(cJSON_AddArrayToObject(metadata, "ownerReferences"), name_of(job)),
         "uid", uid_of(job));
-    json_add_string(json_get(pod, "spec"), "nodeName",
-                    json_get_string(json_at(pod, "spec.nodeSelector"), "pool"));
-    json_set_at(pod, "status.phase", cJSON_CreateString("Running"));
+    json_add_string(json_ensure_object(metadata, "labels"), COMPLETION_INDEX_LABEL, index);
+    if (!is_gated)
+        json_add_string(json_get(pod, "spec"), "nodeName",
+                        json_get_string(json_at(pod, "spec.nodeSelector"), "pool"));
+    json_set_at(pod, "status.phase", cJSON_CreateString(is_gated ? "Pending" : "Running"));
 
     char *body = json_finish(pod);
     world_note(server->world, "%s: pod %s starts", server->name, name);
     server_write(server, "POST", (struct target){.plural = "pods"}, body, NULL);
     free(body);
+    free(index);
     free(name);
 }
 
@@ -92,7 +117,7 @@ void pod_succeed(struct server *server, const cJSON *pod)
 {
     const cJSON *job = find_job(server, owner_of(pod));
 
-    if (!job || is_deleted(pod))
+    if (!job || is_deleted(pod) || !node_of(pod))
         return;
     server_do(server, "PATCH", (struct target){"jobs", name_of(job), true},
               "{'status':{'succeeded':%" PRId64 "}}",
@@ -108,7 +133,7 @@ static void run_job(struct server *server, const cJSON *job)
             active = 0;
 
     OBJECTS_FOR_EACH (pod, server, "pods")
-        if (string_equal(owner_of(pod), uid_of(job)) && !is_deleted(pod) && ++active > wanted)
+        if (is_active_pod_of(pod, job) && ++active > wanted)
             delete_object(server, "pods", pod);
     for (; active < wanted; active++)
         create_pod(server, job);
@@ -158,8 +183,11 @@ void controllers_run(struct server *server)
         if (is_deleted(pod))
             server_do(server, "PATCH", (struct target){"pods", .name = name_of(pod)},
                       "{'metadata':{'finalizers':null}}");
-        else if (!find_job(server, owner_of(pod)))
+        else if (!find_job(server, owner_of(pod)) ||
+                 string_equal(json_get_string(json_get(pod, "status"), "phase"), "Failed"))
             delete_object(server, "pods", pod);
+        else
+            racks_schedule_pod(server, pod);
     }
     OBJECTS_FOR_EACH (job, server, "jobs")
         if (!json_at(job, "spec.managedBy"))

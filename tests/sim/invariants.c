@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "controllers.h"
+#include "racks.h"
+#include "workloads.h"
 
 /* Of one flavor, by member. */
 struct sums {
@@ -19,29 +21,6 @@ static int member_named(const struct scenario *scenario, const char *name)
     return index;
 }
 
-static const cJSON *first(const cJSON *object, const char *path)
-{
-    return cJSON_GetArrayItem(json_at(object, path), 0);
-}
-
-static int64_t cpus_of_a_pod(const cJSON *workload)
-{
-    const cJSON *container = first(first(workload, "spec.podSets"), "template.spec.containers");
-    return strtoll(or_empty(json_get_string(json_at(container, "resources.requests"), "cpu")), NULL,
-                   10);
-}
-
-static int64_t pods_needed(const cJSON *workload)
-{
-    return json_get_int(first(workload, "spec.podSets"), "count", 0) -
-           json_get_int(first(workload, "status.reclaimablePods"), "count", 0);
-}
-
-static bool holds_quota(const cJSON *workload)
-{
-    return json_at(workload, "status.admission") && !holds(workload, "Finished");
-}
-
 static struct sums add_up(const struct scenario *scenario, int flavor)
 {
     struct sums sums = {0};
@@ -53,8 +32,7 @@ static struct sums add_up(const struct scenario *scenario, int flavor)
         if (holds_quota(workload) &&
             *or_empty(json_get_string(json_get(assigned, "flavors"), "cpu")) == 'a' + flavor)
             sums.usage[member_named(scenario, json_get_string(admission, "clusterQueue"))] +=
-                cpus_of_a_pod(workload) *
-                MIN(json_get_int(assigned, "count", 0), pods_needed(workload));
+                cpus_of_a_pod(workload) * MIN(pods_admitted(workload), pods_needed(workload));
     }
     for (int i = scenario->member_count; i-- > 0;) {
         const struct sim_member *member = &scenario->members[i];
@@ -174,7 +152,8 @@ char *check_nothing_that_fits_waits(const struct scenario *scenario)
                          !cJSON_IsFalse(json_at(workload, "spec.active")) &&
                          !scenario->members[queue].is_stopped;
 
-            if (waits && pods * cpus_of_a_pod(workload) <= available(scenario, &sums, queue))
+            if (waits && pods * cpus_of_a_pod(workload) <= available(scenario, &sums, queue) &&
+                (!scenario->has_racks || racks_have_room(scenario, flavor, workload, pods)))
                 return xasprintf("Workload %s fits, and waits", name_of(workload));
         }
     }
@@ -209,7 +188,8 @@ char *check_nothing_is_half_done(struct server *server)
 char *check_nothing_is_left(struct server *server, bool is_worker)
 {
     static const char *const plurals[] = {
-        "jobs", "pods", "workloads", "clusterqueues", "resourceflavors", "admissionchecks"};
+        "jobs",       "pods",           "workloads", "clusterqueues", "resourceflavors",
+        "topologies", "admissionchecks"};
 
     for (size_t i = 0; i < (is_worker ? 3 : ARRAY_SIZE(plurals)); i++)
         OBJECTS_FOR_EACH (object, server, plurals[i])

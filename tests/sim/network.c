@@ -5,6 +5,12 @@
 /* How long a server may still carry out a request that it was given no time for. */
 #define DEFAULT_SERVER_TIMEOUT (3 * SECOND)
 
+/* Answers for the version, for the groups and for any one group. */
+#define DISCOVERY                                                                           \
+    "{\"gitVersion\":\"v1\",\"groups\":[{\"versions\":[{\"groupVersion\":\"kueue.x-k8s.io/" \
+    "v1beta2\"}]}],"                                                                        \
+    "\"resources\":[{\"name\":\"topologies\",\"kind\":\"Topology\"}]}"
+
 struct client {
     struct kube_client base;
     struct network *network;
@@ -182,7 +188,7 @@ static int read_objects(struct exchange *exchange)
         target.name ? server_get(exchange->server, target.plural, target.name) : NULL;
 
     if (!target.plural)
-        exchange->text = xstrdup("{\"gitVersion\":\"v1\",\"groups\":[],\"resources\":[]}");
+        exchange->text = xstrdup(DISCOVERY);
     else if (!target.name)
         exchange->text = list_objects(exchange);
     else if (object)

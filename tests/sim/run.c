@@ -8,6 +8,7 @@
 #include "controllers.h"
 #include "invariants.h"
 #include "network.h"
+#include "racks.h"
 
 #define ACTIONS 40
 #define CLUSTERS 3
@@ -65,12 +66,17 @@ static void on_changed(void *cluster_, struct collection *collection)
     network_notify(collection);
     if (!cluster->is_built ||
         !(string_equal(collection->plural, "workloads") ||
-          string_equal(collection->plural, "jobs") || string_equal(collection->plural, "pods")))
+          string_equal(collection->plural, "nodes") || string_equal(collection->plural, "jobs") ||
+          string_equal(collection->plural, "pods")))
         return;
     timer_hasten(cluster->controllers, pick(run->world, 10, SECOND));
     require(run, check_jobs_are_admitted(&cluster->server));
     if (run->scenario.blocks_admission)
         require(run, check_one_starts_at_a_time(&cluster->server));
+    if (run->scenario.has_racks && string_equal(collection->plural, "workloads")) {
+        require(run, check_no_node_is_overpromised(&run->scenario));
+        require(run, check_required_racks(&run->scenario));
+    }
     if (cluster == run->clusters)
         require(run, check_limits(&run->scenario));
     else
@@ -339,6 +345,8 @@ void simulate(struct world *world)
     play_traffic(&run);
     settle(&run);
     require(&run, check_nothing_that_fits_waits(&run.scenario));
+    if (run.scenario.has_racks)
+        require(&run, check_pods_are_in_their_places(&run.scenario));
     for (int i = 0; i < run.cluster_count; i++)
         require(&run, check_nothing_is_half_done(&run.clusters[i].server));
     compare_with_a_fresh_start(&run);

@@ -4,7 +4,9 @@
 #include <stdio.h>
 
 #include "cohortd/kubeconfig.h"
+#include "cohortd/topology.h"
 #include "controllers.h"
+#include "racks.h"
 
 #define CREATE(server, kinds, ...) \
     server_do(server, "POST", (struct target){.plural = (kinds)}, __VA_ARGS__)
@@ -41,9 +43,8 @@ static char *resource_groups(const struct sim_member *member, int flavor_count)
     return buf_take(&text);
 }
 
-static void add_basics(struct server *server)
+static void add_plain_flavors(struct server *server)
 {
-    CREATE(server, "namespaces", "{'metadata':{'name':'default'}}");
     for (int i = 0; i < MAX_FLAVORS; i++) {
         CREATE(server, "resourceflavors",
                "{'metadata':{'name':'%s'},'spec':{'nodeLabels':{'pool':'%s'}}}", flavors[i],
@@ -53,6 +54,11 @@ static void add_basics(struct server *server)
                "{'cpu':'64','pods':'99'},'conditions':[{'type':'Ready','status':'True'}]}}",
                flavors[i], flavors[i]);
     }
+}
+
+static void add_basics(struct server *server)
+{
+    CREATE(server, "namespaces", "{'metadata':{'name':'default'}}");
     for (int i = 0; i < CLASSES; i++)
         CREATE(server, "workloadpriorityclasses", "{'metadata':{'name':'p%d'},'value':%d}", i, i);
 }
@@ -93,7 +99,7 @@ static void add_member(struct scenario *scenario, int index, int cohorts)
     member->is_queue = index >= cohorts;
     member->parent = index ? (int)pick(world, 0, MIN(index, cohorts) - 1) : -1;
     member->is_strict = member->is_queue && one_in(world, 8);
-    member->nominal = pick(world, 0, member->is_queue ? 4 : 1);
+    member->nominal = pick(world, 0, member->is_queue ? 4 + 4 * scenario->has_racks : 1);
     member->borrowing_limit = index && one_in(world, 3) ? pick(world, 0, 3) : UNLIMITED;
     member->lending_limit = index && one_in(world, 4) ? pick(world, 0, member->nominal) : UNLIMITED;
     snprintf(member->name, sizeof member->name, "%c%c", member->is_queue ? 'q' : 'c', '0' + index);
@@ -120,7 +126,12 @@ void scenario_build(struct scenario *scenario, struct server *server, bool has_w
     scenario->orders_by_usage = one_in(server->world, 4);
     scenario->blocks_admission = !has_workers && one_in(server->world, 6);
     scenario->member_count = cohorts + (int)pick(server->world, 1, MAX_MEMBERS - 3);
+    scenario->has_racks = !has_workers && one_in(server->world, 3);
     add_basics(server);
+    if (scenario->has_racks)
+        racks_build(scenario);
+    else
+        add_plain_flavors(server);
     CREATE(server, "admissionchecks",
            "{'metadata':{'name':'approval'},'spec':{'controllerName':'example.com/approval'},"
            "'status':{'conditions':[{'type':'Active','status':'True'}]}}");
@@ -143,6 +154,7 @@ void scenario_add_worker(const struct scenario *scenario, struct server *worker)
     char *kubeconfig = base64_encode(span_of(worker->name));
 
     add_basics(worker);
+    add_plain_flavors(worker);
     CREATE(worker, "clusterqueues",
            "{'metadata':{'name':'all'},'spec':{'namespaceSelector':{},%s,"
            "'preemption':{'withinClusterQueue':'LowerPriority'}}}",
@@ -181,22 +193,42 @@ static struct sim_member *pick_queue(struct scenario *scenario)
     }
 }
 
+/* As a Workload has it, and as a Job's annotations do. */
+static const struct wish {
+    const char *request, *annotations;
+    bool is_in_pairs;
+} wishes[] = {
+    {"", "", false},
+    {"'topologyRequest':{'required':'" RACK_LABEL "'},",
+     "'" REQUIRED_ANNOTATION "':'" RACK_LABEL "'", false},
+    {"'topologyRequest':{'preferred':'" RACK_LABEL "'},",
+     "'" PREFERRED_ANNOTATION "':'" RACK_LABEL "'", false},
+    {"'topologyRequest':{'required':'" RACK_LABEL "','podSetSliceRequiredTopology':'" HOSTNAME_LABEL
+     "','podSetSliceSize':2},",
+     "'" REQUIRED_ANNOTATION "':'" RACK_LABEL "','" SLICE_LEVEL_ANNOTATION "':'" HOSTNAME_LABEL
+     "','" SLICE_SIZE_ANNOTATION "':'2'",
+     true},
+};
+
 static void submit(struct scenario *scenario, const char *cluster_queue)
 {
     struct server *server = scenario->server;
     char queue[16];
     int pods = (int)pick(server->world, 1, 3), cpu = (int)pick(server->world, 1, 2);
     int priority = (int)pick(server->world, 0, CLASSES - 1);
-    bool is_flexible = one_in(server->world, 5);
+    const struct wish *wish =
+        &wishes[scenario->has_racks ? pick(server->world, 0, ARRAY_SIZE(wishes) - 1) : 0];
+    bool is_flexible = !wish->is_in_pairs && one_in(server->world, 5);
 
+    pods += wish->is_in_pairs && pods % 2;
     snprintf(queue, sizeof queue, "%s%s", cluster_queue,
              one_in(server->world, 2) ? SECOND_TENANT : "");
     if (!scenario->has_workers && one_in(server->world, 3)) {
         CREATE(server, "workloads",
                "{'metadata':{'name':'bare-%u','namespace':'default'},'spec':{'queueName':'%s','"
                "priority':%d,"
-               "'podSets':[{'name':'main','count':%d,'template':{'spec':" POD_SPEC "}}]}}",
-               ++scenario->names_used, queue, priority, pods, cpu);
+               "'podSets':[{'name':'main','count':%d,%s'template':{'spec':" POD_SPEC "}}]}}",
+               ++scenario->names_used, queue, priority, pods, wish->request, cpu);
         return;
     }
     /* Some names are used again, while what had them before may still be leaving. */
@@ -208,11 +240,11 @@ static void submit(struct scenario *scenario, const char *cluster_queue)
            "v1','kind':'Job','metadata':{'name':'j%u','namespace':'default','labels':"
            "{'kueue.x-k8s.io/queue-name':'%s','kueue.x-k8s.io/"
            "priority-class':'p%d'},'annotations':{%s}},"
-           "'spec':{'suspend':true,%s'parallelism':%d,'completions':%d,'template':{'spec':" POD_SPEC
-           "}}}",
+           "'spec':{'suspend':true,%s'parallelism':%d,'completions':%d,"
+           "'template':{'metadata':{'annotations':{%s}},'spec':" POD_SPEC "}}}",
            number, queue, priority, is_flexible ? "'kueue.x-k8s.io/job-min-parallelism':'1'" : "",
            scenario->has_workers ? "'managedBy':'kueue.x-k8s.io/multikueue'," : "", pods, pods,
-           cpu);
+           wish->annotations, cpu);
 }
 
 static void change_job(struct server *server)
@@ -275,6 +307,8 @@ void scenario_act(struct scenario *scenario)
 {
     int64_t choice = pick(scenario->server->world, 1, 10);
 
+    if (scenario->has_racks && one_in(scenario->server->world, 5))
+        racks_change_node(scenario);
     if (choice <= 5)
         submit(scenario, pick_queue(scenario)->name);
     else if (choice <= 7)
@@ -311,8 +345,8 @@ void scenario_end_a_pod(struct server *server)
 
 void scenario_clear(const struct scenario *scenario)
 {
-    static const char *const plurals[] = {"jobs", "workloads", "clusterqueues", "resourceflavors",
-                                          "admissionchecks"};
+    static const char *const plurals[] = {
+        "jobs", "workloads", "clusterqueues", "resourceflavors", "topologies", "admissionchecks"};
 
     for (size_t i = 0; i < ARRAY_SIZE(plurals); i++)
         OBJECTS_FOR_EACH (object, scenario->server, plurals[i])

@@ -6,6 +6,8 @@
 
 #define MAX_MEMBERS 7
 #define MAX_FLAVORS 2
+#define MAX_NODES 12
+#define RACKS 2
 #define UNLIMITED (-1)
 
 /* In whole CPUs, and the same in each flavor. */
@@ -16,11 +18,18 @@ struct sim_member {
     int64_t nominal, borrowing_limit, lending_limit;
 };
 
+struct sim_node {
+    char name[4];
+    int flavor, rack;
+    int64_t cpus;
+};
+
 struct scenario {
     struct server *server;
     struct sim_member members[MAX_MEMBERS];
-    int member_count, flavor_count;
-    bool has_workers, orders_by_usage, blocks_admission;
+    struct sim_node nodes[MAX_NODES]; /* With `has_racks`. */
+    int member_count, flavor_count, node_count;
+    bool has_workers, has_racks, orders_by_usage, blocks_admission;
     unsigned names_used;
 };
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from testbed import dispatch, eventually, job_objects, job_sets, jobs, objects
+from testbed import dispatch, eventually, job_objects, job_sets, jobs, objects, queues, racks
 from testbed.dispatch import PATIENCE, check, expect_clean, expect_running, idle_gpus
 from testbed.fault_proxy import Answer
 from testbed.fleet import GPU
@@ -49,6 +49,22 @@ def test_a_job_goes_where_gpus_are_idle(fleet, api, manage, east, west):
     assert expect_running(fleet, "train") is west
     assert copies_posted(east) == []
     eventually(lambda: idle_gpus(api, "west"), ["4"])
+
+
+def test_a_gang_goes_where_one_rack_holds_it(fleet, api, manage, east, west):
+    """East comes first, and has more idle GPUs."""
+    for worker, nodes in ((east, racks.nodes(r1=1, r2=1, r3=1)), (west, racks.nodes(r1=2))):
+        worker.api.create_all(racks.topology(), racks.flavor("racked"), *nodes)
+        queues.set_quotas(worker.api, "main", {"racked": {GPU: 99}})
+    api.create_all(racks.topology(), racks.flavor("racked"))
+    api.patch("ClusterQueue", "main", {"spec": {"resourceGroups": objects.resource_groups({"racked": {GPU: 99}})}})
+    manage()
+    eventually(lambda: (idle_gpus(api, "east"), idle_gpus(api, "west")), (["32"], ["24"]))
+
+    api.create(racks.gang("train", 2, suspend=True, managedBy=dispatch.MANAGED_BY))
+    eventually(lambda: racks.nodes_by_rank(west.api, "train"), ["b1-r1-n1", "b1-r1-n2"], timeout=PATIENCE)
+    jobs.expect_workloads(api, train="Admitted")
+    assert copies_posted(east) == []
 
 
 def test_a_burst_is_not_sent_to_the_same_idle_gpus(fleet, api, manage):
