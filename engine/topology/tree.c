@@ -173,6 +173,13 @@ struct domain_tree *domain_tree_create(const struct api_flavor *flavor,
     return tree;
 }
 
+void domain_tree_forget_counts(struct domain_tree *tree)
+{
+    VEC_FOR_EACH (counts, &tree->counts)
+        free(*counts);
+    vec_free(&tree->counts);
+}
+
 void domain_tree_free(struct domain_tree *tree)
 {
     MAP_FOR_EACH (leaf, &tree->leaves_by_id, struct leaf)
@@ -181,11 +188,9 @@ void domain_tree_free(struct domain_tree *tree)
         atom_unref(leaf->id);
     VEC_FOR_EACH (domain, &tree->domains)
         atom_unref(domain->value);
-    VEC_FOR_EACH (counts, &tree->counts)
-        free(*counts);
+    domain_tree_forget_counts(tree);
     vec_free(&tree->leaves);
     vec_free(&tree->domains);
-    vec_free(&tree->counts);
     atoms_free(&tree->levels);
     atoms_free(&tree->resources);
     atom_unref(tree->flavor_name);

@@ -2,7 +2,7 @@
 
 from typing import Callable
 
-from benchmarks import backlog, churn, crowd, drain, kinds, large_cluster, micro
+from benchmarks import backlog, churn, crowd, drain, kinds, large_cluster, micro, topology
 from benchmarks.result import Result
 from benchmarks.stage import Options
 
@@ -13,5 +13,6 @@ CASES: dict[str, Callable[[Options], list[Result]]] = {
     "backlog": backlog.run,
     "crowd": crowd.run,
     "kinds": kinds.run,
+    "topology": topology.run,
     "large-cluster": large_cluster.run,  # freshness and the webhook are measured on its cluster
 }

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import statistics
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, Optional
+from typing import Callable, NamedTuple, Optional
 
 from benchmarks import queues
 from benchmarks.clones import clone
@@ -84,20 +84,26 @@ def _measure(peer: Optional[Peer], size: Size) -> Run:
     progress(f"drain of {size.workloads} Workloads", peer)
     with stage_for(peer) as stage:
         stage.api.create_all(*queues.scene(size.cohorts, size.queues, objects.quota(size.workloads)))
-        _submit(stage, size, "job")
-        before = stage.writes()
-        with Admissions(stage.api) as admissions, stage.running() as meter:
-            stage.wait(lambda: len(admissions.times) >= size.workloads // 10, "the first admissions")
-            early, early_cpu = len(admissions.times), meter.cpu_seconds()
-            stage.wait(lambda: len(admissions.times) == size.workloads, "every admission")
-            cpu = meter.cpu_seconds()
-            writes = stage.wait_until_quiet().since(before)
-            total_cpu, peak = meter.cpu_seconds(), meter.peak_mib()
+        return measure(stage, size.workloads, lambda prefix: _submit(stage, size, prefix))
 
-        count, rate, bare_rate = len(admissions.times), _rate(admissions), _bare_rate(stage, size, admissions.objects)
-        return Run(count, (count - 1) / rate, rate, bare_rate, rate / bare_rate, cpu * 1000 / count,
-                   total_cpu * 1000 / count, (cpu - early_cpu) * 1000 / max(1, count - early), writes.kueue / count,
-                   writes.events / count, peak)
+
+def measure(stage: Stage, count: int, submit: Callable[[str], None]) -> Run:
+    """`submit(prefix)` makes the `count` Workloads, with names that start so."""
+    submit("job")
+    before = stage.writes()
+    with Admissions(stage.api) as admissions, stage.running() as meter:
+        stage.wait(lambda: len(admissions.times) >= count // 10, "the first admissions")
+        early, early_cpu = len(admissions.times), meter.cpu_seconds()
+        stage.wait(lambda: len(admissions.times) == count, "every admission")
+        cpu = meter.cpu_seconds()
+        writes = stage.wait_until_quiet().since(before)
+        total_cpu, peak = meter.cpu_seconds(), meter.peak_mib()
+
+    submit("twin")
+    rate, bare_rate = _rate(admissions), _bare_rate(stage, admissions.objects)
+    return Run(len(admissions.times), (count - 1) / rate, rate, bare_rate, rate / bare_rate, cpu * 1000 / count,
+               total_cpu * 1000 / count, (cpu - early_cpu) * 1000 / max(1, count - early), writes.kueue / count,
+               writes.events / count, peak)
 
 
 def _submit(stage: Stage, size: Size, prefix: str) -> None:
@@ -112,9 +118,8 @@ def _rate(admissions: Admissions) -> float:
     return (len(times) - 1) / (times[-1] - times[0])
 
 
-def _bare_rate(stage: Stage, size: Size, admitted: dict[str, Object]) -> float:
+def _bare_rate(stage: Stage, admitted: dict[str, Object]) -> float:
     """Gives a twin of each Workload the status that the controller gave it, with every request made ready before."""
-    _submit(stage, size, "twin")
     requests = []
     for metadata in (workload["metadata"] for workload in stage.api.list("Workload")):
         if metadata["name"].startswith("twin"):
@@ -126,5 +131,5 @@ def _bare_rate(stage: Stage, size: Size, admitted: dict[str, Object]) -> float:
     client = stage.controller_client()
     with Admissions(stage.api) as admissions, ThreadPoolExecutor(BARE_CLIENTS) as pool:
         list(pool.map(lambda path, body: client.send("PATCH", path, body, MERGE_PATCH), *zip(*requests)))
-        stage.wait(lambda: len(admissions.times) == size.workloads, "the bare writes to show")
+        stage.wait(lambda: len(admissions.times) == len(admitted), "the bare writes to show")
     return _rate(admissions)

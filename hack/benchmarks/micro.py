@@ -15,6 +15,9 @@ from testbed.paths import cohortd
 from testbed.realistic_pod import realistic_pod
 
 PAGE = 500
+TENFOLD = Goal("ratio", "<=", 12)
+GOALS = {"gang placement": Goal("value", "<=", 2000), "first gang placement": Goal("value", "<=", 2000),
+         "pod events in a topology": Goal("ratio", "<=", 2)}
 
 
 def run(options: Options) -> list[Result]:
@@ -29,7 +32,7 @@ def run(options: Options) -> list[Result]:
         for smaller, larger in zip(case["sizes"], case["sizes"][1:]):
             figures.append(Figure(f"{case['name']}, {larger['size']} {case['unit']}", larger["microseconds"], "us",
                                   f"{smaller['size']} {case['unit']}", smaller["microseconds"],
-                                  Goal("ratio", "<=", 12)))
+                                  GOALS.get(case["name"], TENFOLD)))
     for kind in measured["decoding"]:
         figures.append(Figure(f"decoding a list of {kind['name']}", kind["ours"], "MB/s", "cJSON's parse alone",
                               kind["cjson"]))

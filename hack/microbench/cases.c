@@ -108,11 +108,57 @@ static bool fit_on_nodes(struct trial *trial)
     return store_nodes_hold(trial->store, next_subject(trial)->record.key);
 }
 
+/* 1,024 pods on 5,000 nodes, and in that proportion on fewer. */
+static int gang_size(const struct trial *trial)
+{
+    return trial->size * 1024 / 5000;
+}
+
+static void set_up_racks(struct trial *trial)
+{
+    trial->store = scene_create(false);
+    scene_add_racks(trial->store, trial->size);
+    VEC_PUSH(&trial->subjects, scene_add_gang(trial->store, gang_size(trial)));
+}
+
+static bool place_gang(struct trial *trial)
+{
+    struct proposal proposal =
+        scheduler_propose(&trial->store->scheduler, &next_subject(trial)->core);
+    bool right = proposal.fit == FIT_NOW &&
+                 (int)proposal.gang.items[0].assignment.domains.count == gang_size(trial);
+
+    proposal_destroy(&proposal);
+    return right;
+}
+
+static bool place_first_of_its_kind(struct trial *trial)
+{
+    domain_tree_forget_counts(trial->store->forest.trees.items[0]);
+    return place_gang(trial);
+}
+
+static bool start_and_end_a_pod(struct trial *trial)
+{
+    const struct domain_tree *tree = trial->store->forest.trees.items[0];
+    int node = (int)(trial->turn++ * 7919 % (size_t)trial->size);
+    uint64_t clock = tree->clock;
+
+    scene_put_pod(trial->store, -1, node, "Running");
+    scene_settle(trial->store);
+    scene_put_pod(trial->store, -1, node, "Succeeded");
+    scene_settle(trial->store);
+    return tree->clock > clock;
+}
+
 const struct bench_case bench_cases[] = {
     {"ledger update", "queues", 30, set_up_charges, charge_and_refund},
     {"admission", "queues", 10, set_up_by_priority, admit_and_withdraw},
     {"admission by fair share", "queues", 10, set_up_by_share, admit_and_withdraw},
     {"victim search", "running Workloads", 100, set_up_borrowers, find_victims},
     {"node fit", "nodes", 50, set_up_nodes, fit_on_nodes},
+    {"gang placement", "nodes", 50, set_up_racks, place_gang},
+    {"first gang placement", "nodes", 50, set_up_racks, place_first_of_its_kind},
+    {"pod events in a topology", "nodes", 50, set_up_racks, start_and_end_a_pod},
     {0},
 };

@@ -1,6 +1,8 @@
 #include "scenes.h"
 
 #define QUEUES_PER_COHORT 10
+#define NODES_PER_RACK 20
+#define NODES_PER_BLOCK 500
 
 /* `format` is JSON with single quotes. */
 PRINTF_FORMAT(3, 4) static void put(struct store *store, enum kind_id kind, const char *format, ...)
@@ -50,6 +52,53 @@ void scene_add_nodes(struct store *store, int count, int cpu_each)
             "{'metadata':{'name':'n%d'},'status':{'conditions':[{'type':'Ready','status':'True'}],"
             "'allocatable':{'cpu':%d,'memory':'128Gi','ephemeral-storage':'500Gi','pods':110}}}",
             i, cpu_each);
+}
+
+void scene_add_racks(struct store *store, int nodes)
+{
+    put(store, KIND_TOPOLOGY,
+        "{'metadata':{'name':'hall'},'spec':{'levels':[{'nodeLabel':'block'},{'nodeLabel':'rack'},"
+        "{'nodeLabel':'" HOSTNAME_LABEL "'}]}}");
+    put(store, KIND_RESOURCE_FLAVOR,
+        "{'metadata':{'name':'default','generation':2},'spec':{'nodeLabels':{'pool':'gpu'},"
+        "'topologyName':'hall'}}");
+    put(store, KIND_NAMESPACE, "{'metadata':{'name':'ns'}}");
+    put(store, KIND_CLUSTER_QUEUE,
+        "{'metadata':{'name':'q'},'spec':{'namespaceSelector':{},'resourceGroups':[{"
+        "'coveredResources':['cpu','" GPU "'],'flavors':[{'name':'default','resources':["
+        "{'name':'cpu','nominalQuota':'1M'},{'name':'" GPU "','nominalQuota':'1M'}]}]}]}}");
+    put(store, KIND_LOCAL_QUEUE,
+        "{'metadata':{'name':'main','namespace':'ns'},'spec':{'clusterQueue':'q'}}");
+    for (int i = 0; i < nodes; i++) {
+        put(store, KIND_NODE,
+            "{'metadata':{'name':'n%d','labels':{'pool':'gpu','block':'b%d','rack':'r%d',"
+            "'" HOSTNAME_LABEL
+            "':'n%d'}},'status':{'conditions':[{'type':'Ready','status':'True'}],'allocatable':"
+            "{'cpu':96,'memory':'1Ti','ephemeral-storage':'500Gi','pods':110,'" GPU "':8}}}",
+            i, i / NODES_PER_BLOCK, i / NODES_PER_RACK, i);
+        if (hash_bytes(&i, sizeof i, 0) % 3 == 0)
+            scene_put_pod(store, i, i, "Running");
+    }
+    scene_settle(store);
+}
+
+void scene_put_pod(struct store *store, int serial, int node, const char *phase)
+{
+    put(store, KIND_POD,
+        "{'metadata':{'name':'p%d','namespace':'ns'},'spec':{'nodeName':'n%d','containers':[{"
+        "'resources':{'requests':{'cpu':4,'" GPU "':1}}}]},'status':{'phase':'%s'}}",
+        serial, node, phase);
+}
+
+struct workload_record *scene_add_gang(struct store *store, int pods)
+{
+    put(store, KIND_WORKLOAD,
+        "{'metadata':{'name':'gang','namespace':'ns'},'spec':{'queueName':'main','podSets':[{"
+        "'name':'main','count':%d,'topologyRequest':{'preferred':'rack'},'template':{'spec':{"
+        "'containers':[{'name':'main','resources':{'requests':{'cpu':64,'" GPU "':8}}}]}}}]}}",
+        pods);
+    return (void *)store_find(store, KIND_WORKLOAD,
+                              (struct key){atom_find("ns"), atom_find("gang")});
 }
 
 struct workload_record *scene_add_workload(struct store *store, struct job_spec job)

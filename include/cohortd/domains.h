@@ -88,6 +88,9 @@ struct domain_tree *domain_tree_create(const struct api_flavor *flavor,
                                        uint32_t *leaves) NEVER_NULL;
 void domain_tree_free(struct domain_tree *tree);
 
+/* The next placement counts every leaf again. */
+void domain_tree_forget_counts(struct domain_tree *tree);
+
 #define NO_LEAF UINT32_MAX
 
 /* Takes an amount from a leaf, in a set of rooms. It may be negative. */

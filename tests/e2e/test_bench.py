@@ -12,11 +12,12 @@ from benchmarks.result import Figure, Goal, percentile
 from testbed.paths import ROOT, cohortd
 
 COUNTS = {
-    "micro": {"micro": {"sizes": 15, "kinds": 2}},
+    "micro": {"micro": {"sizes": 24, "kinds": 2}},
     "drain": {"drain": {"queues": 2, "admitted": 12}},
     "churn": {"churn": {"queues": 2, "finished": 8}},
     "backlog": {"backlog": {"queues": 2, "waiting": 6, "admitted": 2, "writes while idle": 0}},
     "kinds": {"kinds": {"waiting": 3}},
+    "topology": {"topology": {"nodes": 2, "admitted": 4}},
     "large-cluster": {"large-cluster": {"cohorts": 9, "nodes": 4, "pods": 40},
                       "freshness": {"pod changes shown": 2, "bare writes": 2},
                       "webhook": {"lists of pods": 2, "calls at rest": 32}},
