@@ -9,9 +9,10 @@ import sys
 import time
 from typing import Iterator, Optional
 
-from testbed import Client, Controller, ControlPlane, eventually, identity, jobs, objects, paths, webhook
+from testbed import Client, Controller, ControlPlane, eventually, identity, jobs, objects, paths, racks, webhook
 from testbed.background import Background
 from testbed.kubelet import Kubelet
+from testbed.plugin import Plugin
 
 EXAMPLES = paths.ROOT / "examples"
 UP_DIR = paths.cache_dir() / "up"
@@ -55,9 +56,9 @@ def show_cohorts(plane: ControlPlane, controller: Controller, **expected: tuple[
     print(f"\n$ kubectl get cohorts\n{plane.kubectl('get', 'cohorts')}", end="")
 
 
-def submit(plane: ControlPlane, job: str) -> None:
-    print(f"$ kubectl create -f examples/jobs/{job}.yaml")
-    plane.kubectl("create", "-f", str(EXAMPLES / "jobs" / f"{job}.yaml"))
+def submit(plane: ControlPlane, name: str, folder: str = "jobs") -> None:
+    print(f"$ kubectl create -f examples/{folder}/{name}.yaml")
+    plane.kubectl("create", "-f", str(EXAMPLES / folder / f"{name}.yaml"))
 
 
 def show_jobs(plane: ControlPlane, **running_pods: int) -> None:
@@ -95,6 +96,22 @@ def demo_jobs(plane: ControlPlane, controller: Controller, kubelet: Kubelet) -> 
     show_jobs(plane, backfill=8, reindex=0, quarterly=0)
 
 
+def demo_gang(plane: ControlPlane) -> None:
+    api = plane.client
+
+    print("\n7. Two racks of H100 nodes arrive, and a training Job asks for 24 GPUs in one rack.")
+    for rack, size in (("r1", 2), ("r2", 3)):
+        labels = {"example.com/accelerator": "h100", racks.RACK: rack}
+        api.create_all(*(objects.node(f"{rack}-n{number + 1}", {objects.GPU: 8}, labels=labels)
+                         for number in range(size)))
+    submit(plane, "quota", "racks")
+    submit(plane, "training", "racks")
+    nodes = eventually(lambda: racks.nodes_by_rank(api, "training", "default"), lambda found: len(found) == 3,
+                       timeout=jobs.TIMEOUT, what="the gang's pods")
+    print(f"\nIts pods run in rank order on {', '.join(nodes)}.")
+    print(f"\n$ kubectl cohort topology\n{Plugin(plane.admin_kubeconfig).text('topology')}", end="")
+
+
 def demo() -> None:
     with example_cluster() as (plane, controller, kubelet):
         api = plane.client
@@ -119,6 +136,7 @@ def demo() -> None:
         broken = api.condition("Cohort", "research", "WithinLimits")
         print(f"\nresearch has WithinLimits={broken['status']}, {broken['reason']}: {broken['message']}")
         demo_jobs(plane, controller, kubelet)
+        demo_gang(plane)
     print("\nAll stopped and removed. `make up` keeps such a cluster for you to try things in.")
 
 
