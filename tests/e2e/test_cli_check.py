@@ -6,7 +6,7 @@ import time
 import pytest
 import yaml
 
-from testbed import ApiError, eventually, kinds, objects
+from testbed import ApiError, eventually, kinds, objects, racks
 from testbed.objects import cluster_queue, cohort, manifest, quota, resource_flavor, workload
 from testbed.paths import ROOT
 from testbed.plugin import Plugin
@@ -82,6 +82,7 @@ REJECTED = [
     cluster_queue("x", flavorFungibility={"preference": "BorrowingOverPreemption"}),
     cluster_queue("x", preemption={"borrowWithinCohort": {"policy": "LowerPriority"}}),
     manifest("LocalQueue", "x", "default", spec={}), resource_flavor("x", topologyName="t"),
+    racks.topology("x", racks.RACK, racks.RACK), racks.topology("x", racks.HOST, racks.RACK),
     resource_flavor("x", {f"k{i}": "v" for i in range(9)}), tolerating(value="v"),
     tolerating(key="k", operator="Exists", value="v"), tolerating(key="k", tolerationSeconds=1),
     worker(), worker(kubeConfig=SECRET, clusterSource={"kubeConfig": {"location": "other"}}),

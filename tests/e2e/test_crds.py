@@ -9,11 +9,11 @@ import sys
 import pytest
 import yaml
 
-from testbed import ApiError, eventually, kinds
+from testbed import ApiError, eventually, kinds, racks
 from testbed.objects import cluster_queue, cohort, local_queue, manifest, quota, resource_flavor
 from testbed.paths import ROOT
 
-ALPHA_KINDS = {"Cohort", "MultiKueueCluster", "MultiKueueConfig"}
+ALPHA_KINDS = {"Cohort", "MultiKueueCluster", "MultiKueueConfig", "Topology"}
 SERVED = [(kind, version) for kind in kinds.KUEUE_KINDS for version in ("v1alpha1", "v1beta1", "v1beta2")
           if version != "v1alpha1" or kind in ALPHA_KINDS]
 NOW = "2025-01-01T00:00:00Z"
@@ -46,6 +46,7 @@ def checks(*entries):
 MINIMAL = {obj["kind"]: obj for obj in [
     manifest("Cohort", "x"),
     manifest("ResourceFlavor", "x"),
+    racks.topology("x"),
     cluster_queue("x"),
     local_queue("x", "q"),
     workload(),

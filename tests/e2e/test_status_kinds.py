@@ -96,7 +96,6 @@ def test_an_invalid_member_gives_no_quota_and_keeps_its_charges(api):
     (cluster_queue("x", admissionScope={"admissionMode": "UsageBasedAdmissionFairSharing"}), "admissionScope"),
     (cluster_queue("x", concurrentAdmissionPolicy={"migration": {"mode": "TryPreferredFlavors"}}),
      "concurrentAdmissionPolicy"),
-    (resource_flavor("x", {"pool": "a"}, topologyName="racks"), "topologyName"),
     (multikueue_config("x", "worker", quotaManagement="Automated"), "quotaManagement"),
 ], ids=lambda value: value if isinstance(value, str) else value["kind"])
 def test_a_field_that_is_not_acted_on_is_named(api, obj, field):

@@ -159,8 +159,9 @@ def test_an_external_framework_covers_its_children_before_it_has_a_workload(api,
     serve(integrations={"externalFrameworks": ["Pipeline.v1.example.com"]})
     parent = api.create(objects.manifest("Pipeline", "flow", "default", {objects.QUEUE_LABEL: "main"}))
     other = api.create(objects.manifest("Pipeline", "unqueued", "default"))
-    workloads.catch_up(api)
-    api.create_all(owned_by(job_objects.job("step"), parent), owned_by(job_objects.job("alone"), other))
+    step = owned_by(job_objects.job("step"), parent)
+    eventually(lambda: not api.create(step, dryRun="All")["spec"]["suspend"], what="the webhook to know the parent")
+    api.create_all(step, owned_by(job_objects.job("alone"), other))
     jobs.expect_workloads(api, step="", alone="Admitted")
     assert jobs.expect_event(api, "Job", "step", "Suspended") == "The Workload of its owner is not admitted"
 
