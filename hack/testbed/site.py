@@ -80,13 +80,17 @@ class Site:
         self.plane.kubectl("apply", "-f", "-", stdin=json.dumps(objects.namespace(target)))
         self.api.create(objects.manifest("Secret", name, target, data=data))
 
-    def move(self, *flags: str) -> str:
-        """Hands the cluster to the other controller, and returns what the script printed."""
+    def move(self, *flags: str, meanwhile: Callable[[], None] = lambda: None) -> str:
+        """Hands the cluster to the other controller, and returns what the script printed.
+
+        `meanwhile` is called when neither runs.
+        """
         if self.runs == KUEUE:
             output = self.run_script("migrate_from_kueue.py", f"--accept={ALWAYS_LISTED}", *flags)
         else:
             output = self.run_script("migrate_to_kueue.py", f"--crds={self._peer.manifests}", *flags)
         assert not self._controller, f"the script left {self.runs} running:\n{output}"
+        meanwhile()
         self.runs = COHORTD if self.runs == KUEUE else KUEUE
         self._start()
         return output

@@ -84,6 +84,11 @@ def apply_as_kueue(api, name, status):
                        content_type="application/apply-patch+yaml")
 
 
+def placed(**assignment):
+    return {**ADMISSION, "podSetAssignments": [
+        {**ADMISSION["podSetAssignments"][0], "topologyAssignment": {"levels": ["block", "rack"], **assignment}}]}
+
+
 def set_up_kueue(plane):
     api = plane.client
     kueue_like.install(plane)
@@ -152,7 +157,8 @@ def test_there_and_back_again(private_plane, start_controller, migrate, run_scri
         # An apply converts to the version of every earlier writer, and Kueue's webhook is not here to do that.
         version = "v1beta2" if kind == "Workload" else "v1beta1"
         api.create({**manifest(kind, "old", labels={"kept": "yes"}, spec=old), "apiVersion": f"{GROUP}/{version}"})
-    api.patch_status("Workload", "old", {"admission": ADMISSION, "accumulatedPastExexcutionTimeSeconds": 9})
+    api.patch_status("Workload", "old", {"admission": placed(domains=[{"values": ["b1", "r2"], "count": 1}]),
+                                         "accumulatedPastExexcutionTimeSeconds": 9})
     specs = {kind: [obj["spec"] for obj in found if "spec" in obj] for kind, found in original.items()}
 
     assert "Rewriting" in migrate("to", plane, f"--crds={backup}")
@@ -166,7 +172,9 @@ def test_there_and_back_again(private_plane, start_controller, migrate, run_scri
     assert specs == {kind: [obj["spec"] for obj in found if "spec" in obj and obj["metadata"]["name"] != "old"]
                      for kind, found in after.items()}
     assert api.get("AdmissionCheck", "old")["metadata"]["annotations"] == {"cohortd.io/retry-delay-minutes": "7"}
-    assert api.status("Workload", "old") == {"admission": ADMISSION, "accumulatedPastExecutionTimeSeconds": 9}
+    assert api.status("Workload", "old") == {"accumulatedPastExecutionTimeSeconds": 9, "admission": placed(slices=[{
+        "domainCount": 1, "podCounts": {"individual": [1]},
+        "valuesPerLevel": [{"individual": {"roots": ["b1"]}}, {"individual": {"roots": ["r2"]}}]}])}
     assert "WithinLimits" not in json.dumps(api.status("ClusterQueue", "queue"))
 
     assert "Writing" not in migrate("to", plane, f"--crds={backup}")
