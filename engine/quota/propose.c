@@ -84,6 +84,14 @@ static void replace(struct proposal *proposal, struct proposal other)
     *proposal = other;
 }
 
+static bool has_flavors_left(const uint8_t *cursors, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (cursors[i])
+            return true;
+    return false;
+}
+
 /* Bisects for the fewest pods to leave out. */
 static void try_fewer_pods(const struct attempt *attempt, struct proposal *proposal)
 {
@@ -110,6 +118,9 @@ static void try_fewer_pods(const struct attempt *attempt, struct proposal *propo
             struct wait full = proposal->wait;
             proposal->wait = smaller.wait;
             smaller.wait = full;
+            /* It may have stopped at a flavor that the full size had outgrown. */
+            if (smaller.gang.count && has_flavors_left(cursors, attempt->size))
+                memcpy(attempt->next, cursors, attempt->size);
         }
         proposal_destroy(&smaller);
         low = cut + 1;
@@ -124,14 +135,6 @@ static struct proposal try_once(const struct attempt *attempt)
     if (!proposal_is_viable(&proposal))
         try_fewer_pods(attempt, &proposal);
     return proposal;
-}
-
-static bool has_flavors_left(const struct attempt *attempt)
-{
-    for (size_t i = 0; i < attempt->size; i++)
-        if (attempt->next[i])
-            return true;
-    return false;
 }
 
 static bool tells_of_flavor(const struct obstacle *obstacles, size_t count, atom flavor)
@@ -171,8 +174,9 @@ static void look_for_room(const struct attempt *first, struct proposal *proposal
                               cursors,       cursors + first->size, true};
 
     memcpy(attempt.next, first->next, attempt.size);
-    for (int count = 1;
-         count < MAX_ATTEMPTS && proposal->fit != FIT_NOW && has_flavors_left(&attempt); count++) {
+    for (int count = 1; count < MAX_ATTEMPTS && proposal->fit != FIT_NOW &&
+                        has_flavors_left(attempt.next, attempt.size);
+         count++) {
         memcpy(attempt.start, attempt.next, attempt.size);
         try_again(&attempt, proposal);
     }
@@ -183,8 +187,8 @@ static void look_for_room(const struct attempt *first, struct proposal *proposal
  * failure, every search that stopped early goes on from its next flavor. */
 static void try_other_flavors(struct attempt *attempt, struct proposal *proposal)
 {
-    for (int count = 1;
-         count < MAX_ATTEMPTS && !proposal_is_viable(proposal) && has_flavors_left(attempt);
+    for (int count = 1; count < MAX_ATTEMPTS && !proposal_is_viable(proposal) &&
+                        has_flavors_left(attempt->next, attempt->size);
          count++) {
         memcpy(attempt->start, attempt->next, attempt->size);
         try_again(attempt, proposal);

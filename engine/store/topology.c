@@ -236,6 +236,10 @@ static void build_forest(struct store *store)
     }
     RECORDS_FOR_EACH (queue, store, KIND_CLUSTER_QUEUE, struct member_record)
         queue_follow_topologies(store, queue);
+    /* A gang that waits for quota may have come to fit nowhere. */
+    LIST_FOR_EACH (queue, &store->topology_queues, struct member_record, topology_link)
+        if (queue_has_waiting(&queue->queue))
+            ledger_touch(&store->ledger, &queue->member);
 }
 
 void forest_settle(struct store *store)

@@ -30,6 +30,8 @@ static void read_record(void *store, const struct record *record)
 static void settle(struct store *store)
 {
     store_settle(store, store->now + 20 * SECOND);
+    store_decide(store, 4);
+    store_settle(store, store->now);
     store_take_changes(store, read_record, store);
     store_take_dirty_trees(store, read_record, store);
 }

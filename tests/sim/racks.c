@@ -181,6 +181,20 @@ char *check_required_racks(const struct scenario *scenario)
     return NULL;
 }
 
+/* As in Kueue, those beyond the last whole slice get no place. */
+static int64_t odd_pods(const cJSON *workload)
+{
+    return pods_admitted(workload) % json_get_int(request_of(workload), "podSetSliceSize", 1);
+}
+
+static bool has_odd_pods(const struct scenario *scenario, const char *owner)
+{
+    OBJECTS_FOR_EACH (workload, scenario->server, "workloads")
+        if (string_equal(owner_of(workload), owner) && odd_pods(workload))
+            return true;
+    return false;
+}
+
 static char *check_places_of(const struct scenario *scenario, const cJSON *workload)
 {
     struct places unused = places_of(scenario, workload);
@@ -198,7 +212,7 @@ static char *check_places_of(const struct scenario *scenario, const cJSON *workl
                 string_equal(node_of(pod), node) && --unused.on[i] < 0)
                 return xasprintf("pod %s has no place on %s", name_of(pod), node);
     }
-    if (places < MIN(pods_needed(workload), pods_admitted(workload)))
+    if (places < MIN(pods_needed(workload), pods_admitted(workload) - odd_pods(workload)))
         return xasprintf("Workload %s has too few places", name_of(workload));
     return NULL;
 }
@@ -206,7 +220,7 @@ static char *check_places_of(const struct scenario *scenario, const cJSON *workl
 char *check_pods_are_in_their_places(const struct scenario *scenario)
 {
     OBJECTS_FOR_EACH (pod, scenario->server, "pods")
-        if (!node_of(pod))
+        if (!node_of(pod) && !has_odd_pods(scenario, owner_of(pod)))
             return xasprintf("pod %s has no node", name_of(pod));
     OBJECTS_FOR_EACH (workload, scenario->server, "workloads") {
         char *error = holds_quota(workload) ? check_places_of(scenario, workload) : NULL;
