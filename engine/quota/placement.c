@@ -183,17 +183,18 @@ static void place_gang(struct domain_forest *forest, const struct workload *work
                        bool free_only, struct proposal *proposal)
 {
     const struct queue_policy *policy = &workload->queue->spec->policy;
+    bool has_quota = proposal->fit == FIT_NOW;
     struct misfit now, ever;
 
-    if (proposal->fit == FIT_NOW && gang_place(forest, &proposal->gang, ROOM_FREE, &now))
+    if (has_quota && gang_place(forest, &proposal->gang, ROOM_FREE, &now))
         return;
     if (!gang_fits(forest, &proposal->gang, ROOM_EMPTY, &ever)) {
         refuse(proposal, "TopologyPlacementFailed");
         add_misfit(&proposal->wait, &ever, true);
         return;
     }
-    proposal->lacks_only_room = proposal->fit == FIT_NOW;
-    if (proposal->lacks_only_room) {
+    proposal->lacks_only_room = has_quota;
+    if (has_quota) {
         proposal->wait.reason = "TopologyPlacementFailed";
         add_misfit(&proposal->wait, &now, false);
     }

@@ -1,5 +1,7 @@
 /* A second look at a Workload that holds quota: to place its pods once its admission checks have
  * passed, or to replace the nodes that have failed under it. Nothing is preempted for either. */
+#include <assert.h>
+
 #include "internal.h"
 
 static const struct api_admission_check *check_named(const struct store *store, atom name)
@@ -223,6 +225,8 @@ static char *replace_host(struct look *look, struct pod_set_assignment *assigned
 {
     struct domain_pods lost = assigned->topology.domains.items[index];
     struct gang_part part = part_for(look, assigned);
+    assert(part.pod_set);
+
     const struct pod_set *partner = pod_set_partner(look->pod_sets, part.pod_set);
     const struct pod_set_assignment *partners =
         partner ? admission_find(look->revised, partner->name) : NULL;

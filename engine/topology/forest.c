@@ -1,4 +1,6 @@
 /* Books assignments into every tree in which they take room. */
+#include <assert.h>
+
 #include "internal.h"
 
 struct domain_tree *forest_tree(const struct domain_forest *forest, atom flavor)
@@ -47,6 +49,7 @@ void forest_book(struct domain_forest *forest, const struct domain_tree *own,
                  unsigned rooms, int sign)
 {
     VEC_FOR_EACH (tree, &forest->trees) {
+        assert(*tree);
         if (assignment_counts_in(assignment, own, *tree)) {
             book_in(*tree, assignment, pod_set_node_requests(pod_set), rooms, sign);
             forest->work += assignment->domains.count;

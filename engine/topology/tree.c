@@ -145,9 +145,10 @@ struct domain_tree *domain_tree_create(const struct api_flavor *flavor,
 
     *tree = (struct domain_tree){atom_ref(flavor->object.key.name),
                                  atom_ref(topology->object.key.name), flavor, .clock = 1};
-    VEC_FOR_EACH (level, &topology->levels)
+    VEC_FOR_EACH (level, &topology->levels) {
         VEC_PUSH(&tree->levels, atom_ref(level->label));
-    tree->is_by_host = strcmp(tree->levels.items[depth - 1], HOSTNAME_LABEL) == 0;
+        tree->is_by_host = strcmp(level->label, HOSTNAME_LABEL) == 0;
+    }
     for (uint32_t i = 0; i < nodes->count; i++) {
         struct entry entry = {nodes->items[i], paths + (size_t)i * (depth + 1), i, 0};
 
