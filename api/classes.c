@@ -106,6 +106,7 @@ static const struct field admission_check_fields[] = {
     {FIELD_NESTED(
         "spec", {FIELD("controllerName", ATOM, struct api_admission_check, controller)},
         {FIELD_NESTED("parameters",
+                      {FIELD("apiGroup", ATOM, struct api_admission_check, parameters_group)},
                       {FIELD("kind", ATOM, struct api_admission_check, parameters_kind)},
                       {FIELD("name", ATOM, struct api_admission_check, parameters_name)})})},
     {STATUS_FIELD},

@@ -9,6 +9,7 @@ static const char *const acting_off_by_default[] = {"DisableWaitForPodsReady", N
 /* What cohortd always does, and what it never does. Older versions of Kueue had some of these. */
 static const char *const always_on[] = {"AdmissionGatedBy",
                                         "AssignQueueLabelsForPods",
+                                        "CleanupProvisioningRequestsOnEviction",
                                         "ConfigurableResourceTransformations",
                                         "FairSharingPreemptWithinNominal",
                                         "FairSharingPrioritizeNonBorrowing",
@@ -55,8 +56,7 @@ static const char *const always_off[] = {"ConcurrentAdmission",
                                          NULL};
 
 /* They tune Kueue itself, or a feature whose absence shows on the objects that ask for it. */
-static const char *const indifferent[] = {"CleanupProvisioningRequestsOnEviction",
-                                          "CustomMetricLabels",
+static const char *const indifferent[] = {"CustomMetricLabels",
                                           "DeferRayServiceFinalizationForRedisCleanup",
                                           "DynamicResourceAllocation",
                                           "ElasticJobsViaWorkloadSlices",

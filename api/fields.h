@@ -45,4 +45,6 @@ extern const struct kind job_kind, queued_pod_kind, stateful_set_kind, deploymen
 extern const struct kind leader_worker_set_kind, leader_worker_group_kind;
 extern const struct kind training_runtime_kind, cluster_training_runtime_kind;
 
+extern const struct kind provisioning_config_kind, provisioning_request_kind, pod_template_kind;
+
 #endif

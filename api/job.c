@@ -1,5 +1,6 @@
 #include "cohortd/job.h"
 
+#include "cohortd/provisioning.h"
 #include "fields.h"
 
 #define JOB(json, member) FIELD(json, ATOM, struct api_job, member)
@@ -41,6 +42,8 @@ static const struct field annotation_fields[] = {
     {ANNEX(ORIGIN_UID_ANNOTATION, origin_uid)},
     {ANNEX(LEADER_WORKER_NAME("leader-name"), leader)},
     {ANNEX("ray.io/ft-enabled", ray_is_fault_tolerant)},
+    {FIELD(PROVISIONING_PARAMETER_PREFIX, PREFIXED, struct job_annex, provisioning_parameters),
+     FIELD_ANNEX(struct api_job, annex)},
     {0},
 };
 

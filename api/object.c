@@ -80,6 +80,18 @@ const struct owner *owners_controller(const owner_vec *owners)
     return NULL;
 }
 
+cJSON *owner_append(cJSON *references, const struct owner *owner)
+{
+    cJSON *reference = json_append_object(references, owner->name);
+
+    json_add_string(reference, "apiVersion", owner->api_version);
+    json_add_string(reference, "kind", owner->kind);
+    json_add_string(reference, "uid", owner->uid);
+    if (owner->is_controller)
+        cJSON_AddTrueToObject(reference, "controller");
+    return reference;
+}
+
 enum kind_id owner_kind(const struct owner *owner)
 {
     enum kind_id kind = kind_find(owner->api_version, owner->kind);

@@ -54,6 +54,9 @@ static const struct kind *const built_in[] = {
     [KIND_LEADER_WORKER_GROUP] = &leader_worker_group_kind,
     [KIND_TRAINING_RUNTIME] = &training_runtime_kind,
     [KIND_CLUSTER_TRAINING_RUNTIME] = &cluster_training_runtime_kind,
+    [KIND_PROVISIONING_CONFIG] = &provisioning_config_kind,
+    [KIND_PROVISIONING_REQUEST] = &provisioning_request_kind,
+    [KIND_POD_TEMPLATE] = &pod_template_kind,
     MORE_JOB_KINDS(ADDRESS)};
 
 /* Process-wide, like the table of atoms. It is filled at the start. */

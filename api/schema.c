@@ -121,6 +121,7 @@ static size_t item_size(const struct field *field)
     case FIELD_ATOMS:
         return sizeof(atom);
     case FIELD_LABELS:
+    case FIELD_PREFIXED:
         return sizeof(struct label);
     case FIELD_QUANTITIES:
         return sizeof(struct resource);
@@ -144,7 +145,7 @@ static void decode_item(const struct field *field, const cJSON *json, struct vec
     void *item = vec_open(out, out->count, item_size(field));
     if (field->type == FIELD_ATOMS)
         *(atom *)item = atom_intern(text_of(json, path));
-    else if (field->type == FIELD_LABELS)
+    else if (field->type == FIELD_LABELS || field->type == FIELD_PREFIXED)
         *(struct label *)item =
             (struct label){atom_intern(json->string), atom_intern(text_of(json, path))};
     else if (field->type == FIELD_DIGESTS)
@@ -241,6 +242,9 @@ static void decode_field(const struct field *field, const cJSON *json, char *bas
             decode_object(field->fields, json, base, path);
         decode_items(field, json, out, path);
         break;
+    case FIELD_PREFIXED:
+        decode_item(field, json, out, path);
+        break;
     case FIELD_ATOMS:
     case FIELD_QUANTITIES:
     case FIELD_LIST:
@@ -261,10 +265,17 @@ static void decode_object(const struct field *fields, const cJSON *json, char *b
     }
 }
 
+static bool is_named(const struct field *field, struct span name)
+{
+    if (field->type == FIELD_PREFIXED)
+        name.size = MIN(name.size, strlen(field->name));
+    return span_is(name, field->name);
+}
+
 const struct field *schema_find(const struct field *fields, struct span name)
 {
     for (; name.size && fields->name; fields++)
-        if (fields->name[0] == name.data[0] && span_is(name, fields->name))
+        if (fields->name[0] == name.data[0] && is_named(fields, name))
             return fields;
     return NULL;
 }
@@ -334,7 +345,7 @@ static void free_items(const struct field *field, struct vec *vec)
             schema_free(field->fields, item);
         else
             atom_unref(*(atom *)item); /* Every other kind of item starts with one. */
-        if (field->type == FIELD_LABELS)
+        if (field->type == FIELD_LABELS || field->type == FIELD_PREFIXED)
             atom_unref(((struct label *)item)->value);
     }
     vec_free(vec);

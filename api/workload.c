@@ -3,6 +3,8 @@
 
 #include "cohortd/clock.h"
 #include "cohortd/job.h"
+#include "cohortd/provisioning.h"
+#include "cohortd/scan.h"
 #include "fields.h"
 
 #define WORKLOAD(json, type, member) FIELD(json, type, struct api_workload, member)
@@ -70,6 +72,7 @@ static const struct field workload_metadata_fields[] = {
                   {ANNEX(KUEUE_NAME("multikueue-origin"), ATOM, origin)})},
     {FIELD_NESTED("annotations", {ANNEX(KUEUE_NAME("admission-gated-by"), ATOM, gated_by)},
                   {ANNEX(KUEUE_NAME("is-group-workload"), ATOM, is_group)},
+                  {ANNEX(PROVISIONING_PARAMETER_PREFIX, PREFIXED, provisioning_parameters)},
                   {ANNEX(ATTEMPT_ANNOTATION, ATOM, attempt)},
                   {ANNEX(SENT_JOB_ANNOTATION, ATOM, sent_job)})},
     {0},
@@ -159,6 +162,7 @@ static void destroy_workload(struct object *object)
 {
     struct api_workload *workload = (struct api_workload *)object;
 
+    atom_unref(workload->annex->whole_pod_sets);
     if (workload->annex != &empty_annex)
         free(workload->annex);
 }
@@ -173,6 +177,19 @@ const struct kind workload_kind = {
     .finish = finish_workload,
     .destroy = destroy_workload,
 };
+
+void workload_keep_templates(struct api_workload *workload, struct span json)
+{
+    if (!workload_has_reservation(workload) || workload_is_finished(workload) ||
+        !workload_find_check(workload, CHECK_PENDING))
+        return;
+
+    struct span pod_sets = scan_member(scan_member(json, "spec"), "podSets");
+    char *text = xstrndup(or_empty(pod_sets.data), pod_sets.size);
+
+    workload->annex->whole_pod_sets = atom_intern(text);
+    free(text);
+}
 
 const struct pod_set_assignment *admission_find(const struct admission *admission,
                                                 const char *pod_set)

@@ -54,6 +54,7 @@ rules:
   - localqueues
   - multikueueclusters
   - multikueueconfigs
+  - provisioningrequestconfigs
   - resourceflavors
   - topologies
   - workloadpriorityclasses
@@ -116,6 +117,25 @@ rules:
   - workloads
   verbs:
   - patch
+- apiGroups:
+  - autoscaling.x-k8s.io
+  resources:
+  - provisioningrequests
+  verbs:
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - podtemplates
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+  - delete
 - apiGroups:
   - kueue.x-k8s.io
   resources:
@@ -412,6 +432,7 @@ rules:
   - localqueues
   - multikueueclusters
   - multikueueconfigs
+  - provisioningrequestconfigs
   - resourceflavors
   - topologies
   - workloadpriorityclasses
@@ -445,6 +466,7 @@ rules:
   - localqueues
   - multikueueclusters
   - multikueueconfigs
+  - provisioningrequestconfigs
   - resourceflavors
   - topologies
   - workloadpriorityclasses

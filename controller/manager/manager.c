@@ -197,6 +197,8 @@ static void step(void *manager_)
 
     for (enum kind_id stale; (stale = engine_take_relist(engine)) != KIND_NONE;)
         informers_relist(manager->informers, stale);
+    if (engine_demands(engine, KIND_POD_TEMPLATE))
+        informers_follow(manager->informers, KIND_POD_TEMPLATE, NULL);
     if (engine_trusts_ledger(engine))
         multikueue_run(manager->multikueue);
     sender_run(&manager->sender);
@@ -221,6 +223,15 @@ static void on_watch_event(void *manager_, const struct watch_event *event)
     wake(manager);
 }
 
+static const char *consequence_of_losing(enum kind_id kind)
+{
+    if (kind == KIND_TOPOLOGY)
+        return "flavors with a topology cannot be used";
+    if (kind == KIND_POD_TEMPLATE || kind_of(kind)->role == ROLE_PROVISIONING)
+        return "no ProvisioningRequest can be made";
+    return "jobs of one kind cannot be queued";
+}
+
 /* One fault usually hits every watch, so only the first is logged until all have recovered. */
 static void on_watch_failed(void *manager_, enum kind_id kind, const char *advice, bool lasting)
 {
@@ -230,13 +241,11 @@ static void on_watch_failed(void *manager_, enum kind_id kind, const char *advic
     bool started = engine_has_started(manager->engine);
 
     LOG_DEBUG("watch failed", "kind", kind_of(kind)->name, "error", advice);
-    if (manager->stopping || kind_of(kind)->role == ROLE_ON_DEMAND)
+    if (manager->stopping || kind == KIND_SECRET)
         return;
-    if (kind_of(kind)->optional) {
+    if (kind_of(kind)->optional || kind_of(kind)->role == ROLE_ON_DEMAND) {
         if (lasting && state->failures % OPTIONAL_REMINDER == QUIET_FAILURES + 1)
-            LOG_WARN(kind == KIND_TOPOLOGY ? "flavors with a topology cannot be used"
-                                           : "jobs of one kind cannot be queued",
-                     "kind", kind_of(kind)->name, "error", advice);
+            LOG_WARN(consequence_of_losing(kind), "kind", kind_of(kind)->name, "error", advice);
     } else if (lasting && !started) {
         manager_fail(manager, advice);
     } else if (state->failures > QUIET_FAILURES && manager->logged < fault) {

@@ -131,7 +131,9 @@ struct multikueue *multikueue_start(struct kube_client *client, struct engine *e
 
     *multikueue = (struct multikueue){
         .controller = {MULTIKUEUE_CONTROLLER, "MultiKueue", multikueue_check_active,
-                       workload_status, job_status, multikueue_reconciler_for, on_record_changed},
+                       .workload_status = workload_status, .job_status = job_status,
+                       .reconciler_for = multikueue_reconciler_for,
+                       .record_changed = on_record_changed},
         .engine = engine,
         .cache_options = {config->watch_timeout, config->namespace_label,
                           config->multikueue.policy == DISPATCH_CAPACITY, wake, multikueue,

@@ -57,17 +57,6 @@ static const char *pods_priority_class(const cJSON *pod_sets)
 
 /* ---- Ownership ---- */
 
-static void add_owner(cJSON *references, const struct owner *owner)
-{
-    cJSON *reference = json_append_object(references, owner->name);
-
-    json_add_string(reference, "apiVersion", owner->api_version);
-    json_add_string(reference, "kind", owner->kind);
-    json_add_string(reference, "uid", owner->uid);
-    if (owner->is_controller)
-        cJSON_AddTrueToObject(reference, "controller");
-}
-
 /* `others` are the owners that the Workload has already. */
 static void mark_as_job(cJSON *metadata, const struct job_record *job, const owner_vec *others)
 {
@@ -77,10 +66,10 @@ static void mark_as_job(cJSON *metadata, const struct job_record *job, const own
 
     VEC_FOR_EACH (other, others)
         if (other->uid != object->uid)
-            add_owner(references, other);
-    add_owner(references,
-              &(struct owner){kind->api_version, kind->name, object->key.name, object->uid,
-                              kind->adapter || job->record.kind == KIND_QUEUED_POD});
+            owner_append(references, other);
+    owner_append(references,
+                 &(struct owner){kind->api_version, kind->name, object->key.name, object->uid,
+                                 kind->adapter || job->record.kind == KIND_QUEUED_POD});
     json_add_string(json_ensure_object(metadata, "labels"), JOB_UID_LABEL, object->uid);
 }
 
@@ -134,7 +123,7 @@ cJSON *group_disown_patch(const struct api_workload *workload)
 
     VEC_FOR_EACH (owner, &workload->owners)
         if (owner_kind(owner) != KIND_QUEUED_POD)
-            add_owner(references, owner);
+            owner_append(references, owner);
     if (cJSON_GetArraySize(references) == (int)workload->owners.count) {
         cJSON_Delete(references);
         return NULL;
@@ -177,6 +166,9 @@ static void add_metadata(const struct store *store, const struct job_report *rep
     if (job->gated_by)
         json_add_string(json_ensure_object(metadata, "annotations"), GATED_BY_ANNOTATION,
                         job->gated_by);
+    VEC_FOR_EACH (parameter, &job_annex(job)->provisioning_parameters)
+        json_add_string(json_ensure_object(metadata, "annotations"), parameter->key,
+                        parameter->value);
     if (!report->is_group)
         mark_as_job(metadata, report->lead, &(owner_vec){0});
     else

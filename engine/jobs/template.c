@@ -59,8 +59,8 @@ static char *add_entries(cJSON *parent, const cJSON *update, const char *map, cJ
     return NULL;
 }
 
-static struct start_failure add_flavors(const struct store *store,
-                                        const struct pod_set_assignment *assigned, cJSON *spec)
+struct start_failure pod_spec_add_flavors(const struct store *store,
+                                          const struct pod_set_assignment *assigned, cJSON *spec)
 {
     struct start_failure failure = {0};
     cJSON *wanted = cJSON_CreateObject();
@@ -139,7 +139,7 @@ struct start_failure template_start(const struct store *store, const struct api_
         add_topology_gate(template, undo);
 
     struct start_failure failure =
-        add_flavors(store, assigned, json_ensure_object(template, "spec"));
+        pod_spec_add_flavors(store, assigned, json_ensure_object(template, "spec"));
     VEC_FOR_EACH (check, &workload->annex->checks)
         if (!failure.message)
             failure =

@@ -29,9 +29,14 @@ bool engine_watches(const struct engine *engine, enum kind_id kind)
         return false;
     if (kind_of(kind)->role == ROLE_RUNTIME)
         return engine_queues(engine, kind_named("TrainJob"));
-    if (kind_is_external(kind))
+    if (kind_is_external(kind) || kind_of(kind)->role == ROLE_PROVISIONING)
         return engine->config->mode == MODE_ENFORCE;
     return !kind_is_job(kind) || engine_queues(engine, kind);
+}
+
+bool engine_demands(const struct engine *engine, enum kind_id kind)
+{
+    return kind == KIND_POD_TEMPLATE && store_is_current(engine->store, KIND_PROVISIONING_REQUEST);
 }
 
 bool engine_queues(const struct engine *engine, enum kind_id kind)
@@ -42,7 +47,7 @@ bool engine_queues(const struct engine *engine, enum kind_id kind)
 
 const char *engine_selector(const struct engine *engine, enum kind_id kind)
 {
-    bool needs_all = kind_of(kind)->optional ||
+    bool needs_all = (kind_is_job(kind) && kind_of(kind)->optional) ||
                      (kind == KIND_JOB && engine->config->configuration->manages_unlabelled);
 
     return needs_all ? NULL : kind_of(kind)->selector;
@@ -83,6 +88,8 @@ static void make_up_for_outage(struct engine *engine, const struct kind *kind, e
     if (kind == kind_of(KIND_TOPOLOGY)) {
         engine_mark_all(engine, KIND_RESOURCE_FLAVOR);
         engine_mark_all(engine, KIND_CLUSTER_QUEUE);
+    } else if (kind->role == ROLE_PROVISIONING || kind == kind_of(KIND_POD_TEMPLATE)) {
+        provisioning_mark_all(engine);
     } else if (kind->optional && sync != SYNC_PENDING) {
         engine->owners_changed = true;
     }
@@ -307,6 +314,7 @@ struct engine *engine_create(const struct config *config, struct moment now, uin
                                                                      (double)config->write_burst,
                                                                      seed, &engine_planner, engine},
                                        now.steady);
+    provisioning_start(engine);
     return engine;
 }
 

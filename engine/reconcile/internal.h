@@ -10,11 +10,17 @@
 /* What a new leader has yet to do before it may trust its caches. */
 enum takeover { TAKEOVER_DONE, TAKEOVER_RELIST_WORKLOADS, TAKEOVER_FIND_JOBS };
 
+struct provisioning {
+    struct check_controller controller;
+    struct engine *engine;
+};
+
 struct engine {
     const struct config *config;
     struct store *store;
     struct write_queue *queue;
     VEC(struct check_controller *) check_controllers;
+    struct provisioning provisioning;
     struct map activities;
     struct attempts attempts;
     struct moment now;
@@ -58,13 +64,29 @@ int64_t takeover_deadline(const struct engine *engine);
 
 extern const struct reconciler cohort_reconciler, cluster_queue_reconciler, local_queue_reconciler,
     flavor_reconciler, admission_check_reconciler, workload_reconciler, job_reconciler,
-    topology_reconciler, topology_pod_reconciler;
+    topology_reconciler, topology_pod_reconciler, provisioning_reconciler;
+
+/* ---- provisioning.c and provisioning_check.c ---- */
+
+#define PROVISIONING_KINDS \
+    KINDS(KIND_PROVISIONING_CONFIG, KIND_PROVISIONING_REQUEST, KIND_POD_TEMPLATE)
+
+void provisioning_start(struct engine *engine);
+
+/* Whether it has, or may need, a request or a template. */
+bool provisioning_concerns(const struct store *store, const struct workload_record *workload);
+
+/* Marks the AdmissionChecks, and every such Workload. */
+void provisioning_mark_all(struct engine *engine);
 
 /* ---- patch.c: writes to metadata and spec, which hold only for the version that was seen ---- */
 
 /* Takes over `patch`. `subresource` may be NULL. Returns true, for a plan to pass on. */
 bool patch_plan(struct write *write, enum kind_id kind, const struct object *object,
                 const char *subresource, cJSON *patch);
+
+/* Takes over `manifest`. */
+bool patch_plan_create(struct write *write, enum kind_id kind, atom namespace, cJSON *manifest);
 
 /* Holds only for the object that was seen, and not for a later one of the same name. With
  * `if_unchanged`, only for the version that was seen. */

@@ -25,7 +25,8 @@ static cJSON *status_from_check_controllers(const struct engine *engine,
                                             const struct job_record *job)
 {
     VEC_FOR_EACH (controller, &engine->check_controllers) {
-        cJSON *patch = (*controller)->job_status(*controller, job);
+        cJSON *patch =
+            (*controller)->job_status ? (*controller)->job_status(*controller, job) : NULL;
 
         if (patch)
             return patch;

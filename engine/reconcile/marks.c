@@ -34,6 +34,9 @@ static void mark_workload(struct engine *engine, const struct workload_record *w
         if (job_may_need_step(job))
             write_queue_mark(engine->queue, job->record.kind, job->record.key, URGENCY_FIGURES);
     mark_topology_pods(engine, workload);
+    if (provisioning_concerns(engine->store, workload))
+        write_queue_mark(engine->queue, KIND_PROVISIONING_REQUEST, workload->record.key,
+                         URGENCY_FIGURES);
 }
 
 static void mark_at(struct engine *engine, const struct list *link)
@@ -68,10 +71,15 @@ bool line_can_move(const struct engine *engine)
            !(list_is_empty(&engine->unexplained) && fair_queue_is_empty(&engine->explanations));
 }
 
+static bool is_marked_with_workload(enum kind_id kind)
+{
+    return kind_is_job(kind) || kind == KIND_TOPOLOGY_POD || kind == KIND_PROVISIONING_REQUEST;
+}
+
 static void mark(struct engine *engine, const struct record *record, enum urgency hint)
 {
-    if (!engine->leading || !record || kind_is_job(record->kind) ||
-        record->kind == KIND_TOPOLOGY_POD || !reconciler_for(engine, record->kind))
+    if (!engine->leading || !record || is_marked_with_workload(record->kind) ||
+        !reconciler_for(engine, record->kind))
         return;
     if (record->kind == KIND_WORKLOAD && enforces(engine))
         mark_workload(engine, (const struct workload_record *)record, hint);

@@ -28,15 +28,9 @@ static bool plan_creation(const struct engine *engine, const struct workload_rec
         return planned;
     }
 
-    write->method = "POST";
-    write->content_type = NULL;
-    write->path =
-        kind_path(kind_of(KIND_WORKLOAD), (struct key){record->record.key.namespace, NULL}, NULL);
-    write->body = json_finish(workload);
-    write->kind = KIND_WORKLOAD;
     write->flags = WROTE_CREATION;
     job_event_on_workload(engine, report->lead, "CreatedWorkload", write);
-    return true;
+    return patch_plan_create(write, KIND_WORKLOAD, record->record.key.namespace, workload);
 }
 
 /* One that has no owner and no finalizer was prebuilt, and its pods have yet to come. */

@@ -10,6 +10,16 @@ bool patch_plan(struct write *write, enum kind_id kind, const struct object *obj
     return true;
 }
 
+bool patch_plan_create(struct write *write, enum kind_id kind, atom namespace, cJSON *manifest)
+{
+    write->method = "POST";
+    write->content_type = NULL;
+    write->path = kind_path(kind_of(kind), (struct key){namespace, NULL}, NULL);
+    write->body = json_finish(manifest);
+    write->kind = kind;
+    return true;
+}
+
 bool patch_plan_delete(struct write *write, enum kind_id kind, const struct object *object,
                        bool if_unchanged)
 {

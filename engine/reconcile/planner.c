@@ -13,6 +13,7 @@ const struct reconciler *reconciler_for(const struct engine *engine, enum kind_i
         [KIND_QUEUED_POD] = &job_reconciler,
         [KIND_TOPOLOGY] = &topology_reconciler,
         [KIND_TOPOLOGY_POD] = &topology_pod_reconciler,
+        [KIND_PROVISIONING_REQUEST] = &provisioning_reconciler,
     };
 
     if (kind_adapter(kind))
@@ -20,7 +21,8 @@ const struct reconciler *reconciler_for(const struct engine *engine, enum kind_i
     if ((size_t)kind < ARRAY_SIZE(built_in) && built_in[kind])
         return built_in[kind];
     VEC_FOR_EACH (controller, &engine->check_controllers) {
-        const struct reconciler *reconciler = (*controller)->reconciler_for(kind);
+        const struct reconciler *reconciler =
+            (*controller)->reconciler_for ? (*controller)->reconciler_for(kind) : NULL;
 
         if (reconciler)
             return reconciler;

@@ -23,6 +23,7 @@ struct edit {
     const struct api_workload *spec;
     check_vec checks; /* Borrows its strings. */
     bool checks_changed;
+    atom_vec kept; /* Strings of `checks` that nothing else holds. */
     int64_t now;
 };
 

@@ -40,6 +40,7 @@ bool edit_finish(struct edit *edit, enum urgency urgency)
     if (edit->checks_changed)
         json_set(edit->status.fields, "admissionChecks", checks_to_json(&edit->checks));
     vec_free(&edit->checks);
+    atoms_free(&edit->kept);
 
     bool needed = status_finish(&edit->status, urgency);
     edit->status.write->urgency = urgency;

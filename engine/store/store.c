@@ -30,6 +30,8 @@ static const struct record_class *class_of(enum kind_id kind)
         [KIND_LEADER_WORKER_GROUP] = &job_class,
         [KIND_TRAINING_RUNTIME] = &training_runtime_class,
         [KIND_CLUSTER_TRAINING_RUNTIME] = &training_runtime_class,
+        [KIND_PROVISIONING_REQUEST] = &provision_class,
+        [KIND_POD_TEMPLATE] = &provision_class,
     };
     if (kind_is_job(kind))
         return &job_class;
@@ -174,6 +176,8 @@ static struct object *decode_sparingly(const struct store *store, enum kind_id k
 
     if (kind_is_job(kind) && kind != KIND_QUEUED_POD)
         job_keep_labels((struct api_job *)object, &store->configuration->copied_labels);
+    if (kind == KIND_WORKLOAD)
+        workload_keep_templates((struct api_workload *)object, json);
     return object;
 }
 

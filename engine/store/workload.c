@@ -368,6 +368,7 @@ static void update_workload(struct store *store, struct record *record, const st
         store->options.workload_updated(store->options.context, workload,
                                         (const struct api_workload *)old);
     assumed_free(assumed);
+    provisions_follow_workload(store, workload);
     owner_link_workload(store, workload, (const struct api_workload *)old);
 }
 

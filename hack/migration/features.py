@@ -64,9 +64,6 @@ FEATURES = [
             "Kueue resizes these elastic jobs as they run, and ungates their pods. cohortd does neither"),
     Feature("elastic", "Job", _annotation(f"{GROUP}/elastic-job"),
             "Kueue resizes these elastic jobs as they run. cohortd stops and requeues a job whose size changes"),
-    Feature("checks", "AdmissionCheck", _equals(PROVISIONING, "spec", "controllerName"),
-            "Only Kueue makes ProvisioningRequests. Under cohortd nothing answers these checks, and jobs that need "
-            "one hold quota and never start"),
     Feature("fields", "ClusterQueue", _equals("UsageBasedAdmissionFairSharing", "spec", "admissionScope",
                                               "admissionMode"),
             "Kueue orders LocalQueues by past usage. cohortd needs --config"),

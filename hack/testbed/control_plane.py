@@ -15,7 +15,7 @@ from typing import Optional, Sequence
 
 import yaml
 
-from testbed import audit, kinds, reaper
+from testbed import audit, custom_kinds, kinds, reaper
 from testbed.client import ApiError, Client, Object
 from testbed.paths import ROOT, tool
 from testbed.pki import Authority
@@ -61,7 +61,10 @@ class ControlPlane:
     client: Client  # acts as the admin
 
     def __init__(self, *, crds: bool = True, controller_manager: bool = False, scheduler: bool = False,
-                 audit_log: bool = True, apiserver_flags: Sequence[str] = (), etcd_flags: Sequence[str] = ()) -> None:
+                 audit_log: bool = True, apiserver_flags: Sequence[str] = (), etcd_flags: Sequence[str] = (),
+                 stand_ins: Sequence[str] = ()) -> None:
+        """`stand_ins` are kinds whose CRDs are there from the start, which the garbage collector sees at once."""
+        self._stand_ins = stand_ins
         self._crds = crds
         self._controller_manager = controller_manager
         self._scheduler = scheduler
@@ -89,6 +92,7 @@ class ControlPlane:
             self.admin_kubeconfig = self.write_kubeconfig("admin", {"token": self.admin_token})
             if self._crds:
                 self.install_crds()
+            custom_kinds.install(self.client, *self._stand_ins)
             self._start_components()
         except BaseException:
             self.stop()

@@ -1,5 +1,6 @@
 /* What answers the AdmissionChecks of one spec.controllerName from inside cohortd, as MultiKueue
- * does. It may do I/O of its own between the engine's steps, but not in these calls. */
+ * and provisioning do. It may do I/O of its own between the engine's steps, but not in these calls.
+ */
 #ifndef COHORTD_CHECK_CONTROLLER_H
 #define COHORTD_CHECK_CONTROLLER_H
 
@@ -19,7 +20,16 @@ struct desired_status {
     const char *outcome; /* The reason to finish with, for a job whose end cohortd cannot read. */
 };
 
-/* The first member of an implementation. Every function is required. */
+/* What one of a Workload's checks should say. */
+struct check_answer {
+    enum check_status state;
+    char *message; /* NULL to leave the check as it is. */
+    bool is_warning;
+    int64_t requeue_after;  /* Seconds, for CHECK_RETRY. */
+    cJSON *pod_set_updates; /* May be NULL. */
+};
+
+/* The first member of an implementation. It needs `check_active` and `record_changed`. */
 struct check_controller {
     const char *name;
     const char *event_reason; /* Of the Events that tell of a change to its check. */
@@ -27,6 +37,11 @@ struct check_controller {
     /* The Active condition of one of its checks. TRUTH_UNKNOWN leaves that as it is. */
     struct condition (*check_active)(const struct check_controller *self,
                                      const struct api_admission_check *check);
+
+    /* Asked of every check of a Workload, whoever's it is. The caller frees the answer. */
+    struct check_answer (*answer_check)(const struct check_controller *self,
+                                        const struct api_workload *workload,
+                                        const struct check_state *check);
 
     /* NULL if it has nothing to say of this version of the Workload. */
     const struct desired_status *(*workload_status)(const struct check_controller *self,

@@ -23,6 +23,9 @@ void engine_add_check_controller(struct engine *engine, struct check_controller 
 /* Whether it needs the events of a kind from the start. */
 bool engine_watches(const struct engine *engine, enum kind_id kind);
 
+/* Whether it has come to need those of a kind that is watched on demand. */
+bool engine_demands(const struct engine *engine, enum kind_id kind);
+
 /* The label selector for those events, or NULL. */
 const char *engine_selector(const struct engine *engine, enum kind_id kind);
 

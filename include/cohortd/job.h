@@ -62,6 +62,7 @@ struct job_annex {
     enum kind_id runtime_kind;
     atom origin_uid;                    /* Of a LeaderWorkerSet on a worker. */
     atom set_name, group_index, leader; /* Of a pod of one. Its groups have the index too. */
+    label_vec provisioning_parameters;  /* Annotations, with their prefix. */
 };
 
 struct api_job {

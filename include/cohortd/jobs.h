@@ -37,6 +37,10 @@ struct start_failure {
 /* Why the report's unstarted job cannot start under the Workload's admission. */
 struct start_failure job_start_failure(const struct store *store, const struct job_report *report);
 
+/* Adds the node selector and the tolerations of the flavors that a pod set was assigned. */
+struct start_failure pod_spec_add_flavors(const struct store *store,
+                                          const struct pod_set_assignment *assigned, cJSON *spec);
+
 /* ---- The Workload of a job ---- */
 
 /* The Workload that a report with pod sets calls for. Sets *problem instead if there is none. */

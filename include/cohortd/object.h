@@ -67,6 +67,9 @@ enum kind_id {
                                */
     KIND_TRAINING_RUNTIME,
     KIND_CLUSTER_TRAINING_RUNTIME,
+    KIND_PROVISIONING_CONFIG,
+    KIND_PROVISIONING_REQUEST,
+    KIND_POD_TEMPLATE,
     KIND_NONE = UINT16_MAX,
 };
 
@@ -77,7 +80,8 @@ enum kind_role {
     ROLE_JOB,       /* Watched in enforce mode. Must be synced before any write, unless optional. */
     ROLE_ON_DEMAND, /* Watched once something needs it. */
     ROLE_RUNTIME,   /* Holds the templates of TrainJobs, and is watched if they are. */
-    ROLE_DERIVED,   /* Never watched. */
+    ROLE_PROVISIONING, /* Watched in enforce mode. Only provisioning waits for it. */
+    ROLE_DERIVED,      /* Never watched. */
 };
 
 struct kind {
@@ -152,6 +156,9 @@ typedef VEC(struct owner) owner_vec;
 
 /* NULL if none of them is the controller. */
 const struct owner *owners_controller(const owner_vec *owners);
+
+/* Appends it to a list of ownerReferences, and returns the item. */
+cJSON *owner_append(cJSON *references, const struct owner *owner);
 
 /* A kind of job, or KIND_NONE. */
 enum kind_id owner_kind(const struct owner *owner);

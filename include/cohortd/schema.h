@@ -22,6 +22,7 @@ enum field_type {
     FIELD_ENUM,       /* an enum, from `choices` */
     FIELD_ATOMS,      /* atom_vec */
     FIELD_LABELS,     /* label_vec; and any `fields`, at offsets in the same struct */
+    FIELD_PREFIXED,   /* label_vec of all members whose names start with the field's */
     FIELD_QUANTITIES, /* resource_vec of quantities */
     FIELD_JSON,       /* atom: the value as JSON text; of a list, only the `fields`, if given */
     FIELD_PRESENCE,   /* bool: whether the member is there at all */

@@ -192,6 +192,14 @@ struct job_record {
     } refusals;
 };
 
+/* The ProvisioningRequests and PodTemplates that Workloads of one name control. */
+struct provisions {
+    struct map_entry entry;
+    struct key key;
+    VEC(const struct record *) records;
+    char *error; /* Why the API server will not take the next of them. */
+};
+
 /* What decides who is charged for a pod. Pods that agree on it share one route. */
 struct route {
     struct map_entry entry;
@@ -274,7 +282,7 @@ struct store {
         uint8_t listing; /* Counts its lists. */
         enum sync_state sync;
     } * tables; /* By kind. */
-    struct map routes, shapes, pod_requests, owners;
+    struct map routes, shapes, pod_requests, owners, provisions;
     struct ledger ledger;
     struct scheduler scheduler;
     struct supply all_nodes;
@@ -375,6 +383,10 @@ void store_count_refusal(struct store *store, const struct job_record *job);
 
 /* Keeps the error of the job's last write. NULL is a success, which also ends its refusals. */
 void store_set_write_error(struct store *store, const struct job_record *job, const char *error);
+
+/* Kept while the Workload waits for a check. NULL is a success. */
+void store_set_provisioning_error(struct store *store, const struct workload_record *workload,
+                                  const char *error);
 
 /* Of a job, a Workload or a topology pod. */
 void store_set_last_warning(struct store *store, const struct record *record, uint32_t digest);
@@ -478,6 +490,9 @@ bool workload_has_waiting_pods(const struct workload_record *workload);
 
 /* Whether any pod that names it is live, or waits for a node. */
 bool workload_has_pods(const struct workload_record *workload);
+
+/* NULL if there are none, and no error. */
+const struct provisions *store_provisions(const struct store *store, struct key workload);
 
 /* Whether any flavor names a Topology. */
 bool store_uses_topology(const struct store *store);

@@ -106,7 +106,7 @@ struct api_priority_class {
 
 struct api_admission_check {
     struct object object;
-    atom controller, parameters_kind, parameters_name;
+    atom controller, parameters_group, parameters_kind, parameters_name;
 };
 
 /* Whether a topology assignment waits for the admission checks. */
@@ -164,6 +164,8 @@ struct workload_annex {
     atom is_group;                  /* Of one made for a pod group. */
     atom origin, attempt, sent_job; /* Of one copied from a manager. */
     int64_t max_execution_seconds;
+    label_vec provisioning_parameters; /* Annotations, with their prefix. */
+    atom whole_pod_sets;               /* JSON. See workload_keep_templates(). */
 
     struct admission admission;
     check_vec checks;
@@ -187,6 +189,9 @@ struct api_workload {
     bool has_job_uid;             /* The mark of one that was made for a job. */
     struct workload_annex *annex; /* Never NULL. Those with nothing in it share one. */
 };
+
+/* Keeps the pod sets of `json` whole, if it holds quota and an admission check is Pending. */
+void workload_keep_templates(struct api_workload *workload, struct span json);
 
 /* The kind of the priority class that it names. */
 enum kind_id workload_priority_kind(const struct api_workload *workload);

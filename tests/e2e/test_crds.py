@@ -54,6 +54,7 @@ MINIMAL = {obj["kind"]: obj for obj in [
     manifest("AdmissionCheck", "x", spec={"controllerName": "example.com/check"}),
     worker(kubeConfig={"location": "secret"}),
     manifest("MultiKueueConfig", "x", spec={"clusters": ["a"]}),
+    manifest("ProvisioningRequestConfig", "x", spec={"provisioningClassName": "x"}),
 ]}
 
 ACCEPTED = {

@@ -201,7 +201,7 @@ def require_every_difference_is_listed(plane, migrate, tmp_path):
     api.create_all(
         torch, objects.local_queue("default", "queue"),
         objects.cohort("egg", parent="hen"), objects.cohort("hen", parent="egg"),
-        manifest("AdmissionCheck", "nodes", spec={"controllerName": f"{GROUP}/provisioning-request"}),
+        manifest("AdmissionCheck", "budget", spec={"controllerName": "example.com/budget"}),
         objects.secret("west", kueue_like.NAMESPACE, kubeconfig="x"),
         job_objects.annotated(job_objects.job("stretchy"), elastic_job="true"))
     apply_as_kueue(api, "torch", {"admission": ADMISSION})
@@ -215,7 +215,7 @@ def require_every_difference_is_listed(plane, migrate, tmp_path):
 
     output = migrate("from", plane, "--dry-run", status=1)
     expected = {
-        "checks": ["AdmissionCheck nodes"], "defaults": ["LocalQueue default/default"],
+        "checks": ["AdmissionCheck budget"], "defaults": ["LocalQueue default/default"],
         "elastic": ["Job default/stretchy"], "gates": ["PartialAdmission=false"], "invalid": ["egg"],
         "kinds": ["Workload default/torch (holds quota)", "MXJob default/llama", "statefulset"],
         "multikueue": ["Secret kueue-system/west", "multiKueue.origin is hq"],

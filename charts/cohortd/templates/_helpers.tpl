@@ -44,6 +44,7 @@ labels:
 - localqueues
 - multikueueclusters
 - multikueueconfigs
+- provisioningrequestconfigs
 - resourceflavors
 - topologies
 - workloadpriorityclasses

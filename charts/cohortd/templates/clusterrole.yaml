@@ -50,6 +50,13 @@ rules:
 - apiGroups: [kueue.x-k8s.io]
   resources: [admissionchecks, clusterqueues, resourceflavors, topologies, workloads]
   verbs: [patch]
+# To ask the cluster autoscaler for nodes.
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [provisioningrequests]
+  verbs: [list, watch, create, delete]
+- apiGroups: [""]
+  resources: [podtemplates]
+  verbs: [list, watch, create, patch, delete]
 # To queue, start and stop jobs.
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]

@@ -10,7 +10,8 @@ POOL = {"pool": "general"}
 
 @pytest.fixture(scope="session")
 def full_plane():
-    with ControlPlane(controller_manager=True, scheduler=True) as plane, Kubelet(plane.client) as kubelet:
+    with ControlPlane(controller_manager=True, scheduler=True, stand_ins=["ProvisioningRequest"]) as plane, \
+            Kubelet(plane.client) as kubelet:
         yield plane, kubelet
 
 

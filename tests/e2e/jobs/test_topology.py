@@ -2,7 +2,7 @@
 
 import pytest
 
-from testbed import eventually, job_objects, jobs, objects, queues, racks, workloads
+from testbed import autoscaler, eventually, job_objects, jobs, objects, queues, racks
 from testbed.client import ApiError
 from testbed.jobs import expect_pods
 from testbed.objects import GPU
@@ -90,16 +90,14 @@ def test_preemption_frees_one_rack(api, start):
 
 
 def test_after_provisioning_the_pods_are_placed_on_the_nodes_that_came(api, start):
-    check = objects.admission_check("nodes")
-    check["spec"]["controllerName"] = "kueue.x-k8s.io/provisioning-request"
-    start(check, admissionChecksStrategy={"admissionChecks": [{"name": "nodes"}]})
+    start(autoscaler.config(), autoscaler.check(), admissionChecksStrategy=autoscaler.STRATEGY)
     api.create(gang("train", 2))
     jobs.expect_workloads(api, train="QuotaReserved")
     workload = jobs.workload(api, "train")
     assert workload["status"]["admission"]["podSetAssignments"][0]["delayedTopologyRequest"] == "Pending"
 
     api.create(racks.node("b1-r1-n1"))
-    workloads.answer_check(api, workload["metadata"]["name"], "nodes", "Ready")
+    autoscaler.answer(api, autoscaler.next_request(api), "Provisioned")
     eventually(lambda: api.condition("Workload", workload["metadata"]["name"], "Admitted")["message"],
                lambda text: "the best is b1/r1, with room for 1" in text)
     api.create(racks.node("b1-r1-n2"))
