@@ -54,6 +54,21 @@ static const struct field transformation_fields[] = {
     {0},
 };
 
+static const struct field source_fields[] = {
+    {FIELD_NESTED("counter", {FIELD("name", ATOM, struct counter_source, counter)},
+                  {FIELD("driver", ATOM, struct counter_source, driver)},
+                  {NO_MEANING("deviceSelector")})},
+    {FIELD("capacity", PRESENCE, struct counter_source, is_capacity)},
+    {0},
+};
+
+static const struct field mapping_fields[] = {
+    {FIELD("name", ATOM, struct device_mapping, resource)},
+    {FIELD("deviceClassNames", ATOMS, struct device_mapping, classes)},
+    {FIELD_ITEMS("sources", struct device_mapping, sources, source_fields)},
+    {0},
+};
+
 static const struct field external_framework_fields[] = {
     {FIELD("name", ATOM, struct external_framework, name)},
     {0},
@@ -98,7 +113,7 @@ static const struct field resource_fields[] = {
     {FIELD_ITEMS("transformations", struct draft, is.resources.transformations,
                  transformation_fields)},
     {SETTING("quotaCheckStrategy", ENUM, quota_check), .choices = quota_checks},
-    {NO_MEANING("deviceClassMappings")},
+    {FIELD_ITEMS("deviceClassMappings", struct draft, is.resources.devices, mapping_fields)},
     {0},
 };
 
@@ -252,12 +267,9 @@ static char *check_version(const struct draft *draft, const cJSON *document)
     return NULL;
 }
 
-/* Without these, cohortd would queue or charge other things than Kueue does. */
+/* Without it, cohortd would queue other things than Kueue does. */
 static char *check_unsupported(const cJSON *document)
 {
-    if (cJSON_GetArraySize(json_at(document, "resources.deviceClassMappings")))
-        return xstrdup("resources.deviceClassMappings: not supported, so claimed devices would not "
-                       "be charged");
     if (cJSON_GetArraySize(json_at(document, "integrations.podOptions")))
         return xstrdup("integrations.podOptions: not supported; select namespaces with "
                        "managedJobsNamespaceSelector");
@@ -321,6 +333,52 @@ static char *check_resources(const struct configuration *is)
             return xasprintf("resources.transformations[%td].input: must name a resource that no "
                              "other transformation does",
                              transformation - first);
+    }
+    return NULL;
+}
+
+/* A class can be in two mappings only if each charges another counter. */
+static bool mappings_clash(const struct device_mapping *a, const struct device_mapping *b)
+{
+    bool shares_class = false;
+
+    VEC_FOR_EACH (class, &a->classes)
+        shares_class |= atoms_contain(&b->classes, *class);
+    return shares_class && (!a->sources.count || !b->sources.count ||
+                            a->sources.items[0].counter == b->sources.items[0].counter);
+}
+
+static char *check_mapping(const struct device_mapping *mapping, const struct device_mapping *first)
+{
+    if (!mapping->resource || !label_key_is_valid(mapping->resource))
+        return xstrdup("name: must be the name of a resource");
+    if (!mapping->classes.count)
+        return xstrdup("deviceClassNames: must name a DeviceClass");
+    VEC_FOR_EACH (source, &mapping->sources) {
+        if (source->is_capacity)
+            return xstrdup("sources: capacity is not supported, only counter");
+        if (!source->counter || !source->driver)
+            return xstrdup("sources: each needs a counter with a name and a driver");
+    }
+    for (const struct device_mapping *earlier = first; earlier < mapping; earlier++) {
+        if (earlier->resource == mapping->resource)
+            return xasprintf("name: %s is mapped twice", mapping->resource);
+        if (mappings_clash(earlier, mapping))
+            return xasprintf("deviceClassNames: one is mapped to %s already", earlier->resource);
+    }
+    return NULL;
+}
+
+static char *check_devices(const struct resource_rules *rules)
+{
+    VEC_FOR_EACH (mapping, &rules->devices) {
+        char *error = check_mapping(mapping, rules->devices.items);
+
+        if (error) {
+            string_replace(&error, xasprintf("resources.deviceClassMappings[%td].%s",
+                                             mapping - rules->devices.items, error));
+            return error;
+        }
     }
     return NULL;
 }
@@ -405,6 +463,7 @@ static char *finish(struct draft *draft, const cJSON *document)
         finish_pods_ready(draft, gates),
         finish_fair_sharing(draft),
         check_resources(is),
+        check_devices(&is->resources),
         finish_election(draft),
         finish_listeners(draft),
         check_the_rest(is),

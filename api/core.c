@@ -41,6 +41,11 @@ static char *finish_node(struct object *object)
     return NULL;
 }
 
+static void destroy_node(struct object *object)
+{
+    resources_discard(((struct api_node *)object)->advertised);
+}
+
 const struct kind node_kind = {
     .name = "Node",
     .plural = "nodes",
@@ -48,6 +53,7 @@ const struct kind node_kind = {
     .size = sizeof(struct api_node),
     .fields = node_fields,
     .finish = finish_node,
+    .destroy = destroy_node,
 };
 
 static const struct field secret_fields[] = {

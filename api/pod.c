@@ -139,6 +139,16 @@ const struct kind pod_kind = {
     .finish = finish_pod,
 };
 
+const struct kind claim_holder_kind = {
+    .name = "ResourceClaim",
+    .plural = "resourceclaims",
+    .api_version = "",
+    .role = ROLE_DERIVED,
+    .namespaced = true,
+    .size = sizeof(struct api_pod),
+    .fields = pod_fields,
+};
+
 bool pod_is_finished(const struct api_pod *pod)
 {
     return string_equal(pod->phase, "Succeeded") || string_equal(pod->phase, "Failed");

@@ -31,6 +31,12 @@ static const struct field node_affinity_fields[] = {
     {0},
 };
 
+static const struct field claim_fields[] = {
+    {FIELD("resourceClaimTemplateName", ATOM, struct pod_claim, template)},
+    {FIELD("resourceClaimName", ATOM, struct pod_claim, claim)},
+    {0},
+};
+
 static const struct field template_spec_fields[] = {
     {FIELD_ITEMS("containers", struct pod_resources, containers, container_fields), IN_RESOURCES},
     {FIELD_ITEMS("initContainers", struct pod_resources, init_containers, container_fields),
@@ -43,7 +49,7 @@ static const struct field template_spec_fields[] = {
     {FIELD_ITEMS("tolerations", struct pod_set, placement.tolerations, toleration_fields)},
     {FIELD("runtimeClassName", ATOM, struct pod_set, runtime_class)},
     {FIELD("priorityClassName", ATOM, struct pod_set, priority_class)},
-    {FIELD("resourceClaims", PRESENCE, struct pod_set, has_claims)},
+    {FIELD_ITEMS("resourceClaims", struct pod_set, claims, claim_fields)},
     {0},
 };
 
@@ -186,9 +192,8 @@ void pod_sets_free(pod_set_vec *pod_sets)
         free(pod_set->resources);
         resources_free(&pod_set->requests);
         free(pod_set->topology);
-        if (pod_set->node_requests)
-            resources_free(pod_set->node_requests);
-        free(pod_set->node_requests);
+        resources_discard(pod_set->node_requests);
+        resources_discard(pod_set->own_requests);
     }
     vec_free(pod_sets);
 }
@@ -209,6 +214,9 @@ struct role_text pod_spec_role(const cJSON *spec)
     cJSON *relevant = sifted(template_spec_fields, spec);
     struct role_text role;
 
+    /* The digest must not change, and has only ever had whether there are claims. */
+    if (cJSON_IsArray(json_get(relevant, "resourceClaims")))
+        json_set(relevant, "resourceClaims", cJSON_CreateTrue());
     snprintf(role.text, sizeof role.text, "%08x", (unsigned)json_digest(relevant));
     cJSON_Delete(relevant);
     return role;
@@ -338,15 +346,4 @@ void pod_set_forget_containers(struct pod_set *pod_set)
     schema_free(pod_set_fields, &dropped);
     free(pod_set->resources);
     pod_set->resources = NULL;
-}
-
-void pod_set_apply_rules(struct pod_set *pod_set, const struct resource_rules *rules)
-{
-    resource_vec charged = {0};
-
-    if (resource_rules_apply(rules, &pod_set->requests, &charged)) {
-        pod_set->node_requests = xmalloc(sizeof *pod_set->node_requests);
-        *pod_set->node_requests = pod_set->requests;
-        pod_set->requests = charged;
-    }
 }

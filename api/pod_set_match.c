@@ -41,7 +41,7 @@ static bool same_pod_set(const struct pod_set *a, const struct pod_set *b, enum 
     return placement_digest(&a->placement) == placement_digest(&b->placement) &&
            resources_equal(&a->resources->overhead, &b->resources->overhead) &&
            a->runtime_class == b->runtime_class && a->priority_class == b->priority_class &&
-           a->has_claims == b->has_claims;
+           VEC_EQUAL(&a->claims, &b->claims);
 }
 
 bool pod_sets_equivalent(const cJSON *pod_sets, const char *stored, enum pod_set_match match)

@@ -57,6 +57,11 @@ static const struct kind *const built_in[] = {
     [KIND_PROVISIONING_CONFIG] = &provisioning_config_kind,
     [KIND_PROVISIONING_REQUEST] = &provisioning_request_kind,
     [KIND_POD_TEMPLATE] = &pod_template_kind,
+    [KIND_DEVICE_CLASS] = &device_class_kind,
+    [KIND_RESOURCE_SLICE] = &resource_slice_kind,
+    [KIND_CLAIM_TEMPLATE] = &claim_template_kind,
+    [KIND_RESOURCE_CLAIM] = &resource_claim_kind,
+    [KIND_CLAIM_HOLDER] = &claim_holder_kind,
     MORE_JOB_KINDS(ADDRESS)};
 
 /* Process-wide, like the table of atoms. It is filled at the start. */

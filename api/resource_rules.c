@@ -78,3 +78,25 @@ bool resource_rules_produce(const struct resource_rules *rules, atom resource)
             return true;
     return false;
 }
+
+const struct device_mapping *resource_rules_mapping(const struct resource_rules *rules, atom class)
+{
+    VEC_FOR_EACH (mapping, &rules->devices)
+        if (atoms_contain(&mapping->classes, class))
+            return mapping;
+    return NULL;
+}
+
+bool resource_rules_is_gpu(const struct resource_rules *rules, const char *resource)
+{
+    VEC_FOR_EACH (mapping, &rules->devices) {
+        if (strcmp(mapping->resource, resource) != 0)
+            continue;
+
+        bool says_gpu = strcasestr(resource, "gpu");
+        VEC_FOR_EACH (class, &mapping->classes)
+            says_gpu |= strstr(*class, "gpu") != NULL;
+        return says_gpu && !mapping->sources.count;
+    }
+    return ends_with(resource, "/gpu");
+}

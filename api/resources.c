@@ -87,3 +87,19 @@ void resources_free(resource_vec *resources)
         atom_unref(resource->name);
     vec_free(resources);
 }
+
+resource_vec *resources_set_aside(resource_vec *resources)
+{
+    resource_vec *moved = xmalloc(sizeof *moved);
+
+    *moved = *resources;
+    *resources = (resource_vec){0};
+    return moved;
+}
+
+void resources_discard(resource_vec *resources)
+{
+    if (resources)
+        resources_free(resources);
+    free(resources);
+}

@@ -300,16 +300,19 @@ static void put_object(void *loading_, struct span json)
 char *cluster_load(struct cluster *cluster, const enum kind_id *kinds, const char *namespace)
 {
     KIND_FOR_EACH (kind) {
-        if (!kinds_contain(kinds, kind))
+        if (!kinds_contain(kinds, kind) ||
+            (kinds_contain(KINDS(DEVICE_KINDS), kind) && !store_uses_devices(cluster->store)))
             continue;
 
-        struct listing listing = {kind_of(kind),
-                                  namespace,
-                                  kind_of(kind)->selector,
-                                  kind == KIND_POD ? UNFINISHED_PODS : NULL,
-                                  put_object,
-                                  .context = &(struct loading){cluster, kind},
-                                  .may_be_denied = kind == KIND_TOPOLOGY};
+        struct listing listing = {
+            kind_of(kind),
+            namespace,
+            kind_of(kind)->selector,
+            kind == KIND_POD ? UNFINISHED_PODS : NULL,
+            put_object,
+            .context = &(struct loading){cluster, kind},
+            .may_be_denied = kind == KIND_TOPOLOGY ||
+                             (kind == KIND_DEVICE_CLASS && !store_uses_devices(cluster->store))};
         store_begin_list(cluster->store, kind);
         char *error = cluster_list(cluster, &listing);
         if (error)
@@ -319,7 +322,7 @@ char *cluster_load(struct cluster *cluster, const enum kind_id *kinds, const cha
         cluster->kinds[kind].served |= listing.found;
         if (kind == KIND_TOPOLOGY)
             cluster->topologies_are_denied = listing.partial;
-        else
+        else if (!listing.may_be_denied)
             cluster->kinds[kind].denied |= listing.partial;
     }
     cluster_note_needed_topologies(cluster);
@@ -369,7 +372,7 @@ char *cluster_load_quotas(struct cluster *cluster)
         if (!error && kind_of(kind)->role == ROLE_QUOTA &&
             !kinds_contain(KINDS(MEMBER_KINDS), kind))
             error = cluster_load(cluster, KINDS(kind), NULL);
-    return error;
+    return error ? error : cluster_load(cluster, KINDS(DEVICE_KINDS), NULL);
 }
 
 static bool word_is(struct span word, const char *name)

@@ -47,13 +47,15 @@ struct listing {
 
 #define UNFINISHED_PODS "status.phase!=Succeeded,status.phase!=Failed"
 
-/* What each kind of answer depends on: the forest and its quotas; whether a member is active; which
- * member is charged for a pod; in which flavor; and how much is used. They go inside KINDS(). */
+/* What each kind of answer depends on: what nodes hold; the forest and its quotas; whether a member
+ * is active; which member is charged for a pod; in which flavor; and how much is used. They go
+ * inside KINDS(). */
+#define NODE_KINDS KIND_NODE, KIND_DEVICE_CLASS, DEVICE_KINDS
 #define MEMBER_KINDS KIND_COHORT, KIND_CLUSTER_QUEUE
 #define ACTIVITY_KINDS MEMBER_KINDS, KIND_RESOURCE_FLAVOR, KIND_TOPOLOGY, KIND_ADMISSION_CHECK
 #define PAYER_KINDS KIND_CLUSTER_QUEUE, KIND_LOCAL_QUEUE, KIND_NAMESPACE
 #define ROUTING_KINDS PAYER_KINDS, KIND_WORKLOAD
-#define CHARGING_KINDS ROUTING_KINDS, KIND_COHORT, KIND_RESOURCE_FLAVOR, KIND_NODE
+#define CHARGING_KINDS ROUTING_KINDS, KIND_COHORT, KIND_RESOURCE_FLAVOR, NODE_KINDS
 #define USAGE_KINDS CHARGING_KINDS, KIND_POD
 
 char *cluster_open(const struct options *options, struct cluster **cluster) MUST_USE;

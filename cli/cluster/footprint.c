@@ -3,6 +3,8 @@
 #include "../output/report.h"
 #include "cohortd/scan.h"
 
+#define GAUGED_GPU "nvidia.com/gpu"
+
 static const struct field requirement_fields[] = {
     {FIELD("requests", QUANTITIES, struct container, requests)},
     {FIELD("limits", QUANTITIES, struct container, limits)},
@@ -93,6 +95,17 @@ void footprint_destroy(struct footprint *footprint)
     resources_free(&footprint->limits);
 }
 
+void gather_gpus(const struct store *store, resource_vec *amounts)
+{
+    const struct resource_rules *rules = &store->configuration->resources;
+    atom gauge = atom_intern(GAUGED_GPU);
+
+    VEC_FOR_EACH (mapping, &rules->devices)
+        if (mapping->resource != gauge && resource_rules_is_gpu(rules, mapping->resource))
+            resources_adjust(amounts, gauge, resources_get(amounts, mapping->resource));
+    atom_unref(gauge);
+}
+
 struct sighted_pod pod_sight(struct store *store, struct span json)
 {
     struct sighted_pod pod = {.footprint = footprint_of_spec(scan_member(json, "spec"))};
@@ -101,10 +114,13 @@ struct sighted_pod pod_sight(struct store *store, struct span json)
     store_put(store, KIND_POD, json);
     pod.record = store_find(store, KIND_POD, pod.key);
 
-    /* The store's figure takes in a resize that is under way, and the pod's own flavor resource. */
-    if (pod.record && pod.record->requests)
+    /* The store's figure takes in a resize that is under way, its devices, and its own slot. */
+    if (pod.record && pod.record->requests) {
+        resources_free(&pod.footprint.requests);
         VEC_FOR_EACH (request, pod.record->requests)
             *resources_at(&pod.footprint.requests, request->resource) = request->amount;
+        gather_gpus(store, &pod.footprint.requests);
+    }
     return pod;
 }
 
@@ -181,7 +197,7 @@ void usage_free(struct map *usage)
 const struct gauge gauges[] = {
     {"cpu", "cpu", true},
     {"memory", "memory", true},
-    {"nvidiaGpuCounts", "nvidia.com/gpu", false},
+    {"nvidiaGpuCounts", GAUGED_GPU, false},
     {"aliyunGpuMem", "aliyun.com/gpu-mem", false},
     {0},
 };

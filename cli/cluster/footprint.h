@@ -14,6 +14,9 @@ struct footprint footprint_of_spec(struct span spec);
 void footprint_add(struct footprint *sum, const struct footprint *more);
 void footprint_destroy(struct footprint *footprint);
 
+/* Adds the GPUs that are claimed through DRA to those that the gauge shows. */
+void gather_gpus(const struct store *store, resource_vec *amounts);
+
 /* A pod from a list, as it was put in the store. */
 struct sighted_pod {
     struct key key;

@@ -8,7 +8,7 @@ static const struct {
 } condition_types[] = {
     {"Active", KINDS(ACTIVITY_KINDS)},
     {"WithinLimits", KINDS(USAGE_KINDS)},
-    {"Backed", KINDS(MEMBER_KINDS, KIND_RESOURCE_FLAVOR, KIND_NODE)},
+    {"Backed", KINDS(MEMBER_KINDS, KIND_RESOURCE_FLAVOR, NODE_KINDS)},
 };
 #define CONDITION_COUNT ARRAY_SIZE(condition_types)
 

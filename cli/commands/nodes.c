@@ -79,13 +79,24 @@ static void load_add_node(struct load *load, const struct survey *survey,
         map_find(&survey->tenancies, &node->object.key.name, sizeof(atom));
     const resource_vec *usage = usage_find(&survey->usage, node->object.key);
 
-    if (tenancy)
-        footprint_add(&load->pods, &tenancy->pods);
+    resource_vec held = {0}, used = {0};
+
+    resources_add(&held, &node->allocatable);
+    resources_add(&used, &record->used);
+    gather_gpus(survey->store, &held);
+    gather_gpus(survey->store, &used);
+    if (tenancy) {
+        resources_add(&load->pods.limits, &tenancy->pods.limits);
+        resources_raise(&used, &tenancy->pods.requests);
+    }
+    resources_add(&load->pods.requests, &used);
     if (usage) {
         resources_add(&load->usage, usage);
         resources_add(&load->measured, &node->allocatable);
     }
-    resources_add(&load->allocatable, &node->allocatable);
+    resources_add(&load->allocatable, &held);
+    resources_free(&held);
+    resources_free(&used);
     resources_add(&load->used, &record->used);
     resources_add(&load->releasing, &record->releasing);
     VEC_FOR_EACH (resource, &node->allocatable) {
@@ -202,11 +213,12 @@ static char *run(const struct options *options, struct cluster *cluster)
     struct listing pods = {kind_of(KIND_POD),
                            .fields = UNFINISHED_PODS ",spec.nodeName!=", .visit = count_pod,
                            .context = &survey};
-    char *error = cluster_load(cluster, KINDS(KIND_RESOURCE_FLAVOR), NULL);
+    char *error =
+        cluster_load(cluster, KINDS(KIND_RESOURCE_FLAVOR, KIND_DEVICE_CLASS, DEVICE_KINDS), NULL);
 
     if (!error)
         error = cluster_list(cluster, &pods);
-    survey.report.lacks_pods = pods.partial;
+    survey.report.lacks_pods = pods.partial || !cluster_knows(cluster, KINDS(KIND_RESOURCE_CLAIM));
     if (!error) {
         usage_read(cluster, false, NULL, &survey.usage);
         error = cluster_list(
@@ -215,7 +227,7 @@ static char *run(const struct options *options, struct cluster *cluster)
     }
     survey.report.partial = cluster_is_partial(cluster);
     survey.report.total = item_create("TOTAL", NULL);
-    load_finish(&survey.total, pods.partial, survey.report.total);
+    load_finish(&survey.total, survey.report.lacks_pods, survey.report.total);
 
     usage_free(&survey.usage);
     MAP_FOR_EACH (tenancy, &survey.tenancies, struct tenancy) {

@@ -5,7 +5,7 @@
 #include "../output/table.h"
 #include "cohortd/views.h"
 
-#define NEEDED_KINDS KIND_RESOURCE_FLAVOR, KIND_TOPOLOGY, KIND_NODE, KIND_POD, KIND_WORKLOAD
+#define NEEDED_KINDS KIND_RESOURCE_FLAVOR, KIND_TOPOLOGY, NODE_KINDS, KIND_POD, KIND_WORKLOAD
 
 typedef VEC(const struct api_flavor *) flavor_vec;
 

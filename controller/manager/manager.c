@@ -197,8 +197,10 @@ static void step(void *manager_)
 
     for (enum kind_id stale; (stale = engine_take_relist(engine)) != KIND_NONE;)
         informers_relist(manager->informers, stale);
-    if (engine_demands(engine, KIND_POD_TEMPLATE))
-        informers_follow(manager->informers, KIND_POD_TEMPLATE, NULL);
+    for (const enum kind_id *kind = KINDS(KIND_POD_TEMPLATE, DEVICE_KINDS); *kind != KIND_NONE;
+         kind++)
+        if (engine_demands(engine, *kind))
+            informers_follow(manager->informers, *kind, NULL);
     if (engine_trusts_ledger(engine))
         multikueue_run(manager->multikueue);
     sender_run(&manager->sender);
@@ -229,6 +231,8 @@ static const char *consequence_of_losing(enum kind_id kind)
         return "flavors with a topology cannot be used";
     if (kind == KIND_POD_TEMPLATE || kind_of(kind)->role == ROLE_PROVISIONING)
         return "no ProvisioningRequest can be made";
+    if (kinds_contain(KINDS(KIND_DEVICE_CLASS, DEVICE_KINDS), kind))
+        return "devices cannot be charged";
     return "jobs of one kind cannot be queued";
 }
 

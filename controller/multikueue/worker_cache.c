@@ -167,6 +167,15 @@ void worker_cache_withdraw(struct worker_cache *cache, struct key key)
         store_forget(cache->store, KIND_WORKLOAD, key);
 }
 
+/* Only the worker's own controller knows what they cost there. */
+static bool claims_devices(const struct workload_record *workload)
+{
+    VEC_FOR_EACH (pod_set, &workload->core.shape->pod_sets)
+        if (pod_set->claims.count)
+            return true;
+    return false;
+}
+
 /* The worker's own controller is expected to decide as ours would, so what waits there already
  * gets its share first, and a burst of jobs is not sent to the same free GPU. */
 struct condition worker_cache_try(struct worker_cache *cache, const struct api_workload *workload)
@@ -185,9 +194,9 @@ struct condition worker_cache_try(struct worker_cache *cache, const struct api_w
     store_decide(store, FORECAST_BUDGET);
 
     const struct workload_record *record = store_find(store, KIND_WORKLOAD, key);
-    struct condition condition =
-        record->admission || record->core.class ? (struct condition){0}
-                                                : workload_inadmissible_reason(store, record);
+    struct condition condition = record->admission || record->core.class || claims_devices(record)
+                                     ? (struct condition){0}
+                                     : workload_inadmissible_reason(store, record);
     if (record->admission && store_nodes_hold(store, key))
         condition.status = TRUTH_TRUE;
     else

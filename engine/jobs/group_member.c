@@ -43,12 +43,12 @@ static const struct pod_set *match_gated(const struct job_record *record, const 
     const struct api_job *pod = job_spec(record);
     const struct pod_set *named = pod_sets_find(sets, pod->role);
 
-    if (named && (requests_within(&pod->requests, pod_set_node_requests(named)) ||
+    if (named && (requests_within(&pod->requests, pod_set_own_requests(named)) ||
                   pod_is_of_leader_worker_set(pod)))
         return named;
     /* Its Workload may have been made by a controller that hashes roles in another way. */
     VEC_FOR_EACH (pod_set, sets)
-        if (resources_equal(&pod->requests, pod_set_node_requests(pod_set)) &&
+        if (resources_equal(&pod->requests, pod_set_own_requests(pod_set)) &&
             pod->placement == placement_digest(&pod_set->placement))
             return pod_set;
     if (sets->count != 1)
@@ -58,7 +58,7 @@ static const struct pod_set *match_gated(const struct job_record *record, const 
         return &sets->items[0];
 
     bool is_uniform = pod_is_serving(pod) || string_equal(pod->fast_admission, "true");
-    return is_uniform && requests_within(&pod->requests, pod_set_node_requests(&sets->items[0]))
+    return is_uniform && requests_within(&pod->requests, pod_set_own_requests(&sets->items[0]))
                ? &sets->items[0]
                : NULL;
 }

@@ -36,7 +36,12 @@ bool engine_watches(const struct engine *engine, enum kind_id kind)
 
 bool engine_demands(const struct engine *engine, enum kind_id kind)
 {
-    return kind == KIND_POD_TEMPLATE && store_is_current(engine->store, KIND_PROVISIONING_REQUEST);
+    const struct store *store = engine->store;
+
+    if (kind == KIND_POD_TEMPLATE)
+        return store_is_current(store, KIND_PROVISIONING_REQUEST);
+    return kinds_contain(KINDS(DEVICE_KINDS), kind) && store_is_current(store, KIND_DEVICE_CLASS) &&
+           store_uses_devices(store);
 }
 
 bool engine_queues(const struct engine *engine, enum kind_id kind)
@@ -53,6 +58,18 @@ const char *engine_selector(const struct engine *engine, enum kind_id kind)
     return needs_all ? NULL : kind_of(kind)->selector;
 }
 
+/* Only the DeviceClasses can tell whether devices matter. One that is broken shows on the objects.
+ */
+static bool awaits_devices(const struct engine *engine)
+{
+    if (store_sync(engine->store, KIND_DEVICE_CLASS) == SYNC_PENDING)
+        return !engine->started || store_uses_devices(engine->store);
+    for (const enum kind_id *kind = KINDS(DEVICE_KINDS); *kind != KIND_NONE; kind++)
+        if (store_sync(engine->store, *kind) == SYNC_PENDING && engine_demands(engine, *kind))
+            return true;
+    return false;
+}
+
 static bool required_kinds_are_current(const struct engine *engine, bool with_workers)
 {
     KIND_FOR_EACH (id) {
@@ -62,8 +79,8 @@ static bool required_kinds_are_current(const struct engine *engine, bool with_wo
             (with_workers || kind->role != ROLE_WORKERS))
             return false;
     }
-    return store_sync(engine->store, KIND_TOPOLOGY) != SYNC_PENDING ||
-           !store_uses_topology(engine->store);
+    return !awaits_devices(engine) && (store_sync(engine->store, KIND_TOPOLOGY) != SYNC_PENDING ||
+                                       !store_uses_topology(engine->store));
 }
 
 bool engine_is_synced(const struct engine *engine)
@@ -90,7 +107,7 @@ static void make_up_for_outage(struct engine *engine, const struct kind *kind, e
         engine_mark_all(engine, KIND_CLUSTER_QUEUE);
     } else if (kind->role == ROLE_PROVISIONING || kind == kind_of(KIND_POD_TEMPLATE)) {
         provisioning_mark_all(engine);
-    } else if (kind->optional && sync != SYNC_PENDING) {
+    } else if (kind->optional && kind->role != ROLE_QUOTA && sync != SYNC_PENDING) {
         engine->owners_changed = true;
     }
 }

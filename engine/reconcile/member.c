@@ -73,9 +73,9 @@ static void add_flavors(cJSON *fields, const struct store *store, const struct m
 }
 
 /* The name that a resource goes by in the summary. */
-static const char *short_name(const char *resource)
+static const char *short_name(const struct store *store, const char *resource)
 {
-    return ends_with(resource, "/gpu") ? "gpu" : resource;
+    return resource_rules_is_gpu(&store->configuration->resources, resource) ? "gpu" : resource;
 }
 
 /* Sums a figure over flavors, by short name. */
@@ -85,7 +85,7 @@ static resource_vec summarize(const struct store *store, const struct member *me
     resource_vec sums = {0};
 
     VEC_FOR_EACH (cell, &member->cells) {
-        atom name = atom_intern(short_name((*cell)->own.fr.resource));
+        atom name = atom_intern(short_name(store, (*cell)->own.fr.resource));
         *resources_at(&sums, name) += cell_figure(store, *cell, figure);
         atom_unref(name);
     }

@@ -23,12 +23,10 @@ static bool holds(const struct edit *edit, const char *type)
 static void list_ignored(struct edit *edit)
 {
     const struct job_record *job = workload_first_job(edit->record);
-    bool claims = false;
     struct buf ignored = {0};
 
-    VEC_FOR_EACH (pod_set, &edit->record->core.shape->pod_sets)
-        claims |= pod_set->has_claims;
-    list_field(&ignored, claims, "the resourceClaims of its pods");
+    list_field(&ignored, workload_shape(edit->record)->is_estimate,
+               "the selectors of its claims, and charges each device as its driver's largest");
     list_field(&ignored, edit->spec->has_preemption_gates, "spec.preemptionGates");
     list_field(&ignored, job && job_spec(job)->elastic, "its job's annotation " ELASTIC_ANNOTATION);
     status_list_ignored(&edit->status, &ignored);

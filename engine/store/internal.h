@@ -20,6 +20,7 @@ extern const struct record_class job_class, training_runtime_class, flavor_class
     pod_class, admission_check_class;
 extern const struct record_class workload_class, priority_class_class, limit_range_class,
     runtime_class_class, topology_class, topology_pod_class, provision_class;
+extern const struct record_class device_class_class, slice_class, claim_template_class, claim_class;
 
 void *record_find(const struct store *store, enum kind_id kind, struct key key);
 
@@ -54,7 +55,11 @@ bool node_is_down(const struct node_record *node);
 bool node_in_flavor(const struct store *store, const struct node_record *node, atom flavor);
 void node_add_pod(struct store *store, const struct pod_record *pod, int sign);
 void node_recharge_pods(struct store *store, struct node_record *node);
+/* Works out again what devices add to the node, and to its pods. */
+void node_follow_devices(struct store *store, struct node_record *node);
 void nodes_settle(struct store *store);
+/* Has every root look at its capacity again, when the store settles. */
+void supplies_outdate(struct store *store);
 void flavor_touch_users(struct store *store, atom flavor);
 void supply_free(struct supply *supply);
 
@@ -83,9 +88,16 @@ bool placed_review(struct store *store, struct placed *placed);
 void pod_charge(struct store *store, struct pod_record *pod);
 void pod_discharge(struct store *store, struct pod_record *pod);
 void pod_recharge(struct store *store, struct pod_record *pod);
+/* For one whose devices may have changed, or their prices. */
+void pod_reprice(struct store *store, struct pod_record *pod);
 
 /* requests.c */
-struct pod_requests *requests_acquire(struct store *store, const struct api_pod *pod) NEVER_NULL;
+struct pod_requests *requests_acquire(struct store *store, const struct api_pod *pod,
+                                      bool takes_a_slot) NEVER_NULL;
+/* Takes a reference to what a pod with such containers holds, with its devices. */
+struct pod_requests *requests_with_devices(struct store *store, struct pod_requests *own,
+                                           const struct pod_record *pod) NEVER_NULL;
+struct pod_requests *requests_of_containers(struct pod_requests *requests);
 void requests_release(struct store *store, struct pod_requests *requests);
 
 /* route.c */
@@ -106,6 +118,7 @@ struct shape_record *shape_acquire(struct store *store, const struct api_workloa
 void shape_release(struct store *store, struct shape_record *shape);
 /* Refreshes at most so many of the stale ones. */
 void shapes_settle(struct store *store, size_t most);
+void shapes_follow_prices(struct store *store);
 void namespace_place_workloads(struct store *store, struct namespace_record *namespace);
 
 /* workload.c */

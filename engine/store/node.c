@@ -1,5 +1,5 @@
 /* Nodes, and the flavors that they supply. */
-#include "internal.h"
+#include "devices.h"
 
 static const label_vec no_labels;
 
@@ -126,6 +126,54 @@ static bool same_node(const struct api_node *a, const struct api_node *b)
            labels_equal(&a->object.labels, &b->object.labels);
 }
 
+static void withdraw(struct store *store, struct node_record *node, const struct object *object)
+{
+    if (store->forest.trees.count)
+        forest_outdate(store);
+    store->nodes_changed = true;
+    while (node->flavors.count)
+        leave_flavor(store, node, object, node->flavors.count - 1);
+    if (node_is_usable(object))
+        supply_add_node(&store->all_nodes, node, object, -1);
+}
+
+static void enter(struct store *store, struct node_record *node)
+{
+    if (node_is_usable(node->record.object))
+        supply_add_node(&store->all_nodes, node, node->record.object, 1);
+    RECORDS_FOR_EACH (flavor, store, KIND_RESOURCE_FLAVOR, struct flavor_record)
+        join_flavor(store, node, flavor);
+}
+
+/* With `is_entered`, the supplies count the object as it is now. */
+static void add_devices(struct store *store, struct node_record *node, bool is_entered)
+{
+    struct api_node *object = (struct api_node *)node->record.object;
+    resource_vec allocatable = node_allocatable(
+        store, node, object->advertised ? object->advertised : &object->allocatable);
+
+    if (resources_equal(&allocatable, &object->allocatable)) {
+        resources_free(&allocatable);
+        return;
+    }
+    if (is_entered)
+        withdraw(store, node, &object->object);
+    if (!object->advertised)
+        object->advertised = resources_set_aside(&object->allocatable);
+    resources_free(&object->allocatable);
+    object->allocatable = allocatable;
+    if (is_entered)
+        enter(store, node);
+}
+
+void node_follow_devices(struct store *store, struct node_record *node)
+{
+    if (node->record.object)
+        add_devices(store, node, true);
+    LIST_FOR_EACH (pod, &node->pods, struct pod_record, node_link)
+        pod_reprice(store, pod);
+}
+
 static void update_node(struct store *store, struct record *record, const struct object *old)
 {
     struct node_record *node = (struct node_record *)record;
@@ -136,21 +184,12 @@ static void update_node(struct store *store, struct record *record, const struct
         if (leaf->node == (const struct api_node *)old)
             leaf->node = (const struct api_node *)record->object;
     }
+    if (record->object && store_uses_devices(store))
+        add_devices(store, node, false);
     if (same_node((const struct api_node *)record->object, (const struct api_node *)old))
         return;
-
-    if (store->forest.trees.count)
-        forest_outdate(store);
-    store->nodes_changed = true;
-    while (node->flavors.count)
-        leave_flavor(store, node, old, node->flavors.count - 1);
-    if (node_is_usable(old))
-        supply_add_node(&store->all_nodes, node, old, -1);
-
-    if (node_is_usable(record->object))
-        supply_add_node(&store->all_nodes, node, record->object, 1);
-    RECORDS_FOR_EACH (flavor, store, KIND_RESOURCE_FLAVOR, struct flavor_record)
-        join_flavor(store, node, flavor);
+    withdraw(store, node, old);
+    enter(store, node);
     node_recharge_pods(store, node);
 }
 
@@ -160,6 +199,7 @@ static void init_node(struct record *record)
     struct node_record *node = (struct node_record *)record;
 
     list_init(&node->pods);
+    list_init(&node->slices);
     node->expiry.due = NEVER;
 }
 
@@ -251,6 +291,13 @@ static void touch_resized_roots(struct store *store, enum kind_id kind)
             VEC_FOR_EACH (cell, &member->member.cells)
                 if (store_supply(store, (*cell)->own.fr.flavor)->resized)
                     ledger_touch_status(&store->ledger, &member->member);
+}
+
+void supplies_outdate(struct store *store)
+{
+    store->all_nodes.resized = true;
+    RECORDS_FOR_EACH (flavor, store, KIND_RESOURCE_FLAVOR, struct flavor_record)
+        flavor->supply.resized = true;
 }
 
 void nodes_settle(struct store *store)

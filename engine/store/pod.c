@@ -1,7 +1,7 @@
 /* Pods: each is charged to its node and to the member that its route leads to. A pod remembers
  * what it was charged, so a discharge undoes exactly that, whatever has changed since. */
 #include "cohortd/clock.h"
-#include "internal.h"
+#include "devices.h"
 
 /* How long a deleted pod counts when no kubelet is there to confirm that it has gone. */
 #define STUCK_POD_GRACE (60 * SECOND)
@@ -97,9 +97,11 @@ static void post(struct store *store, const struct pod_record *pod, int sign)
         return;
 
     struct member *member = &pod->route->member->member;
-    ledger_count(&store->ledger, member,
-                 pod->state == POD_LIVE ? TALLY_PODS_LIVE : TALLY_PODS_PENDING, sign);
-    ledger_count(&store->ledger, member, TALLY_PODS_UNMATCHED, pod->unmatched ? sign : 0);
+    if (pod->record.kind == KIND_POD) {
+        ledger_count(&store->ledger, member,
+                     pod->state == POD_LIVE ? TALLY_PODS_LIVE : TALLY_PODS_PENDING, sign);
+        ledger_count(&store->ledger, member, TALLY_PODS_UNMATCHED, pod->unmatched ? sign : 0);
+    }
     VEC_FOR_EACH (request, pod->requests->charged) {
         wide amount = (wide)sign * request->amount, leaving = pod->deleted ? amount : 0;
         struct account *account = pod_account(pod, request);
@@ -140,6 +142,21 @@ void pod_recharge(struct store *store, struct pod_record *pod)
     pod_charge(store, pod);
 }
 
+void pod_reprice(struct store *store, struct pod_record *pod)
+{
+    struct pod_requests *before = pod->requests;
+    if (!before)
+        return;
+
+    struct pod_requests *after = requests_with_devices(store, requests_of_containers(before), pod);
+    if (after != before) {
+        pod_discharge(store, pod);
+        pod->requests = after;
+        pod_charge(store, pod);
+    }
+    requests_release(store, before);
+}
+
 static void forget(struct store *store, struct pod_record *pod)
 {
     pod_discharge(store, pod);
@@ -151,13 +168,12 @@ static void forget(struct store *store, struct pod_record *pod)
     pod->requests = NULL;
 }
 
-/* Takes over `requests`. */
 static void remember(struct store *store, struct pod_record *pod, const struct api_pod *object,
                      struct pod_requests *requests)
 {
-    pod->requests = requests;
     pod->deleted = object->object.deleted;
     pod->node = record_acquire(store, KIND_NODE, cluster_key(object->node));
+    pod->requests = requests_with_devices(store, requests, pod);
     if (pod->node)
         list_append(&pod->node->pods, &pod->node_link);
     route_join(store, pod, object);
@@ -168,8 +184,9 @@ static void remember(struct store *store, struct pod_record *pod, const struct a
 static bool is_unchanged(const struct pod_record *pod, const struct api_pod *object,
                          const struct pod_requests *requests)
 {
-    return pod->requests == requests && pod->deleted == object->object.deleted &&
-           record_name(pod->node) == object->node && route_fits(pod->route, object);
+    return requests_of_containers(pod->requests) == requests &&
+           pod->deleted == object->object.deleted && record_name(pod->node) == object->node &&
+           route_fits(pod->route, object);
 }
 
 static void update_pod(struct store *store, struct record *record, const struct object *old UNUSED)
@@ -179,16 +196,17 @@ static void update_pod(struct store *store, struct record *record, const struct 
 
     if (!object || pod_is_finished(object)) {
         forget(store, pod);
+        pod_pass_claims(store, pod);
         return;
     }
 
-    struct pod_requests *requests = requests_acquire(store, object);
-    if (is_unchanged(pod, object, requests)) {
-        requests_release(store, requests);
-        return;
+    struct pod_requests *requests = requests_acquire(store, object, record->kind == KIND_POD);
+    if (!is_unchanged(pod, object, requests)) {
+        forget(store, pod);
+        remember(store, pod, object, requests);
+        pod_pass_claims(store, pod);
     }
-    forget(store, pod);
-    remember(store, pod, object, requests);
+    requests_release(store, requests);
 }
 
 const struct record_class pod_class = {

@@ -1,5 +1,5 @@
 /* The decoded pod sets that Workloads share, with their namespace's defaults applied. */
-#include "internal.h"
+#include "devices.h"
 
 static int by_name(const void *a, const void *b)
 {
@@ -15,6 +15,7 @@ static void resolve(const struct store *store, struct shape_record *shape)
         VEC_PUSH(&ranges, (const struct api_limit_range *)range->record.object);
     VEC_SORT(&ranges, by_name);
 
+    shape->is_estimate = false;
     pod_sets_free(&shape->shape.pod_sets);
     string_replace(&shape->error, pod_sets_decode(shape->key.pod_sets, shape->key.reclaimable,
                                                   &shape->shape.pod_sets));
@@ -25,12 +26,10 @@ static void resolve(const struct store *store, struct shape_record *shape)
 
         if (!error && runtime)
             error = pod_set_add_scheduling(pod_set, runtime);
-        pod_set_apply_rules(pod_set, &store->configuration->resources);
         pod_set_forget_containers(pod_set);
-        if (shape->error)
-            free(error);
-        else
-            shape->error = error;
+
+        char *errors[] = {shape->error, error, pod_set_price(store, shape, pod_set)};
+        shape->error = first_error(errors, ARRAY_SIZE(errors));
     }
     vec_free(&ranges);
 }
@@ -161,4 +160,52 @@ const struct record_class runtime_class_class = {
     .size = sizeof(struct record),
     .silent = true,
     .update = update_runtime_class,
+};
+
+/* ---- Devices ---- */
+
+static bool may_use_devices(const struct shape_record *shape)
+{
+    VEC_FOR_EACH (pod_set, &shape->shape.pod_sets) {
+        if (pod_set->claims.count)
+            return true;
+        VEC_FOR_EACH (request, pod_set_own_requests(pod_set))
+            if (strchr(request->name, '/'))
+                return true;
+    }
+    return false;
+}
+
+void shapes_follow_prices(struct store *store)
+{
+    MAP_FOR_EACH (shape, &store->shapes, struct shape_record)
+        if (may_use_devices(shape))
+            outdate(store, shape);
+}
+
+static bool uses_template(const struct shape_record *shape, atom name)
+{
+    VEC_FOR_EACH (pod_set, &shape->shape.pod_sets)
+        VEC_FOR_EACH (claim, &pod_set->claims)
+            if (claim->template == name)
+                return true;
+    return false;
+}
+
+static void update_claim_template(struct store *store, struct record *record,
+                                  const struct object *old UNUSED)
+{
+    struct namespace_record *namespace =
+        record_find(store, KIND_NAMESPACE, cluster_key(record->key.namespace));
+
+    if (namespace)
+        LIST_FOR_EACH (shape, &namespace->shapes, struct shape_record, link)
+            if (uses_template(shape, record->key.name))
+                outdate(store, shape);
+}
+
+const struct record_class claim_template_class = {
+    .size = sizeof(struct record),
+    .silent = true,
+    .update = update_claim_template,
 };

@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "cohortd/scan.h"
-#include "internal.h"
+#include "devices.h"
 #include "placer.h"
 
 /* A LimitRange can change the requests of a whole backlog. */
@@ -32,6 +32,11 @@ static const struct record_class *class_of(enum kind_id kind)
         [KIND_CLUSTER_TRAINING_RUNTIME] = &training_runtime_class,
         [KIND_PROVISIONING_REQUEST] = &provision_class,
         [KIND_POD_TEMPLATE] = &provision_class,
+        [KIND_DEVICE_CLASS] = &device_class_class,
+        [KIND_RESOURCE_SLICE] = &slice_class,
+        [KIND_CLAIM_TEMPLATE] = &claim_template_class,
+        [KIND_RESOURCE_CLAIM] = &claim_class,
+        [KIND_CLAIM_HOLDER] = &pod_class,
     };
     if (kind_is_job(kind))
         return &job_class;
@@ -415,6 +420,8 @@ void store_apply(struct store *store, const struct watch_event *event)
         break;
     case WATCH_SYNC_CHANGED:
         store->tables[event->kind].sync = event->sync;
+        store->prices_are_stale |=
+            kinds_contain(KINDS(KIND_DEVICE_CLASS, DEVICE_KINDS), event->kind);
         if (also_feeds_queued_pods(store, event->kind))
             store->tables[KIND_QUEUED_POD].sync = event->sync;
         if (was_broken != (event->sync == SYNC_BROKEN))
@@ -499,6 +506,7 @@ void store_settle(struct store *store, int64_t now)
 {
     store->now = store->scheduler.now = now;
     ledger_reorder(&store->ledger, recharge_member, store);
+    prices_settle(store);
     nodes_settle(store);
     shapes_settle(store, SHAPES_AT_A_TIME);
     meet_deadlines(store);
@@ -541,6 +549,7 @@ struct store *store_create(const struct store_options *options)
     list_init(&store->placed);
     list_init(&store->to_review);
     list_init(&store->unplaced);
+    list_init(&store->loose_slices);
     scheduler_init(&store->scheduler, &store->ledger, &store->forest, &store->deadlines,
                    &store_scheduler_hooks, store);
     store_set_fair_sharing(store, options->fair_sharing);
@@ -567,6 +576,7 @@ void store_free(struct store *store)
     PLACERS_FOR_EACH (placer)
         (*placer)->forget(store);
     forest_clear(&store->forest);
+    drivers_free(&store->drivers);
     free(store->tables);
     supply_free(&store->all_nodes);
     atom_unref(store->pods_resource);

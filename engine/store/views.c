@@ -280,13 +280,20 @@ static wide capacity_of(const struct store *store, const struct cell *cell)
 
 struct condition member_backed(const struct store *store, const struct member *member)
 {
+    struct condition doubt = {0};
+
     VEC_FOR_EACH (item, &member->cells) {
         const struct cell *cell = *item;
         atom resource = cell->own.fr.resource;
         wide capacity = capacity_of(store, cell);
 
-        if (cell->nominal > capacity &&
-            !resource_rules_produce(&store->configuration->resources, resource))
+        if (cell->nominal <= capacity ||
+            resource_rules_produce(&store->configuration->resources, resource))
+            continue;
+
+        char *uncounted = store_uncounted_devices(store, resource);
+        string_replace(&doubt.message, NULL);
+        if (!uncounted)
             return condition_make(
                 TRUTH_FALSE, "InsufficientCapacity",
                 "%s in flavor %s: %s is promised and the Ready, schedulable nodes "
@@ -294,8 +301,12 @@ struct condition member_backed(const struct store *store, const struct member *m
                 resource, cell->own.fr.flavor, amount_format(resource, cell->nominal).text,
                 amount_format(resource, capacity).text,
                 amount_format(resource, cell->nominal - capacity).text);
+        doubt = (struct condition){TRUTH_UNKNOWN, "DevicesNotCounted",
+                                   error_wrap(uncounted, "%s cannot be counted", resource)};
     }
-    return condition_make(TRUTH_TRUE, "Backed", "The nodes hold all the nominal quota");
+    return doubt.reason
+               ? doubt
+               : condition_make(TRUTH_TRUE, "Backed", "The nodes hold all the nominal quota");
 }
 
 static bool has_any(const struct store *store, const struct member *member, enum figure figure)

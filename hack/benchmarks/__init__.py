@@ -2,7 +2,7 @@
 
 from typing import Callable
 
-from benchmarks import backlog, churn, crowd, drain, kinds, large_cluster, micro, topology
+from benchmarks import backlog, churn, crowd, devices, drain, kinds, large_cluster, micro, topology
 from benchmarks.result import Result
 from benchmarks.stage import Options
 
@@ -14,5 +14,6 @@ CASES: dict[str, Callable[[Options], list[Result]]] = {
     "crowd": crowd.run,
     "kinds": kinds.run,
     "topology": topology.run,
+    "devices": devices.run,
     "large-cluster": large_cluster.run,  # freshness and the webhook are measured on its cluster
 }

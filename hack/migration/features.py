@@ -59,7 +59,7 @@ FEATURES = [
     Feature("defaults", "WorkloadPriorityClass", _equals("default", "metadata", "name"),
             "Kueue gives a class named default to jobs that name none. cohortd needs --config"),
     Feature("dra", "Workload", _in_pod_sets(("template", "spec", "resourceClaims")),
-            "Kueue charges the devices that these claim through DRA. cohortd does not"),
+            "These claim devices through DRA. cohortd needs --config to charge them, and evaluates no selectors"),
     Feature("elastic", "Workload", _annotation(f"{GROUP}/elastic-job"),
             "Kueue resizes these elastic jobs as they run, and ungates their pods. cohortd does neither"),
     Feature("elastic", "Job", _annotation(f"{GROUP}/elastic-job"),

@@ -24,7 +24,6 @@ NOT_SUPPORTED = {
     "integrations.podOptions": "every pod with the queue label is queued",
     "multiKueue.clusterProfile": "workers are reached only through a kubeconfig",
     "queueVisibility": "the status of a ClusterQueue does not list its pending Workloads",
-    "resources.deviceClassMappings": "devices that pods claim through DRA are not charged",
 }
 # What happens unless cohortd is given the file.
 ONLY_WITH_THE_FILE = {
@@ -35,6 +34,7 @@ ONLY_WITH_THE_FILE = {
     "multiKueue.externalFrameworks": "jobs of these kinds are not sent to workers",
     "multiKueue.incrementalDispatcherConfig": "the incremental dispatcher takes three workers at a time",
     "objectRetentionPolicies": "a finished or deactivated Workload is kept as long as its job",
+    "resources.deviceClassMappings": "a job that claims devices through DRA waits, since they have no price",
     "resources.excludeResourcePrefixes": "a job that requests such a resource waits until its queue covers it",
     "resources.quotaCheckStrategy": "a job waits until its queue covers every resource that it requests",
     "resources.transformations": "quota is charged for what pods request, as they request it",

@@ -5,6 +5,7 @@ from typing import NamedTuple, Optional
 KUEUE_GROUP = "kueue.x-k8s.io"
 KUEUE = f"{KUEUE_GROUP}/v1beta2"
 RBAC = "rbac.authorization.k8s.io/v1"
+DRA = "resource.k8s.io/v1"
 
 
 class Kind(NamedTuple):
@@ -52,6 +53,10 @@ KINDS = {
         "example.com/v1": ["RenderJob", "Pipeline"],
     }.items() for name in names},
     "PriorityClass": Kind("scheduling.k8s.io/v1", "priorityclasses", False),
+    "DeviceClass": Kind(DRA, "deviceclasses", False),
+    "ResourceClaim": Kind(DRA, "resourceclaims", True),
+    "ResourceClaimTemplate": Kind(DRA, "resourceclaimtemplates", True),
+    "ResourceSlice": Kind(DRA, "resourceslices", False),
     "MutatingWebhookConfiguration": Kind("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", False),
     "ValidatingWebhookConfiguration": Kind("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations", False),
     "Event": Kind("events.k8s.io/v1", "events", True),

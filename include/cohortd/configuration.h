@@ -34,10 +34,23 @@ struct transformation {
     resource_vec outputs; /* Quantities, for each unit of the input. */
 };
 
+struct counter_source {
+    atom counter, driver;
+    bool is_capacity;
+};
+
+/* Charges the devices of some classes as one resource: one each, or by what they consume. */
+struct device_mapping {
+    atom resource;
+    atom_vec classes;
+    VEC(struct counter_source) sources;
+};
+
 /* What a pod is charged, where that is not just what it requests. */
 struct resource_rules {
     atom_vec excluded_prefixes;
     VEC(struct transformation) transformations;
+    VEC(struct device_mapping) devices;
 };
 
 /* Fills an empty list with the amounts that a pod is charged, unless no rule applies to it. */
@@ -46,6 +59,12 @@ bool resource_rules_apply(const struct resource_rules *rules, const resource_vec
 
 /* Whether the rules charge something under this name, which nodes need not have. */
 bool resource_rules_produce(const struct resource_rules *rules, atom resource);
+
+/* The first mapping that lists a DeviceClass, or NULL. */
+const struct device_mapping *resource_rules_mapping(const struct resource_rules *rules, atom class);
+
+/* Whether the resource counts GPUs, going by its name and by those of its DeviceClasses. */
+bool resource_rules_is_gpu(const struct resource_rules *rules, const char *resource);
 
 /* When a Workload under fair sharing may preempt in another queue. */
 enum share_strategy { BY_FINAL_THEN_INITIAL_SHARE, BY_FINAL_SHARE, BY_INITIAL_SHARE };

@@ -6,7 +6,8 @@
 
 struct api_node {
     struct object object;
-    resource_vec capacity, allocatable; /* Amounts. */
+    resource_vec capacity, allocatable; /* Amounts. The store adds devices to the second. */
+    resource_vec *advertised;           /* What `allocatable` was before that, if it differs. */
     taint_vec taints;
     bool unschedulable;
     bool ready;

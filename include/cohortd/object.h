@@ -70,8 +70,16 @@ enum kind_id {
     KIND_PROVISIONING_CONFIG,
     KIND_PROVISIONING_REQUEST,
     KIND_POD_TEMPLATE,
+    KIND_DEVICE_CLASS,
+    KIND_RESOURCE_SLICE,
+    KIND_CLAIM_TEMPLATE,
+    KIND_RESOURCE_CLAIM,
+    KIND_CLAIM_HOLDER, /* Stands in for a pod, for an allocated ResourceClaim that has none. */
     KIND_NONE = UINT16_MAX,
 };
+
+/* For KINDS(): what is watched once devices are charged. */
+#define DEVICE_KINDS KIND_RESOURCE_SLICE, KIND_CLAIM_TEMPLATE, KIND_RESOURCE_CLAIM
 
 /* What cohortd needs a kind for, which decides when it is watched and what waits for it. */
 enum kind_role {

@@ -60,4 +60,8 @@ void resources_round(resource_vec *resources);
 bool resources_equal(const resource_vec *a, const resource_vec *b);
 void resources_free(resource_vec *resources);
 
+/* For a list that is seldom there: moves one to the heap; and frees such a one, or NULL. */
+resource_vec *resources_set_aside(resource_vec *resources) NEVER_NULL;
+void resources_discard(resource_vec *resources);
+
 #endif

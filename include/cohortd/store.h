@@ -42,7 +42,8 @@ struct flavor_record {
 struct node_record {
     struct record record;
     struct list pods;
-    resource_vec used, releasing;        /* Amounts. Zeroes are left out. */
+    resource_vec used, releasing; /* Amounts. Zeroes are left out. */
+    struct list slices;
     VEC(struct flavor_record *) flavors; /* Those that it supplies. */
     VEC(struct node_leaf {
         struct domain_tree *tree;
@@ -50,6 +51,21 @@ struct node_record {
     }) leaves;
     struct deadline expiry; /* When a terminating pod next stops counting, if the node is down. */
 };
+
+struct slice_record {
+    struct record record;
+    struct node_record *node; /* NULL if its devices are not all on one. */
+    struct list link;         /* Among that node's, or the store's `loose_slices`. */
+};
+
+/* What the ResourceSlices say of a driver, where that bears on what its devices cost. */
+struct driver_summary {
+    atom driver;
+    bool is_loose;        /* It has devices that are not on one node. */
+    resource_vec largest; /* By counter: the most that a device consumes. */
+};
+
+typedef VEC(struct driver_summary) driver_vec;
 
 struct namespace_record {
     struct record record;
@@ -113,7 +129,8 @@ struct shape_record {
     uint32_t refs;
     bool is_stale; /* Its defaults have changed, and it waits to be decoded again. */
     struct shape shape;
-    char *error; /* Why its pods could not be created. */
+    char *error;      /* Why its pods could not be created, or cannot be priced. */
+    bool is_estimate; /* It is charged for the largest devices, whichever it selects. */
 };
 
 /* A preemption that was decided here. */
@@ -228,7 +245,8 @@ struct pod_request {
 struct pod_requests {
     struct map_entry entry;
     uint32_t refs, count;
-    struct pod_requests *charged; /* Itself, unless the configuration changes resources. */
+    struct pod_requests *charged; /* Itself, unless the configuration or devices change it. */
+    struct pod_requests *base;    /* With devices, a chain that ends in those of its containers. */
     struct pod_request items[];
 };
 
@@ -241,9 +259,30 @@ struct pod_record {
     struct list node_link, route_link;
     struct pod_requests *requests; /* NULL once it has finished. */
     struct account **accounts; /* By charged request. Each, or all, NULL where it is not charged. */
-    int64_t deleted;
-    enum pod_state state;
-    bool unmatched;
+    struct claim_use *claims;  /* The ResourceClaims that are reserved for it, in a chain. */
+    int64_t deleted : 56;
+    enum pod_state state : 2;
+    bool unmatched : 1;
+};
+
+struct claim_use {
+    struct claim_record *claim;
+    struct pod_record *pod;
+    struct claim_use *next;
+};
+
+/* Its driver, pool and name, which are kept only if its class has a counter source. */
+struct claimed_device {
+    atom class, id;
+};
+
+/* A ResourceClaim that is allocated. Its devices are among the requests of one of its pods. */
+struct claim_record {
+    struct record record;
+    struct pod_record *bearer; /* That pod, or NULL. */
+    struct claim_use *uses;
+    struct claimed_device *devices;
+    uint32_t use_count, device_count;
 };
 
 struct topology_pod_record {
@@ -305,6 +344,10 @@ struct store {
     bool forest_is_stale; /* Nothing is booked until it is built anew, when the store settles. */
     bool room_has_grown;  /* Since the store last settled. */
     int64_t claimed_pods; /* Of the forest, then. */
+
+    struct list loose_slices;
+    driver_vec drivers;
+    bool drivers_are_stale, prices_are_stale; /* Until the store settles. */
 
     size_t unready;                  /* How many Workloads have `awaits_pods`. */
     bool unblocked;                  /* The last of them has gone, since the store last settled. */
@@ -493,6 +536,12 @@ bool workload_has_pods(const struct workload_record *workload);
 
 /* NULL if there are none, and no error. */
 const struct provisions *store_provisions(const struct store *store, struct key workload);
+
+/* Whether any DeviceClass is mapped to a resource, or stands behind an extended one. */
+bool store_uses_devices(const struct store *store);
+
+/* Why the nodes' figure for a resource may leave out devices, or NULL. */
+char *store_uncounted_devices(const struct store *store, atom resource);
 
 /* Whether any flavor names a Topology. */
 bool store_uses_topology(const struct store *store);

@@ -34,6 +34,11 @@ bool placement_selects_node(const struct placement *placement, const struct obje
 uint64_t placement_digest(const struct placement *placement);
 uint64_t tolerations_digest(const toleration_vec *tolerations);
 
+/* An item of a pod's resourceClaims. It names one or the other. */
+struct pod_claim {
+    atom template, claim;
+};
+
 struct pod_set {
     atom name;
     bool has_count;
@@ -43,9 +48,10 @@ struct pod_set {
     struct placement placement;
     atom runtime_class, priority_class;
     struct topology_request *topology; /* NULL if it asks nothing of one. */
-    bool has_claims;
+    VEC(struct pod_claim) claims;
     resource_vec requests;       /* Amounts for one pod, once pod_set_resolve() has run. */
     resource_vec *node_requests; /* What it takes of a node, if it is charged something else. */
+    resource_vec *own_requests;  /* What its containers ask for, if devices change that. */
 };
 
 typedef VEC(struct pod_set) pod_set_vec;
@@ -61,12 +67,14 @@ const struct pod_set *pod_set_partner(const pod_set_vec *pod_sets, const struct 
 /* Once it is resolved, `requests` says all that they did. */
 void pod_set_forget_containers(struct pod_set *pod_set);
 
-/* Turns resolved `requests` into what each pod is charged. */
-void pod_set_apply_rules(struct pod_set *pod_set, const struct resource_rules *rules);
-
 static inline const resource_vec *pod_set_node_requests(const struct pod_set *pod_set)
 {
     return pod_set->node_requests ? pod_set->node_requests : &pod_set->requests;
+}
+
+static inline const resource_vec *pod_set_own_requests(const struct pod_set *pod_set)
+{
+    return pod_set->own_requests ? pod_set->own_requests : pod_set_node_requests(pod_set);
 }
 
 /* Quantities. */

@@ -17,6 +17,7 @@ COUNTS = {
     "churn": {"churn": {"queues": 2, "finished": 8}},
     "backlog": {"backlog": {"queues": 2, "waiting": 6, "admitted": 2, "writes while idle": 0}},
     "kinds": {"kinds": {"waiting": 3}},
+    "devices": {"devices": {"devices": 4, "claimed": 4}},
     "topology": {"topology": {"nodes": 2, "admitted": 4}},
     "large-cluster": {"large-cluster": {"cohorts": 9, "nodes": 4, "pods": 40},
                       "freshness": {"pod changes shown": 2, "bare writes": 2},

@@ -67,7 +67,13 @@ TEST(what_is_refused_is_named_by_its_path)
         {"resources: {transformations: [{input: a}, {input: a}]}",
          "resources.transformations[1].input: "},
         {"resources: {deviceClassMappings: [{name: gpu}]}",
-         "resources.deviceClassMappings: not supported"},
+         "resources.deviceClassMappings[0].deviceClassNames: must"},
+        {"resources: {deviceClassMappings: [{name: a, deviceClassNames: [x]}, "
+         "{name: b, deviceClassNames: [x]}]}",
+         "resources.deviceClassMappings[1].deviceClassNames: one is mapped to a"},
+        {"resources: {deviceClassMappings: [{name: a, deviceClassNames: [x], "
+         "sources: [{capacity: {name: memory}}]}]}",
+         "resources.deviceClassMappings[0].sources: capacity is not supported"},
         {"resources: {quotaCheckStrategy: IgnoreUndeclared, excludeResourcePrefixes: [a]}",
          "resources.exclude"},
         {"waitForPodsReady: {enable: true}", "waitForPodsReady.enable: unknown setting in"},

@@ -55,6 +55,7 @@ static void start(struct bench *bench)
     *bench = (struct bench){.now = {0, START_TIME}};
     assert_null(config_parse(&bench->config, 1, (char *[]){"cohortd", NULL}));
     bench->engine = engine_create(&bench->config, bench->now, 0);
+    set_current(bench, KIND_DEVICE_CLASS);
     feed(bench, KIND_NAMESPACE, "ns", "spec: {}");
     feed(bench, KIND_RESOURCE_FLAVOR, "f", "spec: {nodeLabels: {pool: a}}");
     feed(bench, KIND_LOCAL_QUEUE, "ns/q", "spec: {clusterQueue: q}");
