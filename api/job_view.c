@@ -144,7 +144,7 @@ void job_view_close(struct job_view *view)
     free(view->problem);
 }
 
-static int64_t count_pods(const struct part *part)
+int64_t part_pods(const struct part *part)
 {
     return MIN(part->replicas * part->pods_each, INT32_MAX);
 }
@@ -155,7 +155,7 @@ char *job_view_check_topology(const struct job_view *view)
 
     VEC_FOR_EACH (part, &view->parts) {
         const cJSON *annotations = json_at(part->template, "metadata.annotations");
-        char *error = topology_annotations_check(annotations, count_pods(part));
+        char *error = topology_annotations_check(annotations, part_pods(part));
 
         if (error)
             return error_wrap(error, "Pod set %s", part->name);
@@ -213,8 +213,8 @@ cJSON *job_view_pod_sets(const struct job_view *view)
 
     VEC_FOR_EACH (part, &view->parts) {
         cJSON *pod_set =
-            add_pod_set(pod_sets, part->name, count_pods(part),
-                        json_get(part->template, "metadata"), json_get(part->template, "spec"));
+            add_pod_set(pod_sets, part->name, part_pods(part), json_get(part->template, "metadata"),
+                        json_get(part->template, "spec"));
         struct rank_labels ranks = part->ranks;
 
         if (!ranks.subgroups)

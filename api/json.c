@@ -404,3 +404,12 @@ bool json_condition_holds(const cJSON *status, const char *type)
 {
     return string_equal(json_get_string(json_find_condition(status, type), "status"), "True");
 }
+
+void json_patch_add(cJSON *patch, const char *pointer, cJSON *value)
+{
+    cJSON *operation = json_append_object(patch, NULL);
+
+    json_add_string(operation, "op", "add");
+    json_add_string(operation, "path", pointer);
+    cJSON_AddItemToObject(operation, "value", value);
+}

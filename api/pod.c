@@ -28,6 +28,7 @@ static const struct field pod_label_fields[] = {
 
 static const struct field pod_annotation_fields[] = {
     {FIELD(KUEUE_NAME("workload"), ATOM, struct api_pod, workload)},
+    {FIELD(KUEUE_NAME("workload-slice-name"), ATOM, struct api_pod, first_slice)},
     {FIELD(REQUIRED_ANNOTATION, PRESENCE, struct api_pod, asks_for_topology)},
     {FIELD(PREFERRED_ANNOTATION, PRESENCE, struct api_pod, asks_for_topology)},
     {FIELD(UNCONSTRAINED_ANNOTATION, PRESENCE, struct api_pod, asks_for_topology)},

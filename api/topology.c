@@ -77,10 +77,10 @@ const struct kind topology_pod_kind = {
     .fields = pod_fields,
 };
 
-bool topology_pod_is_gated(const struct api_topology_pod *pod)
+bool pod_has_gate(const struct api_topology_pod *pod, const char *name)
 {
     VEC_FOR_EACH (gate, &pod->gates)
-        if (string_equal(gate->name, TOPOLOGY_GATE))
+        if (string_equal(gate->name, name))
             return true;
     return false;
 }

@@ -73,6 +73,9 @@ static const struct field workload_metadata_fields[] = {
     {FIELD_NESTED("annotations", {ANNEX(KUEUE_NAME("admission-gated-by"), ATOM, gated_by)},
                   {ANNEX(KUEUE_NAME("is-group-workload"), ATOM, is_group)},
                   {ANNEX(PROVISIONING_PARAMETER_PREFIX, PREFIXED, provisioning_parameters)},
+                  {ANNEX(ELASTIC_ANNOTATION, ATOM, elastic)},
+                  {ANNEX(FIRST_SLICE_ANNOTATION, ATOM, first_slice)},
+                  {ANNEX(REPLACES_ANNOTATION, ATOM, replaces)},
                   {ANNEX(ATTEMPT_ANNOTATION, ATOM, attempt)},
                   {ANNEX(SENT_JOB_ANNOTATION, ATOM, sent_job)})},
     {0},
@@ -146,12 +149,30 @@ static char *finish_annex(struct workload_annex *annex)
     return error;
 }
 
+static void name_slices(const struct api_workload *workload)
+{
+    struct workload_annex *annex = workload->annex;
+    atom given = annex->replaces;
+
+    if (given) {
+        annex->replaces = atom_intern(strchr(given, '/') ? strchr(given, '/') + 1 : given);
+        atom_unref(given);
+    }
+    if (!annex->replaces && !workload_is_elastic(workload))
+        atom_assign(&annex->first_slice, NULL);
+    else if (!annex->first_slice)
+        annex->first_slice =
+            atom_ref(annex->replaces ? annex->replaces : workload->object.key.name);
+}
+
 static char *finish_workload(struct object *object)
 {
     struct api_workload *workload = (struct api_workload *)object;
     char *error = workload->annex ? finish_annex(workload->annex) : NULL;
 
-    if (!workload->annex)
+    if (workload->annex)
+        name_slices(workload);
+    else
         workload->annex = &empty_annex;
     workload->active |= !workload->has_active;
     workload->has_admission &= workload->annex->admission.cluster_queue != NULL;
@@ -191,13 +212,13 @@ void workload_keep_templates(struct api_workload *workload, struct span json)
     free(text);
 }
 
-const struct pod_set_assignment *admission_find(const struct admission *admission,
-                                                const char *pod_set)
+int64_t pod_set_granted(const struct pod_set *pod_set, const struct admission *admission)
 {
-    VEC_FOR_EACH (assigned, &admission->pod_sets)
-        if (string_equal(assigned->name, pod_set))
-            return assigned;
-    return NULL;
+    const struct pod_set_assignment *assigned = admission_find(admission, pod_set->name);
+
+    if (!assigned)
+        return 0;
+    return MAX(0, assigned->has_count ? MIN(assigned->count, pod_set->count) : pod_set->count);
 }
 
 bool admission_is_placed(const struct admission *admission)
@@ -344,6 +365,18 @@ enum kind_id workload_priority_kind(const struct api_workload *workload)
 bool workload_is_finished(const struct api_workload *workload)
 {
     return conditions_hold(&workload->object.conditions, "Finished");
+}
+
+bool workload_finished_as(const struct api_workload *workload, const char *reason)
+{
+    return workload_is_finished(workload) &&
+           string_equal(conditions_find(&workload->object.conditions, "Finished")->reason, reason);
+}
+
+bool workload_is_retired(const struct api_workload *workload)
+{
+    return workload->annex->first_slice && (workload_finished_as(workload, SLICE_REPLACED) ||
+                                            workload_finished_as(workload, OUT_OF_SYNC));
 }
 
 bool workload_has_reservation(const struct api_workload *workload)

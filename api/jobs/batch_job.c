@@ -83,6 +83,7 @@ static const struct job_adapter adapter = {
     .active_counts = "active",
     .start_time = "startTime",
     .can_shrink = true,
+    .can_resize = true,
     .counts_pending_pods = true,
     .progress = job_progress,
 };

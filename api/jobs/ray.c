@@ -21,8 +21,8 @@
                 .template = "template",                                  \
                 .parallelism = "numOfHosts"})
 
-#define RAY_ADAPTER                                                      \
-    .managed_by = "managedBy", .own_manager = "ray.io/kuberay-operator", \
+#define RAY_ADAPTER                                                                          \
+    .managed_by = "managedBy", .own_manager = "ray.io/kuberay-operator", .can_resize = true, \
     .complete_pod = complete_head
 
 /* ---- The cluster ---- */
@@ -103,7 +103,7 @@ static void complete_head(const struct job_view *view, const struct part *part, 
 
 static char *check_cluster(const struct job_view *view)
 {
-    if (autoscales(view) && !string_equal(view->job->elastic, "true"))
+    if (autoscales(view) && !job_asks_to_be_elastic(view->job))
         return xstrdup("With enableInTreeAutoscaling it could outgrow its quota, so it needs the "
                        "annotation " ELASTIC_ANNOTATION ": \"true\"");
     return NULL;
@@ -169,6 +169,7 @@ static const struct job_adapter service_adapter = {
     .ready.values = STRINGS("Ready"),
     .active.values = STRINGS("Ready"),
     .unfollowing_child = "RayCluster",
+    .sized_by = "RayCluster",
     .find_parts = count_hosts,
     .check = check_cluster,
 };
@@ -251,6 +252,7 @@ static const struct job_adapter job_adapter = {
     .ready = {"rayClusterStatus.state", STRINGS("ready")},
     .active = {"jobDeploymentStatus",
                STRINGS("Initializing", "Waiting", "Running", "Retrying", "Suspending")},
+    .sized_by = "RayCluster",
     .find_parts = find_submitter,
     .check = check_job,
     .start_part = start_submitter,

@@ -57,13 +57,13 @@ schema:
   - rule: >-
       !has(oldSelf.status) || !has(oldSelf.status.admission) ||
       (size(self.spec.podSets) == size(oldSelf.spec.podSets) &&
-      self.spec.podSets.all(p, oldSelf.spec.podSets.exists(o, p.name == o.name && p.count == o.count &&
+      self.spec.podSets.all(p, oldSelf.spec.podSets.exists(o, p.name == o.name && p.count <= o.count &&
       (has(p.minCount) ? p.minCount : 0) == (has(o.minCount) ? o.minCount : 0) &&
       has(p.topologyRequest) == has(o.topologyRequest) &&
       (!has(p.topologyRequest) || p.topologyRequest == o.topologyRequest) &&
       has(dyn(p.template).spec) == has(dyn(o.template).spec) &&
       (!has(dyn(p.template).spec) || [dyn(p.template).spec] == [dyn(o.template).spec]))))
-    message: podSets is immutable while the Workload holds quota
+    message: podSets is immutable while the Workload holds quota, except that a count may fall
     fieldPath: .spec.podSets
   # Metadata that was stored with the wrong types equals nothing, and must not block a status write or deactivation.
   - rule: >-

@@ -60,7 +60,16 @@ static cJSON *copy_of(const struct dispatch *dispatch, cJSON *original)
 /* A Workload that has this label and no owner counts as an orphan, and is finished at once. */
 static void adapt_workload(const struct dispatch *dispatch, cJSON *workload)
 {
+    const struct api_job *original =
+        dispatch->job_name && kind_adapter(dispatch->job_kind)
+            ? store_object(dispatch->dispatcher->store, dispatch->job_kind,
+                           (struct key){dispatch->key.namespace, dispatch->job_name})
+            : NULL;
+
     remove_member(json_at(workload, "metadata.labels"), JOB_UID_LABEL);
+    /* Kueue gates the pods of such a job, and ungates them only for such a Workload. */
+    if (original && job_asks_to_be_elastic(original))
+        set_entry(workload, "annotations", ELASTIC_ANNOTATION, "true");
     if (dispatch->job_name && !dispatch->shares_job) {
         char *job = xasprintf("%s/%s", kind_of(dispatch->job_kind)->name, dispatch->job_name);
 

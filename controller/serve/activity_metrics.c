@@ -29,6 +29,8 @@ static const struct activity_family {
      .help = "Workloads that have finished."},
     {ACTIVITY_RAN, HISTOGRAM, "execution_time_seconds",
      .help = "How long a Workload that has finished was admitted, in all."},
+    {ACTIVITY_REPLACED, COUNTER, "replaced_workload_slices_total",
+     "Workloads of elastic jobs that a larger one has replaced.", "cluster_queue"},
     {ACTIVITY_EVICTED, COUNTER, "evicted_workloads_total", .help = "Workloads that were evicted."},
     {ACTIVITY_FIRST_EVICTED, COUNTER, "evicted_workloads_once_total",
      "Workloads that were evicted, each counted once for a reason.", "cluster_queue"},

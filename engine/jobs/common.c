@@ -69,13 +69,30 @@ bool job_may_start_late(const struct job_record *job)
     return job->start_in_doubt && job->workload->core.admitted && !job_is_refused(job);
 }
 
-struct job_step fence_step(const struct job_record *job)
+cJSON *fence_patch(const struct object *object)
 {
     cJSON *patch = cJSON_CreateObject();
 
     json_add_string(json_ensure_object(json_ensure_object(patch, "metadata"), "annotations"),
-                    FENCE_ANNOTATION, job->record.object->version);
-    return (struct job_step){JOB_PATCH, .patch = patch};
+                    FENCE_ANNOTATION, object->version);
+    return patch;
+}
+
+struct job_step fence_step(const struct job_record *job)
+{
+    return (struct job_step){JOB_PATCH, .patch = fence_patch(job->record.object)};
+}
+
+cJSON *ungating_patch(const struct api_topology_pod *pod, const char *name)
+{
+    cJSON *patch = cJSON_CreateObject();
+    cJSON *gates =
+        cJSON_AddArrayToObject(cJSON_AddObjectToObject(patch, "spec"), "schedulingGates");
+
+    VEC_FOR_EACH (gate, &pod->gates)
+        if (!string_equal(gate->name, name))
+            json_append_object(gates, gate->name);
+    return patch;
 }
 
 struct job_step warning_step(const char *reason, char *note)

@@ -57,8 +57,10 @@ bool job_is_refused(const struct job_record *job);
 /* Whether a write may yet start it, so that its quota must not be given back. */
 bool job_may_start_late(const struct job_record *job);
 
-/* Gives the job a new version, on which no write in doubt can land. */
 struct job_step fence_step(const struct job_record *job);
+
+/* Takes one scheduling gate away. */
+cJSON *ungating_patch(const struct api_topology_pod *pod, const char *name) NEVER_NULL;
 
 /* Tells a job that cannot use the Workload that it names. JOB_WAIT for any other. */
 struct job_step unusable_workload_step(const struct job_record *job);

@@ -150,13 +150,28 @@ static void mark_as_component(cJSON *metadata, const struct job_record *group)
     free(type);
 }
 
+static void mark_as_next_slice(cJSON *metadata, const struct workload_slices *slices)
+{
+    cJSON *annotations = json_ensure_object(metadata, "annotations");
+    char *current = key_format(slices->current->record.key);
+
+    json_add_string(annotations, FIRST_SLICE_ANNOTATION, slices->key.name);
+    json_add_string(annotations, REPLACES_ANNOTATION, current);
+    free(current);
+}
+
 static void add_metadata(const struct store *store, const struct job_report *report,
                          cJSON *metadata)
 {
     const struct api_job *job = job_spec(report->lead);
     const struct job_record *set = report->is_group ? pod_current_stateful_set(report->lead) : NULL;
 
-    json_add_string(metadata, "name", job->workload);
+    json_add_string(metadata, "name",
+                    report->next_slice ? report->next_slice->record.key.name : job->workload);
+    if (report->next_slice || job_is_elastic(store, report->lead))
+        json_add_string(json_ensure_object(metadata, "annotations"), ELASTIC_ANNOTATION, "true");
+    if (report->next_slice)
+        mark_as_next_slice(metadata, report->next_slice->slices);
     cJSON_AddItemToArray(cJSON_AddArrayToObject(metadata, "finalizers"),
                          cJSON_CreateString(IN_USE_FINALIZER));
     VEC_FOR_EACH (label, &job->object.labels)

@@ -5,11 +5,7 @@
 
 void subject_put(const struct subject *subject, const char *pointer, cJSON *value)
 {
-    cJSON *operation = json_append_object(subject->review->patch, NULL);
-
-    json_add_string(operation, "op", "add");
-    json_add_string(operation, "path", pointer);
-    cJSON_AddItemToObject(operation, "value", value);
+    json_patch_add(subject->review->patch, pointer, value);
 }
 
 bool subject_is_queued(const struct subject *subject)

@@ -1,7 +1,9 @@
 /* The webhook's decisions on the kinds that have an adapter. */
 #include <inttypes.h>
 
+#include "elastic.h"
 #include "review.h"
+#include "template.h"
 
 static bool is_suspended(const struct job_adapter *adapter, const cJSON *object)
 {
@@ -112,7 +114,11 @@ static char *check_values(const struct subject *subject, const struct job_adapte
 
 static char *review_running(const struct subject *subject, const struct job_adapter *adapter)
 {
-    if (IS_NEW(subject, queue_name) || IS_NEW(subject, prebuilt))
+    /* A manager names each new slice of an elastic job. */
+    bool follows_slices =
+        job_asks_to_be_elastic(subject->old) && subject->old->prebuilt && subject->job->prebuilt;
+
+    if (IS_NEW(subject, queue_name) || (IS_NEW(subject, prebuilt) && !follows_slices))
         return xstrdup("a job that is running cannot join, leave or change its queue");
     if (!subject_is_queued(subject))
         return NULL;
@@ -120,9 +126,26 @@ static char *review_running(const struct subject *subject, const struct job_adap
         (IS_NEW(subject, min_parallelism) || IS_NEW(subject, completions_follow) ||
          count_changes(subject, adapter->parts->parallelism)))
         return xstrdup("a running job that takes partial admission cannot change its parallelism");
+    if (job_asks_to_be_elastic(subject->job) != job_asks_to_be_elastic(subject->old))
+        return xstrdup("the annotation " ELASTIC_ANNOTATION
+                       " cannot change while the job is running");
     if (IS_NEW(subject, max_execution) && !is_suspended(adapter, subject->review->object))
         return xstrdup("the label " MAX_EXECUTION_LABEL " cannot change while the job is running");
     return check_values(subject, adapter);
+}
+
+/* A start would add the gate too. But Kueue adds it only here, and a job may move to Kueue. */
+static void add_elastic_gates(const struct subject *subject, const struct job_adapter *adapter,
+                              cJSON *spec)
+{
+    struct job_view view = {adapter, subject->job, .spec = spec};
+
+    job_view_follow_rules(&view, adapter->parts, spec);
+    if (!view_why_inelastic(subject->store, &view))
+        VEC_FOR_EACH (part, &view.parts)
+            template_add_gate(part->template, ELASTIC_GATE);
+    view.spec = NULL;
+    job_view_close(&view);
 }
 
 /* Each member of the spec that changes is replaced whole, since a path into it may not exist. */
@@ -136,6 +159,8 @@ static void hold_back(const struct subject *subject, const struct job_adapter *a
         hand_to_multikueue(subject, adapter, spec);
     if (adapter->prepare)
         adapter->prepare(spec);
+    if (job_asks_to_be_elastic(subject->job))
+        add_elastic_gates(subject, adapter, spec);
     if (!cJSON_IsObject(given))
         subject_put(subject, "/spec", cJSON_CreateObject());
     cJSON_ArrayForEach (member, spec) {

@@ -1,17 +1,22 @@
 /* Starts and stops any kind that has an adapter. */
-#include "draft.h"
-#include "internal.h"
+#include "elastic.h"
 
 static bool is_active(const struct draft *draft)
 {
     return adapter_is_active(draft->view.adapter, draft->view.status);
 }
 
-static bool is_ready(const struct job_view *view)
+static bool is_ready(const struct draft *draft, const struct workload_record *workload)
 {
-    VEC_FOR_EACH (part, &view->parts)
-        if (!job_view_progress(view, part).ready)
+    const struct job_view *view = &draft->view;
+    bool is_resizable = draft_is_resizable(draft, workload);
+
+    VEC_FOR_EACH (part, &view->parts) {
+        struct part granted = is_resizable ? elastic_granted_part(workload, part) : *part;
+
+        if (!job_view_progress(view, &granted).ready)
             return false;
+    }
     return !view->suspended &&
            (!view->adapter->ready.values || status_test_holds(&view->adapter->ready, view->status));
 }
@@ -30,7 +35,7 @@ static int64_t reclaimed(const struct workload_record *workload, const char *nam
     const struct pod_set *pod_set =
         workload->admission ? pod_sets_find(&workload->core.shape->pod_sets, atom_find(name))
                             : NULL;
-    return pod_set ? pod_set->full_count - pod_set->count : 0;
+    return pod_set ? pod_set_reclaimed(pod_set) : 0;
 }
 
 static void describe_part(const struct draft *draft, const struct part *part, cJSON *pod_set,
@@ -84,6 +89,8 @@ static void describe(struct draft *draft, struct job_report *report)
     cJSON *pod_set = report->pod_sets->child;
     for (size_t i = 0; pod_set; i++, pod_set = pod_set->next)
         describe_part(draft, &view->parts.items[i], pod_set, report);
+    if (draft_is_resizable(draft, report->lead->workload))
+        elastic_describe(draft, report);
     report->differs = differs(draft, report);
 }
 
@@ -95,7 +102,7 @@ struct job_report suspendable_report(const struct job_record *job)
         .lead = job,
         .priority_class = draft.view.job->priority_class,
         .halted = is_halted(&draft, job),
-        .pods_ready = is_ready(&draft.view),
+        .pods_ready = is_ready(&draft, job->workload),
     };
 
     report.pods_gone = report.halted && !has_pods(&draft, job->workload);

@@ -9,6 +9,27 @@ static void set_entry(cJSON *parent, const char *map, const char *key, const cha
     json_set(json_ensure_object(parent, map), key, cJSON_CreateString(or_empty(value)));
 }
 
+bool template_has_gate(const cJSON *template, const char *name)
+{
+    return json_find_named(json_at(template, "spec.schedulingGates"), name) != NULL;
+}
+
+void template_add_gate(cJSON *template, const char *name)
+{
+    if (!template_has_gate(template, name))
+        json_append_object(
+            json_ensure_array(json_ensure_object(template, "spec"), "schedulingGates"), name);
+}
+
+static void remove_gate(cJSON *template, const char *name)
+{
+    cJSON *spec = json_get(template, "spec"), *gates = json_get(spec, "schedulingGates");
+
+    cJSON_Delete(cJSON_DetachItemViaPointer(gates, json_find_named(gates, name)));
+    if (gates && !gates->child)
+        cJSON_Delete(cJSON_DetachItemViaPointer(spec, gates));
+}
+
 /* Takes over `toleration`. */
 static void add_toleration(cJSON *spec, cJSON *toleration)
 {
@@ -83,6 +104,7 @@ struct start_failure pod_spec_add_flavors(const struct store *store,
     return failure;
 }
 
+/* The pods of an elastic job get the node selector when they are ungated. */
 static char *add_updates(cJSON *template, const struct check_state *check, atom pod_set,
                          cJSON *undo)
 {
@@ -94,7 +116,7 @@ static char *add_updates(cJSON *template, const struct check_state *check, atom 
 
     if (!conflict)
         conflict = add_entries(metadata, update, "annotations", undo);
-    if (!conflict)
+    if (!conflict && !template_has_gate(template, ELASTIC_GATE))
         conflict = add_entries(spec, update, "nodeSelector", NULL);
     cJSON_ArrayForEach (toleration, tolerations)
         add_toleration(spec, cJSON_Duplicate(toleration, true));
@@ -119,10 +141,8 @@ static void add_names(cJSON *metadata, const struct api_workload *workload, atom
 static void add_topology_gate(cJSON *template, cJSON *undo)
 {
     cJSON *metadata = json_get(template, "metadata");
-    cJSON *gates = json_ensure_array(json_ensure_object(template, "spec"), "schedulingGates");
 
-    if (!json_find_named(gates, TOPOLOGY_GATE))
-        json_append_object(gates, TOPOLOGY_GATE);
+    template_add_gate(template, TOPOLOGY_GATE);
     if (topology_annotations_have_mode(json_get(metadata, "annotations")))
         return;
     set_entry(metadata, "annotations", UNCONSTRAINED_ANNOTATION, "true");
@@ -137,6 +157,13 @@ struct start_failure template_start(const struct store *store, const struct api_
     add_names(json_ensure_object(template, "metadata"), workload, assigned->name);
     if (assigned->topology.levels.count)
         add_topology_gate(template, undo);
+    if (workload_is_elastic(workload) && undo) {
+        template_add_gate(template, ELASTIC_GATE);
+        set_entry(json_get(template, "metadata"), "annotations", FIRST_SLICE_ANNOTATION,
+                  workload->annex->first_slice);
+    } else if (template_has_gate(template, ELASTIC_GATE)) {
+        remove_gate(template, ELASTIC_GATE);
+    }
 
     struct start_failure failure =
         pod_spec_add_flavors(store, assigned, json_ensure_object(template, "spec"));
@@ -177,19 +204,15 @@ static void drop_added(cJSON *metadata, const cJSON *undo, const char *map)
 
 void template_ungate(cJSON *template)
 {
-    cJSON *spec = json_get(template, "spec"), *gates = json_get(spec, "schedulingGates");
-
-    cJSON_Delete(cJSON_DetachItemViaPointer(gates, json_find_named(gates, ADMISSION_GATE)));
-    cJSON_Delete(cJSON_DetachItemViaPointer(gates, json_find_named(gates, TOPOLOGY_GATE)));
-    if (gates && !gates->child)
-        cJSON_Delete(cJSON_DetachItemViaPointer(spec, gates));
+    remove_gate(template, ADMISSION_GATE);
+    remove_gate(template, TOPOLOGY_GATE);
 }
 
 /* A job that Kueue started has no `undo` to say so. */
 static bool has_added_annotation(const cJSON *template, const cJSON *pod_set)
 {
     return pod_set && !json_at(pod_set, "topologyRequest.unconstrained") &&
-           json_find_named(json_at(template, "spec.schedulingGates"), TOPOLOGY_GATE);
+           template_has_gate(template, TOPOLOGY_GATE);
 }
 
 void template_restore(cJSON *template, const cJSON *pod_set, const cJSON *undo)
@@ -200,6 +223,7 @@ void template_restore(cJSON *template, const cJSON *pod_set, const cJSON *undo)
     if (has_added_annotation(template, pod_set))
         drop_entry(metadata, "annotations", UNCONSTRAINED_ANNOTATION);
     drop_entry(metadata, "annotations", WORKLOAD_ANNOTATION);
+    drop_entry(metadata, "annotations", FIRST_SLICE_ANNOTATION);
     drop_entry(metadata, "labels", POD_SET_LABEL);
     drop_entry(metadata, "labels", LOCAL_QUEUE_LABEL);
     drop_entry(metadata, "labels", CLUSTER_QUEUE_LABEL);

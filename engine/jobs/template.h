@@ -5,7 +5,7 @@
 
 #include "cohortd/jobs.h"
 
-/* Adds labels, the flavors' node selector and tolerations, the topology gate, and what the
+/* Adds labels, the flavors' node selector and tolerations, the scheduling gates, and what the
  * admission checks ask for. It fails rather than change a value that is there already. */
 struct start_failure template_start(const struct store *store, const struct api_workload *workload,
                                     const struct pod_set_assignment *assigned, cJSON *template,
@@ -17,7 +17,10 @@ void template_remember(const cJSON *template, cJSON *undo);
 /* `pod_set` is its counterpart in the Workload, or NULL. */
 void template_restore(cJSON *template, const cJSON *pod_set, const cJSON *undo);
 
-/* Takes away the scheduling gates that Kueue and cohortd put on pods. */
+bool template_has_gate(const cJSON *template, const char *name);
+void template_add_gate(cJSON *template, const char *name);
+
+/* Takes away the gates for admission and topology. The elastic one stays, as Kueue requires. */
 void template_ungate(cJSON *template);
 
 #endif

@@ -2,8 +2,8 @@
  * left, and else the first that has. */
 #include <stdlib.h>
 
+#include "elastic.h"
 #include "group_member.h"
-#include "internal.h"
 
 #define NO_RANK (-1)
 
@@ -139,7 +139,7 @@ static void count_topology_pod(struct seating *seating, const struct topology_po
         return;
     if (record->sent_to)
         take_seat(seating, record->sent_to);
-    else if (topology_pod_is_gated(pod))
+    else if (pod_has_gate(pod, TOPOLOGY_GATE))
         add_waiter(seating, &pod->object, pod->index_offset);
     else
         take_seat(seating,
@@ -275,12 +275,8 @@ struct job_step pod_find_domain(const struct store *store, const struct workload
 static struct job_step ungate(const struct api_topology_pod *pod,
                               const struct topology_assignment *assignment, atom domain)
 {
-    cJSON *patch = cJSON_CreateObject(), *spec = cJSON_AddObjectToObject(patch, "spec");
-    cJSON *gates = cJSON_AddArrayToObject(spec, "schedulingGates");
+    cJSON *patch = ungating_patch(pod, TOPOLOGY_GATE), *spec = json_get(patch, "spec");
 
-    VEC_FOR_EACH (gate, &pod->gates)
-        if (!string_equal(gate->name, TOPOLOGY_GATE))
-            json_append_object(gates, gate->name);
     if (domain)
         domain_to_selector(&assignment->levels, domain,
                            cJSON_AddObjectToObject(spec, "nodeSelector"));
@@ -327,7 +323,9 @@ struct job_step topology_pod_step(const struct store *store,
 
     if (!assigned)
         return (struct job_step){0};
-    if (!topology_pod_is_gated(pod)) {
+    if (pod_has_gate(pod, ELASTIC_GATE))
+        return elastic_pod_step(store, record, whole->route);
+    if (!pod_has_gate(pod, TOPOLOGY_GATE)) {
         atom host = labels_get(&pod->node_selector, HOSTNAME_LABEL);
 
         return is_stranded(store, workload, assigned, host) ? fail(store, host)

@@ -112,6 +112,26 @@ bool flavor_suits(const struct scheduler *scheduler, atom name, const struct pod
     return flavor && !*taint && placement_selects_flavor(&pod_set->placement, flavor);
 }
 
+/* The template of a job that is running has its flavors in it. */
+static bool is_other_flavor(const struct assigner *assigner, const struct pod_set *pod_set,
+                            const struct flavor_quotas *flavor)
+{
+    const struct workload *base = assigner->workload->shape->base;
+    const struct admission *admission =
+        base ? assigner->effort->scheduler->hooks->admission(base) : NULL;
+    const struct pod_set_assignment *held =
+        admission ? admission_find(admission, pod_set->name) : NULL;
+
+    if (held)
+        VEC_FOR_EACH (quota, &flavor->resources) {
+            atom own = labels_get(&held->flavors, quota->name);
+
+            if (own && own != flavor->name)
+                return true;
+        }
+    return false;
+}
+
 static bool suits_pods(struct assigner *assigner, const struct pod_set *pod_set,
                        const struct flavor_quotas *flavor)
 {
@@ -121,7 +141,10 @@ static bool suits_pods(struct assigner *assigner, const struct pod_set *pod_set,
     const struct taint *taint;
 
     assigner->effort->work += WORK_OF_A_RATING;
-    if (flavor_suits(scheduler, flavor->name, pod_set, &taint)) {
+    if (is_other_flavor(assigner, pod_set, flavor)) {
+        obstacle.fr.flavor = NULL;
+        obstacle.detail = atom_intern("it can grow only in the flavors that it runs in");
+    } else if (flavor_suits(scheduler, flavor->name, pod_set, &taint)) {
         obstacle.detail = topology_objection(scheduler, assigner->workload->queue, flavor, pod_set);
         if (!obstacle.detail)
             return true;

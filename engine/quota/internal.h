@@ -186,8 +186,6 @@ wide cell_potential(const struct cell *cell);
 int borrowing_level(const struct cell *cell, wide amount, bool *below_root);
 
 /* assign.c */
-/* What one pod takes of a resource. Returns false if the pod set does not name it. */
-bool pod_set_request(const struct pod_set *pod_set, atom resource, wide *amount);
 bool pod_set_asks_of(const struct pod_set *pod_set, const struct resource_group *group);
 /* A resource that it requests and the queue must cover but does not, or NULL. */
 atom pod_set_uncovered(const struct scheduler *scheduler, const struct pod_set *pod_set,

@@ -101,7 +101,8 @@ static atom find_tree(const struct scheduler *scheduler, const struct proposal *
 
 static bool is_placed(const struct queue *queue, const struct gang_part *part)
 {
-    return part->count && (part->pod_set->topology || queue->topology_use == TOPOLOGY_IN_ALL);
+    return part->count && !part->pod_set->is_elastic &&
+           (part->pod_set->topology || queue->topology_use == TOPOLOGY_IN_ALL);
 }
 
 static bool form_gang(const struct scheduler *scheduler, const struct workload *workload,

@@ -67,7 +67,8 @@ bool search_may_evict(const struct search *search, const struct workload *candid
     const struct queue_policy *policy = &search->queue->spec->policy;
 
     search->effort->work++;
-    return !candidate->evicted && holds_contested(search, candidate) &&
+    return !candidate->evicted && candidate != search->preemptor->shape->base &&
+           holds_contested(search, candidate) &&
            policy_allows(candidate->queue == search->queue ? policy->within_queue : policy->reclaim,
                          search->preemptor, candidate);
 }

@@ -85,6 +85,10 @@ void provisioning_mark_all(struct engine *engine);
 bool patch_plan(struct write *write, enum kind_id kind, const struct object *object,
                 const char *subresource, cJSON *patch);
 
+/* The same with a JSON Patch. */
+bool patch_plan_operations(struct write *write, enum kind_id kind, const struct object *object,
+                           cJSON *patch);
+
 /* Takes over `manifest`. */
 bool patch_plan_create(struct write *write, enum kind_id kind, atom namespace, cJSON *manifest);
 

@@ -5,7 +5,7 @@ void job_event_on_workload(const struct engine *engine, const struct job_record 
                            const char *reason, struct write *write)
 {
     char *note = xasprintf("%.*s Workload %s", (int)(strlen(reason) - strlen("Workload")), reason,
-                           job->workload->record.key.name);
+                           write->key.name);
 
     VEC_PUSH(&write->events,
              event_make(engine, job->record.kind, job->record.object, false, reason, note));

@@ -5,12 +5,29 @@
 /* The write queue spends more memory on a key than a line does, and a backlog has very many. */
 #define MAX_TO_REVIEW 512
 
+static bool may_have_pods_to_ungate(const struct store *store, const struct route *route)
+{
+    return route->pending_pods && (!route->key.first_slice || route->key.workload->placed ||
+                                   elastic_places_left(store, route) > 0);
+}
+
+/* Each of the two has writes that wait for the other. */
+static void mark_other_slice(struct engine *engine, const struct workload_record *workload)
+{
+    const struct workload_slices *slices = workload->slices;
+
+    if (slices && slices->next && (workload == slices->current || workload == slices->next))
+        write_queue_mark(engine->queue, KIND_WORKLOAD,
+                         (workload == slices->next ? slices->current : slices->next)->record.key,
+                         URGENCY_FIGURES);
+}
+
 static void mark_topology_pods(struct engine *engine, const struct workload_record *workload)
 {
     if (!workload->core.admitted || !map_count(&engine->store->tables[KIND_TOPOLOGY_POD].records))
         return;
     LIST_FOR_EACH (link, &workload->routes, struct route_link, link)
-        if (link->route->pending_pods)
+        if (may_have_pods_to_ungate(engine->store, link->route))
             LIST_FOR_EACH (pod, &link->route->pods, struct pod_record, route_link)
                 if (!pod->node && store_object(engine->store, KIND_TOPOLOGY_POD, pod->record.key))
                     write_queue_mark(engine->queue, KIND_TOPOLOGY_POD, pod->record.key,
@@ -28,11 +45,12 @@ static void mark_workload(struct engine *engine, const struct workload_record *w
         return;
     }
     list_remove(link);
-    if (workload->record.exists || !list_is_empty(&workload->jobs))
+    if (workload->record.exists || !list_is_empty(&workload->jobs) || workload->slices)
         write_queue_mark(engine->queue, KIND_WORKLOAD, workload->record.key, hint);
     LIST_FOR_EACH (job, &workload->jobs, struct job_record, workload_link)
         if (job_may_need_step(job))
             write_queue_mark(engine->queue, job->record.kind, job->record.key, URGENCY_FIGURES);
+    mark_other_slice(engine, workload);
     mark_topology_pods(engine, workload);
     if (provisioning_concerns(engine->store, workload))
         write_queue_mark(engine->queue, KIND_PROVISIONING_REQUEST, workload->record.key,

@@ -76,9 +76,8 @@ static bool plan_release(const struct api_workload *workload, struct write *writ
 static bool is_mended(const struct store *store, const struct api_workload *workload,
                       const struct job_report *report)
 {
-    if (!string_equal(conditions_find(&workload->object.conditions, "Finished")->reason,
-                      "FailedToStart") ||
-        report->is_group || !workload->has_admission)
+    if (!workload_finished_as(workload, "FailedToStart") || report->is_group ||
+        !workload->has_admission)
         return false;
 
     struct start_failure failure = job_start_failure(store, report);
@@ -104,12 +103,16 @@ static bool is_obsolete(const struct store *store, const struct workload_record 
     const struct api_condition *reserved =
         conditions_find(&workload->object.conditions, "QuotaReserved");
 
+    /* The slices that a job has had are kept, as in Kueue. */
+    if (record->role != SLICE_IS_NEXT && current_slice(record) != record)
+        return false;
     if (!report->lead)
         return !report->lacks_pods;
     if (job_spec(report->lead)->prebuilt || !report->halted)
         return false;
     if (workload_is_finished(workload))
-        return (report->is_group && report->has_newcomers) || is_mended(store, workload, report);
+        return (report->is_group && report->has_newcomers) || workload_is_retired(workload) ||
+               is_mended(store, workload, report);
     /* Kueue parks the Workload of a StatefulSet that is scaled to 0. */
     if (report->is_group && workload->active && reserved &&
         string_equal(reserved->reason, "OnHold"))
@@ -179,7 +182,7 @@ void owned_written(struct engine *engine, const struct workload_record *record,
         !write_is_rejected(response))
         return;
 
-    const struct job_record *job = workload_first_job(record);
+    const struct job_record *job = workload_first_job(current_slice(record));
     const char *reason =
         write->flags & WROTE_CREATION ? "FailedCreateWorkload" : "FailedUpdateWorkload";
     if (job)

@@ -26,6 +26,20 @@ void owned_written(struct engine *engine, const struct workload_record *record,
 /* Whether the controller among `owners` is of a kind whose watch is expected, but not current. */
 bool owner_is_unsynced(const struct engine *engine, const owner_vec *owners);
 
+/* ---- workload_slices.c ---- */
+
+/* Finishes a slice that its job no longer has. Returns false for any other Workload. */
+bool slice_edit_retirement(struct edit *edit);
+
+/* Until the slice that it has replaced has finished, that one would get back what it gave up. */
+bool slice_awaits_retirement(const struct workload_record *record);
+
+/* Whether the next slice has quota only for what this one lacks. */
+bool slice_is_built_on(const struct workload_record *record);
+
+bool slice_plan_shrink(const struct engine *engine, const struct workload_record *record,
+                       const struct job_report *report, struct write *write);
+
 /* ---- job_event.c ---- */
 
 /* Has a Normal Event such as "CreatedWorkload" posted on the job if the write succeeds. */

@@ -28,7 +28,7 @@ static void update_reclaimable(struct edit *edit, const cJSON *counts, bool held
     bool changed = false;
 
     VEC_FOR_EACH (pod_set, &edit->record->core.shape->pod_sets) {
-        int64_t known = pod_set->full_count - pod_set->count;
+        int64_t known = pod_set_reclaimed(pod_set);
         int64_t count = MIN(json_get_int(counts, pod_set->name, 0), pod_set->full_count);
 
         if (held)
@@ -181,7 +181,7 @@ bool owned_edit_status(struct edit *edit, const struct job_report *report)
         return true;
     }
     if (report->differs && job_spec(report->lead)->prebuilt) {
-        finish(edit, report, "OutOfSync", "The prebuilt Workload does not match its job");
+        finish(edit, report, OUT_OF_SYNC, "The prebuilt Workload does not match its job");
         return true;
     }
     if (report->lead && !record->core.admitted)
@@ -189,7 +189,7 @@ bool owned_edit_status(struct edit *edit, const struct job_report *report)
     if (!record->admission)
         return report->lead && follow_waiting_job(edit, report);
     if (evicted && evicted->status == TRUTH_TRUE && report->pods_gone &&
-        (report->lead || report->lacks_pods)) {
+        !slice_is_built_on(record) && (report->lead || report->lacks_pods)) {
         give_quota_back(edit, report, evicted);
         return true;
     }

@@ -41,8 +41,12 @@ static cJSON *request_patch(const struct store *store, const struct api_workload
 {
     const struct api_job *job = job_spec(report->lead);
 
-    if (workload->has_admission || !report->pod_sets ||
-        !(report->differs || job->gated_by != workload->annex->gated_by ||
+    if (workload->has_admission || !report->pod_sets)
+        return NULL;
+
+    bool is_elastic = report->next_slice || job_is_elastic(store, report->lead);
+    if (!(report->differs || is_elastic != workload_is_elastic(workload) ||
+          job->gated_by != workload->annex->gated_by ||
           parse_count(job->max_execution) != workload->annex->max_execution_seconds))
         return NULL;
 
@@ -57,6 +61,9 @@ static cJSON *request_patch(const struct store *store, const struct api_workload
     json_set(json_ensure_object(json_ensure_object(patch, "metadata"), "annotations"),
              GATED_BY_ANNOTATION,
              job->gated_by ? cJSON_CreateString(job->gated_by) : cJSON_CreateNull());
+    if (is_elastic != workload_is_elastic(workload))
+        json_set(json_at(patch, "metadata.annotations"), ELASTIC_ANNOTATION,
+                 is_elastic ? cJSON_CreateString("true") : cJSON_CreateNull());
     cJSON_Delete(wanted);
     return patch;
 }

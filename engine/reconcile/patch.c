@@ -10,6 +10,18 @@ bool patch_plan(struct write *write, enum kind_id kind, const struct object *obj
     return true;
 }
 
+bool patch_plan_operations(struct write *write, enum kind_id kind, const struct object *object,
+                           cJSON *patch)
+{
+    json_patch_add(patch, "/metadata/resourceVersion",
+                   cJSON_CreateString(or_empty(object->version)));
+    write->content_type = "application/json-patch+json";
+    write->path = kind_path(kind_of(kind), object->key, NULL);
+    write->body = json_finish(patch);
+    write->kind = kind;
+    return true;
+}
+
 bool patch_plan_create(struct write *write, enum kind_id kind, atom namespace, cJSON *manifest)
 {
     write->method = "POST";

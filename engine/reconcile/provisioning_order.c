@@ -126,7 +126,18 @@ static struct order_line *line_for(struct order *order, const cJSON *template,
     return line;
 }
 
-static void add_lines(struct order *order)
+/* The pods of the slice that it is to replace have their nodes. */
+static int64_t pods_held(const struct store *store, const struct order *order, atom name)
+{
+    const struct workload_record *record =
+        store_find(store, KIND_WORKLOAD, order->workload->object.key);
+    const struct pod_set *pod_set =
+        record && record->core.shape ? pod_sets_find(&record->core.shape->pod_sets, name) : NULL;
+
+    return pod_set ? pod_set->held : 0;
+}
+
+static void add_lines(struct order *order, const struct store *store)
 {
     const cJSON *pod_set;
 
@@ -139,7 +150,7 @@ static void add_lines(struct order *order)
         int64_t count = json_get_int(pod_set, "count", 1);
 
         if (assigned && assigned->has_count)
-            count = MIN(count, assigned->count);
+            count = MIN(count, assigned->count) - pods_held(store, order, assigned->name);
         if (!assigned || count <= 0 || !cJSON_IsObject(template) ||
             !is_managed(order->config, json_get(template, "spec")))
             continue;
@@ -230,7 +241,7 @@ bool order_open(struct order *order, const struct store *store, const struct api
     };
     order->name = provisioning_request_name(workload->object.key.name, check->name, order->attempt);
     if (order->config && check->state == CHECK_PENDING)
-        add_lines(order);
+        add_lines(order, store);
 
     const struct api_provisioning_request *request =
         store_object(store, KIND_PROVISIONING_REQUEST,

@@ -158,9 +158,11 @@ static void note_end(struct engine *engine, const struct workload_record *record
     const struct api_workload *workload = workload_spec(record);
     struct activity_key key = {ACTIVITY_FINISHED, .subject = workload_cluster_queue(record)};
 
+    if (workload_finished_as(workload, SLICE_REPLACED))
+        note(engine, (struct activity_key){ACTIVITY_REPLACED, .subject = key.subject}, 0);
     note_twice(engine, workload, key, 0);
     key.type = ACTIVITY_RAN;
-    if (holding(workload, "Admitted"))
+    if (holding(workload, "Admitted") && !workload_is_retired(workload))
         note_twice(engine, workload, key,
                    seconds_in(engine, workload, "Admitted") +
                        (double)workload->annex->past_execution_seconds);

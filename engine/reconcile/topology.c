@@ -1,4 +1,4 @@
-/* Guards Topologies that are in use, and carries out the steps of the pods that they place. */
+/* Guards Topologies that are in use, and carries out the steps of the gated pods of jobs. */
 #include "owned.h"
 
 static bool is_named_by_a_flavor(const struct store *store, atom name)
@@ -21,7 +21,12 @@ const struct reconciler topology_reconciler = {.plan = plan_topology};
 
 /* ---- Pods ---- */
 
-enum { STEP_UNGATES = 1 << 0, STEP_WAS_IN_DOUBT = 1 << 1, STEP_WARNS = 1 << 2 };
+enum {
+    STEP_UNGATES = 1 << 0,
+    STEP_WAS_IN_DOUBT = 1 << 1,
+    STEP_WARNS = 1 << 2,
+    STEP_IS_ELASTIC = 1 << 3
+};
 
 static bool plan_pod(const struct engine *engine, struct key key, struct write *write)
 {
@@ -39,6 +44,8 @@ static bool plan_pod(const struct engine *engine, struct key key, struct write *
     } else if (step.action != JOB_WAIT) {
         write->urgency = URGENCY_DECISION;
         write->flags = (step.starts ? STEP_UNGATES : 0) | (pod->sent_to ? STEP_WAS_IN_DOUBT : 0);
+        if (pod_has_gate((const struct api_topology_pod *)pod->record.object, ELASTIC_GATE))
+            write->flags |= STEP_IS_ELASTIC;
         write->domain = step.domain;
         if (step.event)
             VEC_PUSH(&write->events,
@@ -67,7 +74,8 @@ static void on_pod_answered(struct engine *engine, struct key key, const struct 
     const struct pod_record *whole = store_find(engine->store, KIND_POD, key);
 
     if (!response->error && write->flags & STEP_UNGATES && whole && whole->route)
-        tally_ungating(engine, whole->route->key.workload, TOPOLOGY_GATE, false);
+        tally_ungating(engine, whole->route->key.workload,
+                       write->flags & STEP_IS_ELASTIC ? ELASTIC_GATE : TOPOLOGY_GATE, false);
     if (!pod || !pod->exists)
         return;
     if (write->flags & STEP_WARNS) {

@@ -28,7 +28,14 @@ static void list_ignored(struct edit *edit)
     list_field(&ignored, workload_shape(edit->record)->is_estimate,
                "the selectors of its claims, and charges each device as its driver's largest");
     list_field(&ignored, edit->spec->has_preemption_gates, "spec.preemptionGates");
-    list_field(&ignored, job && job_spec(job)->elastic, "its job's annotation " ELASTIC_ANNOTATION);
+    if (job && job_asks_to_be_elastic(job_spec(job)) && !workload_is_elastic(edit->spec)) {
+        const char *why = job_why_inelastic(edit->status.engine->store, job);
+        char *field = xasprintf("the annotation " ELASTIC_ANNOTATION ", since its job %s",
+                                why ? why : "got its quota without it");
+
+        list_field(&ignored, true, field);
+        free(field);
+    }
     status_list_ignored(&edit->status, &ignored);
 }
 
@@ -269,6 +276,8 @@ static enum urgency edit_status(struct edit *edit, const struct job_report *repo
 {
     const struct check_state *rejected = workload_find_check(edit->spec, CHECK_REJECTED);
 
+    if (slice_edit_retirement(edit))
+        return URGENCY_DECISION;
     if (report->lead && edit->status.engine->config->pods_ready.timeout &&
         !condition_of(edit, "PodsReady"))
         edit_await_pods(edit);
@@ -325,19 +334,22 @@ static bool plan_with_report(const struct engine *engine, const struct workload_
     if (plan_spec(record, write))
         return true;
     edit_begin(&edit, engine, record, write);
-    return edit_finish(&edit, edit_status(&edit, report));
+    return edit_finish(&edit, edit_status(&edit, report)) ||
+           slice_plan_shrink(engine, record, report, write);
 }
 
 static bool plan_workload(const struct engine *engine, struct key key, struct write *write)
 {
     const struct workload_record *record = store_find(engine->store, KIND_WORKLOAD, key);
-    if (!record)
+    if (!record || slice_awaits_retirement(record))
         return false;
     OWN_JOBS_FOR_EACH (job, record)
         if (job_awaits_runtime(engine->store, job))
             return false;
 
-    struct job_report report = jobs_report(record);
+    struct job_report report = record->role == SLICE_IS_NEXT
+                                   ? next_slice_report(engine->store, record)
+                                   : jobs_report(record);
     bool planned = plan_with_report(engine, record, &report, write);
     job_report_destroy(&report);
     return planned;
@@ -376,12 +388,22 @@ static void on_reservation_failed(struct engine *engine, const struct workload_r
         store_withdraw(engine->store, record, engine->now.wall + REFUSAL_BACKOFF);
 }
 
+static void on_workload_sent(struct engine *engine, struct key key, const struct write *write)
+{
+    if (write->flags & WROTE_SHRINK)
+        store_set_shrink_in_doubt(engine->store, store_find(engine->store, KIND_WORKLOAD, key),
+                                  true);
+}
+
 static void on_workload_written(struct engine *engine, struct key key, const struct write *write,
                                 const struct kube_response *response)
 {
     const struct workload_record *record = store_find(engine->store, KIND_WORKLOAD, key);
     if (record)
         owned_written(engine, record, write, response);
+    if (record && write->flags & WROTE_SHRINK && !(write->flags & WROTE_IN_DOUBT) &&
+        write_is_rejected(response))
+        store_set_shrink_in_doubt(engine->store, record, false);
     if (!response->error)
         note_answer(engine, key, write, response->body);
     else if (record &&
@@ -390,4 +412,5 @@ static void on_workload_written(struct engine *engine, struct key key, const str
         on_reservation_failed(engine, record, response);
 }
 
-const struct reconciler workload_reconciler = {plan_workload, .answered = on_workload_written};
+const struct reconciler workload_reconciler = {plan_workload, on_workload_sent,
+                                               on_workload_written};

@@ -13,6 +13,8 @@ enum {
     WROTE_WARNING = 1 << 4,
     WROTE_UPDATE = 1 << 5,
     WROTE_REVISION = 1 << 6,
+    WROTE_SHRINK = 1 << 7,
+    WROTE_IN_DOUBT = 1 << 8, /* An earlier shrink was, already. */
 };
 
 #define NODE_FAILURES "NodeFailures"

@@ -26,7 +26,7 @@ static cJSON *requests_to_json(const struct shape *shape)
 
         VEC_FOR_EACH (request, &pod_set->requests)
             json_add_amount(resources, request->name, request->name,
-                            request->value * pod_set->count);
+                            request->value * (pod_set->count + pod_set->held));
     }
     return list;
 }
@@ -163,6 +163,17 @@ static void explain_delay(struct edit *edit)
         status_event(&edit->status, true, why.reason, placed->news);
 }
 
+static void carry_execution_time(struct edit *edit, const struct api_workload *from)
+{
+    const struct api_condition *admitted = conditions_find(&from->object.conditions, "Admitted");
+    int64_t seconds = from->annex->past_execution_seconds;
+
+    if (admitted && admitted->status == TRUTH_TRUE)
+        seconds += MAX(0, edit->now - admitted->since) / SECOND;
+    json_add_int(edit->status.fields, "accumulatedPastExecutionTimeSeconds",
+                 MIN(seconds, INT32_MAX));
+}
+
 void edit_sync_admitted(struct edit *edit, bool reserved)
 {
     const struct api_condition *admitted = conditions_find(&edit->status.conditions, "Admitted");
@@ -179,14 +190,14 @@ void edit_sync_admitted(struct edit *edit, bool reserved)
             status_event(&edit->status, false, "Admitted", note);
             edit->status.write->flags |= WROTE_ADMISSION;
             free(note);
+            /* Growing buys no more time. */
+            if (slice_base(edit->record))
+                carry_execution_time(edit, workload_spec(slice_base(edit->record)));
         }
         return;
     }
     if (admitted && admitted->status == TRUTH_TRUE) {
-        int64_t seconds = edit->spec->annex->past_execution_seconds +
-                          MAX(0, edit->now - admitted->since) / SECOND;
-        json_add_int(edit->status.fields, "accumulatedPastExecutionTimeSeconds",
-                     MIN(seconds, INT32_MAX));
+        carry_execution_time(edit, edit->spec);
         edit_reset_pods_ready(edit);
     }
     if (reserved)

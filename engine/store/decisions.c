@@ -73,6 +73,21 @@ static atom why_misfit(void *store, const struct workload *workload,
     return misfit;
 }
 
+/* It was tried for the difference, and its admission is for the whole. */
+static void add_held(struct admission *admission, const struct shape *shape)
+{
+    for (size_t i = 0; i < admission->pod_sets.count; i++) {
+        struct pod_set_assignment *assigned = &admission->pod_sets.items[i];
+        const struct pod_set *pod_set = &shape->pod_sets.items[i];
+        wide each;
+
+        assigned->count += pod_set->held;
+        VEC_FOR_EACH (usage, &assigned->usage)
+            if (pod_set_request(pod_set, usage->name, &each))
+                usage->value = amount_clamp(each * assigned->count);
+    }
+}
+
 static void admit(void *store_, struct workload *workload, const struct proposal *proposal)
 {
     struct workload_record *record = record_of(workload);
@@ -80,6 +95,8 @@ static void admit(void *store_, struct workload *workload, const struct proposal
 
     assert(!record->admission && !record->assumed);
     record->assumed = admission_from(workload, proposal);
+    if (workload->shape->base)
+        add_held(record->assumed, workload->shape);
     record->in_doubt = false;
     store->admissions++;
     workload_place(store, record);
@@ -300,6 +317,10 @@ struct condition workload_inadmissible_reason(const struct store *store,
     struct condition inadmissible = inadmissible_by_queue(workload);
     if (inadmissible.reason)
         return inadmissible;
+
+    char *objection = slice_objection(workload);
+    if (objection)
+        return (struct condition){TRUTH_FALSE, "PendingEvaluation", objection};
     if (spec->annex->requeue_at > store->now)
         return condition_make(TRUTH_FALSE, "PendingEvaluation", "Backing off until %s",
                               time_format(spec->annex->requeue_at).text);

@@ -113,8 +113,22 @@ void routes_recharge(struct store *store, struct list *routes);
 void routes_discharge(struct store *store, struct list *routes);
 void routes_charge(struct store *store, struct list *routes);
 
+/* Moves the pods of an elastic job from one of its Workloads to another. */
+void routes_hand_over(struct store *store, atom first_slice, struct workload_record *from,
+                      struct workload_record *to);
+
+/* workload_slices.c */
+void slices_follow_workload(struct store *store, struct workload_record *workload);
+/* Of the current slice; `first` if there is none. */
+struct key slices_current_key(const struct store *store, struct key first);
+/* The same for a job, which names `named`. */
+struct key slices_key_for(const struct store *store, const struct job_record *job,
+                          struct key named);
+/* Why it may not wait in a queue, or NULL. */
+char *slice_objection(const struct workload_record *slice);
+
 /* shape.c */
-struct shape_record *shape_acquire(struct store *store, const struct api_workload *workload);
+struct shape_record *shape_acquire(struct store *store, const struct workload_record *workload);
 void shape_release(struct store *store, struct shape_record *shape);
 /* Refreshes at most so many of the stale ones. */
 void shapes_settle(struct store *store, size_t most);
@@ -123,6 +137,7 @@ void namespace_place_workloads(struct store *store, struct namespace_record *nam
 
 /* workload.c */
 void workload_place(struct store *store, struct workload_record *workload);
+void workload_follow_role(struct store *store, struct workload_record *workload);
 /* Takes it out of its queue, or its quota from it, until it is next placed. */
 void workload_unseat(struct store *store, struct workload_record *workload);
 

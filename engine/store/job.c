@@ -53,7 +53,10 @@ static atom own_workload_name(const struct store *store, const struct job_record
     if (!spec->workload && pod_is_of_leader_worker_set(spec) && job_annex(spec)->group_index &&
         job->parent && job->parent->record.exists)
         return leader_worker_workload(job_spec(job->parent), job_annex(spec)->group_index);
-    return atom_ref(spec->workload);
+    if (!kind_adapter(job->record.kind) || !map_count(&store->workload_slices))
+        return atom_ref(spec->workload);
+    return atom_ref(
+        slices_key_for(store, job, (struct key){job->record.key.namespace, spec->workload}).name);
 }
 
 void job_link_workload(struct store *store, struct job_record *job)

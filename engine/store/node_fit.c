@@ -173,9 +173,9 @@ static void add_unbound(load_vec *loads, const struct workload_record *holder)
             continue;
 
         struct load *last = loads->count ? &loads->items[loads->count - 1] : NULL;
-        int64_t count = assigned->has_count ? MIN(assigned->count, pod_set->count) : pod_set->count;
+        int64_t count = pod_set_granted(pod_set, holder->admission) -
+                        (int64_t)workload_live_pods(holder, assigned->name);
 
-        count -= (int64_t)workload_live_pods(holder, assigned->name);
         if (count <= 0)
             continue;
         if (last && last->pod_set == pod_set &&

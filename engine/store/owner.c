@@ -139,8 +139,8 @@ static struct owner_record *lister_of(struct store *store, const struct api_work
     const struct owner *controller = workload ? owners_controller(&workload->owners) : NULL;
     enum kind_id kind = controller ? owner_kind(controller) : KIND_NONE;
 
-    if (!controller ||
-        (configuration_queues(store->configuration, kind) && !kind_of(kind)->optional))
+    if (!controller || (configuration_queues(store->configuration, kind) &&
+                        !kind_of(kind)->optional && !workload->annex->first_slice))
         return NULL;
 
     struct key key = key_for(workload->object.key.namespace, controller);

@@ -87,7 +87,8 @@ static void post(struct store *store, const struct pod_record *pod, int sign)
 
     /* Its job may be waiting for the last pod to go, and a gated pod for any. */
     struct workload_record *workload = pod->route->key.workload;
-    bool frees_a_place = workload && workload->placed && sign < 0 && pod->route->pending_pods;
+    bool frees_a_place = workload && sign < 0 && pod->route->pending_pods &&
+                         (workload->placed || (workload->slices && pod->deleted));
     if (frees_a_place ||
         (workload && !*count && (pod->state == POD_LIVE || workload->core.evicted)))
         record_changed(store, &workload->record);
@@ -189,11 +190,20 @@ static bool is_unchanged(const struct pod_record *pod, const struct api_pod *obj
            route_fits(pod->route, object);
 }
 
+/* A pod of an elastic job that leaves makes way for a gated one, or lets its Workload shrink. */
+static void note_departure(struct store *store, const struct pod_record *pod)
+{
+    if (pod->route && pod->route->key.first_slice)
+        record_changed(store, &pod->route->key.workload->record);
+}
+
 static void update_pod(struct store *store, struct record *record, const struct object *old UNUSED)
 {
     struct pod_record *pod = (struct pod_record *)record;
     const struct api_pod *object = (const struct api_pod *)record->object;
 
+    if (!object || pod_is_finished(object) || object->object.deleted)
+        note_departure(store, pod);
     if (!object || pod_is_finished(object)) {
         forget(store, pod);
         pod_pass_claims(store, pod);

@@ -89,6 +89,7 @@ static void release_key(struct store *store, const struct route_key *key)
     record_release(store, key->namespace);
     record_release(store, key->workload);
     atom_unref(key->pod_set);
+    atom_unref(key->first_slice);
     for (size_t i = 0; i < ARRAY_SIZE(key->queues); i++)
         record_release(store, key->queues[i]);
 }
@@ -114,14 +115,19 @@ static struct route *create_route(struct store *store, const struct route_key *k
 void route_join(struct store *store, struct pod_record *pod, const struct api_pod *object)
 {
     atom namespace = object->object.key.namespace;
+    struct key workload =
+        object->first_slice
+            ? slices_current_key(store, (struct key){namespace, object->first_slice})
+            : (struct key){namespace, object->workload};
     struct route_key key = {
         .namespace = record_acquire(store, KIND_NAMESPACE, cluster_key(namespace)),
         .queues[0] =
             record_acquire(store, KIND_LOCAL_QUEUE, (struct key){namespace, object->queue_name}),
         .queues[1] = record_acquire(store, KIND_LOCAL_QUEUE,
                                     (struct key){namespace, object->local_queue_name}),
-        .workload = record_acquire(store, KIND_WORKLOAD, (struct key){namespace, object->workload}),
+        .workload = record_acquire(store, KIND_WORKLOAD, workload),
         .pod_set = atom_ref(object->pod_set),
+        .first_slice = atom_ref(object->first_slice),
     };
 
     pod->route = map_find(&store->routes, &key, sizeof key);
@@ -136,8 +142,27 @@ bool route_fits(const struct route *route, const struct api_pod *object)
 {
     return record_name(route->key.queues[0]) == object->queue_name &&
            record_name(route->key.queues[1]) == object->local_queue_name &&
-           record_name(route->key.workload) == object->workload &&
+           route->key.first_slice == object->first_slice &&
+           (object->first_slice || record_name(route->key.workload) == object->workload) &&
            route->key.pod_set == object->pod_set;
+}
+
+void routes_hand_over(struct store *store, atom first_slice, struct workload_record *from,
+                      struct workload_record *to)
+{
+    LIST_FOR_EACH (link, &from->routes, struct route_link, link) {
+        struct route *route = link->route;
+
+        if (route->key.first_slice != first_slice)
+            continue;
+        discharge(store, route);
+        map_remove(&store->routes, &route->entry);
+        route->key.workload = record_acquire(store, KIND_WORKLOAD, to->record.key);
+        map_insert(&store->routes, &route->entry, &route->key, sizeof route->key);
+        index_route(route, link, &to->routes);
+        resolve(store, route, true);
+        record_release(store, from);
+    }
 }
 
 void route_leave(struct store *store, struct pod_record *pod)

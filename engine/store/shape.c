@@ -7,6 +7,29 @@ static int by_name(const void *a, const void *b)
                   (*(const struct object *const *)b)->key.name);
 }
 
+static bool asks_for_a_domain(const struct pod_set *pod_set)
+{
+    const struct topology_request *request = pod_set->topology;
+
+    return request &&
+           (request->required || request->preferred || request->layers.count || request->group);
+}
+
+static char *leave_out_held(const struct shape_key *key, struct pod_set *pod_set)
+{
+    const struct pod_set *own = pod_sets_find(&key->base_shape->shape.pod_sets, pod_set->name);
+    const struct api_workload *base = workload_spec(key->base);
+
+    if (own && base)
+        pod_set->held = MAX(0, MIN(pod_set->count, pod_set_granted(own, &base->annex->admission)));
+    pod_set->count -= pod_set->held;
+    pod_set->min_count = 0;
+    return pod_set->is_elastic
+               ? NULL
+               : xasprintf("Pod set %s cannot grow, since it is not elastic or asks for a topology",
+                           pod_set->name);
+}
+
 static void resolve(const struct store *store, struct shape_record *shape)
 {
     limit_range_vec ranges = {0};
@@ -27,28 +50,42 @@ static void resolve(const struct store *store, struct shape_record *shape)
         if (!error && runtime)
             error = pod_set_add_scheduling(pod_set, runtime);
         pod_set_forget_containers(pod_set);
+        pod_set->is_elastic = shape->key.elastic && !asks_for_a_domain(pod_set);
 
-        char *errors[] = {shape->error, error, pod_set_price(store, shape, pod_set)};
+        char *errors[] = {shape->error, error, pod_set_price(store, shape, pod_set),
+                          shape->key.base ? leave_out_held(&shape->key, pod_set) : NULL};
         shape->error = first_error(errors, ARRAY_SIZE(errors));
     }
     vec_free(&ranges);
 }
 
-struct shape_record *shape_acquire(struct store *store, const struct api_workload *workload)
+struct shape_record *shape_acquire(struct store *store, const struct workload_record *record)
 {
+    const struct api_workload *workload = workload_spec(record);
+    const struct workload_record *base = slice_base(record);
     struct shape_key key = {
         record_acquire(store, KIND_NAMESPACE, cluster_key(workload->object.key.namespace)),
         workload->pod_sets,
         workload->annex->reclaimable,
+        workload_is_elastic(workload) ? workload->annex->elastic : NULL,
+        base ? record_acquire(store, KIND_WORKLOAD, base->record.key) : NULL,
+        base ? workload_shape(base) : NULL,
     };
     struct shape_record *shape = map_find(&store->shapes, &key, sizeof key);
 
     if (shape) {
         record_release(store, key.namespace);
+        record_release(store, key.base);
     } else {
         shape = xcalloc(1, sizeof *shape);
-        shape->key =
-            (struct shape_key){key.namespace, atom_ref(key.pod_sets), atom_ref(key.reclaimable)};
+        shape->key = key;
+        atom_ref(key.pod_sets);
+        atom_ref(key.reclaimable);
+        atom_ref(key.elastic);
+        if (base) {
+            shape->shape.base = &base->core;
+            key.base_shape->refs++;
+        }
         list_init(&shape->workloads);
         list_append(&key.namespace->shapes, &shape->link);
         map_insert(&store->shapes, &shape->entry, &shape->key, sizeof shape->key);
@@ -67,6 +104,9 @@ void shape_release(struct store *store, struct shape_record *shape)
     record_release(store, shape->key.namespace);
     atom_unref(shape->key.pod_sets);
     atom_unref(shape->key.reclaimable);
+    atom_unref(shape->key.elastic);
+    record_release(store, shape->key.base);
+    shape_release(store, shape->key.base_shape);
     pod_sets_free(&shape->shape.pod_sets);
     free(shape->error);
     free(shape);

@@ -262,8 +262,9 @@ static bool awaits_topology(const struct store *store, const struct api_pod *pod
     const struct api_job *queued =
         pod->managed ? store_object(store, KIND_QUEUED_POD, pod->object.key) : NULL;
 
-    return pod->asks_for_topology && pod->workload && !pod->node && !pod->object.deleted &&
-           !pod_is_finished(pod) && !(queued && pod->has_gates && queued->gated);
+    return (pod->asks_for_topology || (pod->first_slice && pod->has_gates)) && pod->workload &&
+           !pod->node && !pod->object.deleted && !pod_is_finished(pod) &&
+           !(queued && pod->has_gates && queued->gated);
 }
 
 static void put_object(struct store *store, enum kind_id kind, struct object *object)

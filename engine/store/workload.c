@@ -249,7 +249,7 @@ static const struct admission *admission_of(const struct workload_record *worklo
 void workload_place(struct store *store, struct workload_record *workload)
 {
     const struct api_workload *spec = workload_spec(workload);
-    bool counts = spec && !workload_is_finished(spec);
+    bool counts = spec && !workload_is_finished(spec) && workload->role != SLICE_IS_REPLACED;
     const struct admission *admission = counts ? admission_of(workload) : NULL;
     bool pending = counts && !admission && spec->active && !spec->object.deleted;
 
@@ -306,7 +306,7 @@ static void link_shape(struct store *store, struct workload_record *workload,
 {
     struct shape_record *before = workload_shape(workload);
     struct shape_record *shape =
-        spec && !workload_is_finished(spec) ? shape_acquire(store, spec) : NULL;
+        spec && !workload_is_finished(spec) ? shape_acquire(store, workload) : NULL;
 
     if (shape != before) {
         workload_unseat(store, workload);
@@ -316,6 +316,12 @@ static void link_shape(struct store *store, struct workload_record *workload,
             list_append(&shape->workloads, &workload->shape_link);
     }
     shape_release(store, before);
+}
+
+void workload_follow_role(struct store *store, struct workload_record *workload)
+{
+    link_shape(store, workload, workload_spec(workload));
+    workload_place(store, workload);
 }
 
 /* With no class of its own, a Workload has that of its first pod set to name one. */
@@ -350,6 +356,7 @@ static void update_workload(struct store *store, struct record *record, const st
         assumed = NULL;
     else
         workload->assumed = NULL;
+    workload->shrink_in_doubt &= is_known;
     if (workload->placed && !is_known)
         placed_revise(store, workload->placed, NULL, NULL, NULL);
     if (!is_same) {
@@ -362,6 +369,8 @@ static void update_workload(struct store *store, struct record *record, const st
     link_shape(store, workload, spec);
     link_priority_class(store, workload, spec);
     workload_place(store, workload);
+    owner_link_workload(store, workload, (const struct api_workload *)old);
+    slices_follow_workload(store, workload);
     if (is_same && workload->core.admitted && !conditions_hold(&old->conditions, "Admitted"))
         usage_enter(store, workload);
     if (is_same && store->options.workload_updated)
@@ -369,7 +378,6 @@ static void update_workload(struct store *store, struct record *record, const st
                                         (const struct api_workload *)old);
     assumed_free(assumed);
     provisions_follow_workload(store, workload);
-    owner_link_workload(store, workload, (const struct api_workload *)old);
 }
 
 static void init_workload(struct record *record)

@@ -18,6 +18,16 @@ void store_doubt_reservation(struct store *store, const struct workload_record *
     workload->in_doubt = true;
 }
 
+void store_set_shrink_in_doubt(struct store *store, const struct workload_record *workload_,
+                               bool in_doubt)
+{
+    struct workload_record *workload = own(store, &workload_->record);
+
+    workload->shrink_in_doubt = in_doubt;
+    if (!in_doubt)
+        record_changed(store, &workload->record);
+}
+
 void store_set_start_in_doubt(struct store *store, const struct job_record *job_, bool in_doubt)
 {
     struct job_record *job = own(store, &job_->record);

@@ -14,8 +14,9 @@ enum activity_type {
     ACTIVITY_PASSED_CHECKS, /* With the time since it got quota. */
     ACTIVITY_STARTED,       /* Its pods are ready. With the time since it was admitted. */
     ACTIVITY_FINISHED,
-    ACTIVITY_RAN,     /* It finished while admitted. With all the time that it was. */
-    ACTIVITY_EVICTED, /* By reason and cause too. */
+    ACTIVITY_REPLACED, /* By the next slice of its job. */
+    ACTIVITY_RAN,      /* It finished while admitted. With all the time that it was. */
+    ACTIVITY_EVICTED,  /* By reason and cause too. */
 
     /* For a ClusterQueue. */
     ACTIVITY_FIRST_EVICTED, /* By priority class, reason and cause. */

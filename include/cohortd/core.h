@@ -56,6 +56,7 @@ struct api_pod {
     atom phase;
     atom queue_name, local_queue_name; /* The two labels that name a LocalQueue. */
     atom workload, pod_set;            /* The Workload that it belongs to, and its place there. */
+    atom first_slice; /* If its job is elastic. It then belongs to the current one. */
     atom group, managed, prebuilt;
     bool asks_for_topology, has_gates;
     struct pod_resources resources; /* With any resize in progress already taken in. */

@@ -29,6 +29,8 @@
 #define COMPLETIONS_ANNOTATION KUEUE_NAME("job-completions-equal-parallelism")
 #define PARENT_ANNOTATION KUEUE_NAME("pod-suspending-parent")
 #define ELASTIC_ANNOTATION KUEUE_NAME("elastic-job")
+#define FIRST_SLICE_ANNOTATION KUEUE_NAME("workload-slice-name")
+#define REPLACES_ANNOTATION KUEUE_NAME("workload-slice-replacement-for") /* NAMESPACE/NAME */
 #define GROUP_INDEX_ANNOTATION KUEUE_NAME("component-workload-index")
 #define REVISION_ANNOTATION "cohortd.io/pod-group-revision"
 #define FIRST_REVISION_ANNOTATION "cohortd.io/first-pod-group-revision"
@@ -46,6 +48,7 @@
 #define PROVISIONING_CONTROLLER KUEUE_NAME("provisioning-request")
 
 #define ADMISSION_GATE KUEUE_NAME("admission")
+#define ELASTIC_GATE KUEUE_NAME("elastic-job")
 
 /* Values of PARENT_ANNOTATION. */
 #define STATEFUL_SET_PARENT "statefulset"
@@ -112,6 +115,11 @@ struct job_annex *job_ensure_annex(struct api_job *job) NEVER_NULL;
 
 /* Takes out every label but those with these keys. */
 void job_keep_labels(struct api_job *job, const atom_vec *keys);
+
+static inline bool job_asks_to_be_elastic(const struct api_job *job)
+{
+    return string_equal(job->elastic, "true");
+}
 
 static inline bool pod_is_of_leader_worker_set(const struct api_job *pod)
 {

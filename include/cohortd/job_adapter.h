@@ -62,6 +62,7 @@ struct job_adapter {
     const char *start_time;    /* A field that must be unset for the template to change. */
 
     bool can_shrink;            /* It takes partial admission. */
+    bool can_resize;            /* It may be elastic. */
     bool can_restart;           /* It may run pods again that had succeeded. */
     bool counts_pending_pods;   /* It is active while it has any pod, even one with no node. */
     bool names_its_jobs;        /* Its pods belong only to Jobs whose names start with its own. */
@@ -71,6 +72,9 @@ struct job_adapter {
 
     /* A kind of child that its operator passes `suspend` on to only when it creates one. */
     const char *unfollowing_child;
+
+    /* A kind of child whose counts, and not its own, say how large it is while it runs. */
+    const char *sized_by;
 
     /* The rest is optional, for what paths cannot say. */
 
@@ -135,6 +139,7 @@ cJSON *job_view_pod_sets(const struct job_view *view) NEVER_NULL;
 
 struct progress job_view_progress(const struct job_view *view, const struct part *part);
 void part_count_pods(struct part *part);
+int64_t part_pods(const struct part *part);
 
 bool status_test_holds(const struct status_test *test, const cJSON *status);
 enum ending adapter_ending(const struct job_adapter *adapter, const cJSON *status);

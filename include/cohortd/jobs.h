@@ -7,10 +7,11 @@
 
 /* What the jobs of one Workload have to tell it. Those that only name it have no say. */
 struct job_report {
-    const struct job_record *lead;      /* Speaks for them all. NULL if none is left. */
-    const struct job_record *unstarted; /* The next to start under an admission, or NULL. */
-    const char *outcome;                /* "Succeeded" or "Failed", once it has ended. */
-    atom priority_class;                /* The WorkloadPriorityClass that its label names. */
+    const struct job_record *lead;            /* Speaks for them all. NULL if none is left. */
+    const struct job_record *unstarted;       /* The next to start under an admission, or NULL. */
+    const struct workload_record *next_slice; /* If it is for that, and not for its current one. */
+    const char *outcome;                      /* "Succeeded" or "Failed", once it has ended. */
+    atom priority_class;                      /* The WorkloadPriorityClass that its label names. */
     char *pods_class; /* A PriorityClass that goes before those of its templates. */
     bool is_group;
     bool halted;    /* It has been stopped, and starts no more pods. */
@@ -66,6 +67,23 @@ cJSON *job_adoption_patch(const struct job_record *job);
 /* A patch that takes the pods out of a group's ownerReferences; NULL if none is there. */
 cJSON *group_disown_patch(const struct api_workload *workload);
 
+/* ---- Elastic jobs ---- */
+
+/* Why it could not be elastic, as words that follow "its job"; or NULL. */
+const char *job_why_inelastic(const struct store *store, const struct job_record *job);
+
+/* Whether it asks to be, and can. */
+bool job_is_elastic(const struct store *store, const struct job_record *job);
+
+/* It has no lead unless the job has outgrown its current Workload. */
+struct job_report next_slice_report(const struct store *store, const struct workload_record *next);
+
+/* The JSON Patch that lowers the counts of the lead's Workload to what it needs, or NULL. */
+cJSON *job_shrink_patch(const struct store *store, const struct job_report *report);
+
+/* How many more pods of the route's pod set may pass the elastic gate. */
+int64_t elastic_places_left(const struct store *store, const struct route *route);
+
 /* ---- Starting and stopping ---- */
 
 enum job_action { JOB_WAIT, JOB_WARN, JOB_PATCH, JOB_PATCH_STATUS, JOB_DELETE };
@@ -82,8 +100,12 @@ struct job_step {
 
 struct job_step job_next_step(const struct store *store, const struct job_record *job);
 
-/* Sends a gated pod to its domain, or fails one whose node has been replaced. */
+/* Lets a pod through the elastic gate, sends it to its domain, or fails one whose node has been
+ * replaced. */
 struct job_step topology_pod_step(const struct store *store, const struct topology_pod_record *pod);
+
+/* Gives an object a new version, on which no write in doubt can land. */
+cJSON *fence_patch(const struct object *object) NEVER_NULL;
 
 /* A quick test that spares the pods of a large group, and of a backlog, from being looked at. */
 bool job_may_need_step(const struct job_record *job);

@@ -77,6 +77,9 @@ uint64_t json_digest(const cJSON *json);
 /* The merge patch that turns one object into the other. */
 cJSON *json_merge_diff(const cJSON *before, const cJSON *after);
 
+/* Appends to a JSON Patch an operation that sets a member. Takes over `value`. */
+void json_patch_add(cJSON *patch, const char *pointer, cJSON *value);
+
 /* Whether the two are equal, apart from members that only `whole` has. */
 bool json_contains(const cJSON *whole, const cJSON *part);
 

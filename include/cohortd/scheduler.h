@@ -57,6 +57,7 @@ void wait_destroy(struct wait *wait);
 
 struct shape {
     pod_set_vec pod_sets;
+    const struct workload *base; /* The slice that it is to replace, whose flavors it must keep. */
 };
 
 /* What a Workload with quota has in one flavor resource. It is charged the larger of `reserved` and
@@ -177,6 +178,9 @@ struct proposal {
     bool lacks_only_room;  /* The quota is free, and the topology is not. */
     bool passed_over_free; /* It chose to preempt, where another flavor had room. */
 };
+
+/* What one pod takes of a resource. Returns false if the pod set does not name it. */
+bool pod_set_request(const struct pod_set *pod_set, atom resource, wide *amount);
 
 /* Whether it can be admitted, now or once its victims have gone. */
 bool proposal_is_viable(const struct proposal *proposal);

@@ -123,7 +123,9 @@ struct shape_record {
     struct map_entry entry;
     struct shape_key {
         struct namespace_record *namespace;
-        atom pod_sets, reclaimable;
+        atom pod_sets, reclaimable, elastic;
+        struct workload_record *base; /* Of a next slice, which asks only for the difference. */
+        struct shape_record *base_shape;
     } key;
     struct list link, workloads;
     uint32_t refs;
@@ -155,6 +157,18 @@ struct placed {
     enum placed_failure failure; /* For which it is to be evicted. */
 };
 
+/* The Workloads of one elastic job. */
+struct workload_slices {
+    struct map_entry entry;
+    struct key key; /* Of the first, which may have gone. */
+    VEC(struct workload_record *) all;
+    struct workload_record *current; /* It has the job and the pods. May be NULL. */
+    struct workload_record *next;    /* To replace that. May be NULL, or have no object yet. */
+};
+
+/* A Workload that is no slice counts as current. */
+enum slice_role { SLICE_IS_CURRENT, SLICE_IS_NEXT, SLICE_IS_STRAY, SLICE_IS_REPLACED };
+
 struct workload_record {
     struct record record;
     struct workload core;
@@ -166,17 +180,20 @@ struct workload_record {
     struct deadline deadline;
     const struct admission *admission; /* What it holds: its object's, or `assumed`; or NULL. */
     struct placed *placed;             /* Or NULL. */
+    struct workload_slices *slices;    /* Or NULL. */
 
     /* Decisions that its object does not show yet. They count in the ledger as if it did. */
     struct admission *assumed;
     struct eviction *eviction;
-    int64_t not_before; /* After the API server refused its admission. */
-    bool in_doubt;      /* A write of `assumed` got no clear answer, and may still take effect. */
-    bool follows_class; /* Its priority class has a new value. */
-    bool pending;       /* It is active, and holds no quota. */
-    bool counted;       /* Among the pending ones of its queues. */
-    bool had_job;       /* A job has named it at some time. */
-    bool awaits_pods;   /* It holds quota, and that blocks admission until its pods are ready. */
+    int64_t not_before;   /* After the API server refused its admission. */
+    bool in_doubt;        /* A write of `assumed` got no clear answer, and may still take effect. */
+    bool follows_class;   /* Its priority class has a new value. */
+    bool pending;         /* It is active, and holds no quota. */
+    bool counted;         /* Among the pending ones of its queues. */
+    bool had_job;         /* A job has named it at some time. */
+    bool awaits_pods;     /* It holds quota, and that blocks admission until its pods are ready. */
+    bool shrink_in_doubt; /* A write that lowers its counts may yet land on this version. */
+    uint8_t role;         /* enum slice_role */
     uint32_t last_warning; /* A digest of what its job was last told about it. */
 };
 
@@ -224,7 +241,7 @@ struct route {
         struct namespace_record *namespace;
         struct local_queue_record *queues[2]; /* Named by its two labels; each may be NULL. */
         struct workload_record *workload;
-        atom pod_set;
+        atom pod_set, first_slice;
     } key;
     struct member_record *member; /* NULL if the pods count only on their nodes. */
     bool through_workload;        /* Its Workload holds quota, and takes in the pods' requests. */
@@ -287,7 +304,7 @@ struct claim_record {
 
 struct topology_pod_record {
     struct record record;
-    atom sent_to; /* The domain in a write that may yet ungate this version. */
+    atom sent_to; /* The domain, or the pod set, in a write that may yet ungate this version. */
     uint32_t last_warning;
 };
 
@@ -321,7 +338,7 @@ struct store {
         uint8_t listing; /* Counts its lists. */
         enum sync_state sync;
     } * tables; /* By kind. */
-    struct map routes, shapes, pod_requests, owners, provisions;
+    struct map routes, shapes, pod_requests, owners, provisions, workload_slices;
     struct ledger ledger;
     struct scheduler scheduler;
     struct supply all_nodes;
@@ -416,6 +433,8 @@ bool store_nodes_hold(struct store *store, struct key workload);
 /* A write of the Workload's reservation got no clear answer. */
 void store_doubt_reservation(struct store *store, const struct workload_record *workload);
 
+void store_set_shrink_in_doubt(struct store *store, const struct workload_record *workload,
+                               bool in_doubt);
 void store_set_start_in_doubt(struct store *store, const struct job_record *job, bool in_doubt);
 
 /* For a queued pod or a topology pod. `domain` may be NULL. */
@@ -524,6 +543,15 @@ bool job_owns_workload(const struct job_record *job);
 
 /* The first of those, or NULL. */
 const struct job_record *workload_first_job(const struct workload_record *workload);
+
+/* The one that holds quota for a next slice's pods so far; NULL for any other Workload. */
+const struct workload_record *slice_base(const struct workload_record *slice);
+
+/* The slice that has the job of this one; itself if there is no other. */
+static inline const struct workload_record *current_slice(const struct workload_record *workload)
+{
+    return workload->slices && workload->slices->current ? workload->slices->current : workload;
+}
 
 /* Those that name the Workload and count. With a `pod_set`, those that may be in that one. */
 size_t workload_live_pods(const struct workload_record *workload, atom pod_set);

@@ -104,7 +104,8 @@ cJSON *assignment_to_json(const struct topology_assignment *assignment) NEVER_NU
 
 /* ---- Pods ---- */
 
-/* A pod that is to be placed by topology, for as long as it has no node. */
+/* A pod that is to be placed by topology, for as long as it has no node; or a gated pod of an
+ * elastic job. */
 struct api_topology_pod {
     struct object object; /* With its labels. */
     atom index_offset;
@@ -112,6 +113,6 @@ struct api_topology_pod {
     VEC(struct scheduling_gate { atom name; }) gates;
 };
 
-bool topology_pod_is_gated(const struct api_topology_pod *pod);
+bool pod_has_gate(const struct api_topology_pod *pod, const char *name);
 
 #endif

@@ -10,6 +10,10 @@
 #define IN_USE_FINALIZER KUEUE_NAME("resource-in-use")
 #define MAX_POD_SETS 18
 
+/* Reasons of the condition Finished. */
+#define SLICE_REPLACED "WorkloadSliceReplaced"
+#define OUT_OF_SYNC "OutOfSync"
+
 struct node_term {
     requirement_vec expressions, fields;
 };
@@ -42,8 +46,10 @@ struct pod_claim {
 struct pod_set {
     atom name;
     bool has_count;
-    int64_t count, min_count;        /* A min_count of 0 means all or nothing. */
-    int64_t full_count;              /* With the reclaimable pods. */
+    bool is_elastic;          /* It is not placed by topology then. */
+    int64_t count, min_count; /* A min_count of 0 means all or nothing. */
+    int64_t full_count;       /* With the reclaimable pods. */
+    int64_t held;             /* By the slice that it is to replace. They are not in `count`. */
     struct pod_resources *resources; /* NULL once it has forgotten its containers. */
     struct placement placement;
     atom runtime_class, priority_class;
@@ -63,6 +69,11 @@ const struct pod_set *pod_sets_find(const pod_set_vec *pod_sets, atom name);
 
 /* The other pod set of its leader and worker group, or NULL. */
 const struct pod_set *pod_set_partner(const pod_set_vec *pod_sets, const struct pod_set *pod_set);
+
+static inline int64_t pod_set_reclaimed(const struct pod_set *pod_set)
+{
+    return pod_set->full_count - pod_set->held - pod_set->count;
+}
 
 /* Once it is resolved, `requests` says all that they did. */
 void pod_set_forget_containers(struct pod_set *pod_set);
@@ -137,8 +148,17 @@ struct admission {
 };
 
 /* NULL if it has none of that name. */
-const struct pod_set_assignment *admission_find(const struct admission *admission,
-                                                const char *pod_set);
+static inline const struct pod_set_assignment *admission_find(const struct admission *admission,
+                                                              const char *pod_set)
+{
+    VEC_FOR_EACH (assigned, &admission->pod_sets)
+        if (string_equal(assigned->name, pod_set))
+            return assigned;
+    return NULL;
+}
+
+/* For how many of a pod set's pods the admission holds quota now. */
+int64_t pod_set_granted(const struct pod_set *pod_set, const struct admission *admission);
 
 /* Whether any pod set has a topology assignment; and whether any still waits for one. */
 bool admission_is_placed(const struct admission *admission);
@@ -171,6 +191,8 @@ struct workload_annex {
     atom priority_class_source, gated_by;
     atom is_group;                  /* Of one made for a pod group. */
     atom origin, attempt, sent_job; /* Of one copied from a manager. */
+    atom elastic;
+    atom first_slice, replaces; /* Names. Every slice has the first. */
     int64_t max_execution_seconds;
     label_vec provisioning_parameters; /* Annotations, with their prefix. */
     atom whole_pod_sets;               /* JSON. See workload_keep_templates(). */
@@ -206,6 +228,15 @@ enum kind_id workload_priority_kind(const struct api_workload *workload);
 
 bool workload_is_finished(const struct api_workload *workload);
 bool workload_has_reservation(const struct api_workload *workload);
+bool workload_finished_as(const struct api_workload *workload, const char *reason);
+
+/* Whether it is a slice that finished before its job did. */
+bool workload_is_retired(const struct api_workload *workload);
+
+static inline bool workload_is_elastic(const struct api_workload *workload)
+{
+    return string_equal(workload->annex->elastic, "true");
+}
 
 /* The first check in that state, or NULL. */
 const struct check_state *workload_find_check(const struct api_workload *workload,

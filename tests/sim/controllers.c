@@ -1,5 +1,6 @@
 #include "controllers.h"
 #include "cohortd/job.h"
+#include "elastic.h"
 #include "racks.h"
 #include "workloads.h"
 
@@ -113,6 +114,14 @@ static void delete_object(struct server *server, const char *plural, const cJSON
         server_do(server, "DELETE", (struct target){plural, .name = name_of(object)}, "{}");
 }
 
+static void bind_if_ungated(struct server *server, const cJSON *pod)
+{
+    if (!node_of(pod) && !first(pod, "spec.schedulingGates"))
+        server_do(server, "PATCH", (struct target){"pods", .name = name_of(pod)},
+                  "{'spec':{'nodeName':'%s'}}",
+                  json_get_string(json_at(pod, "spec.nodeSelector"), "pool"));
+}
+
 void pod_succeed(struct server *server, const cJSON *pod)
 {
     const cJSON *job = find_job(server, owner_of(pod));
@@ -186,6 +195,8 @@ void controllers_run(struct server *server)
         else if (!find_job(server, owner_of(pod)) ||
                  string_equal(json_get_string(json_get(pod, "status"), "phase"), "Failed"))
             delete_object(server, "pods", pod);
+        else if (is_elastic(find_job(server, owner_of(pod))))
+            bind_if_ungated(server, pod);
         else
             racks_schedule_pod(server, pod);
     }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "controllers.h"
+#include "elastic.h"
 #include "racks.h"
 #include "workloads.h"
 
@@ -21,18 +22,23 @@ static int member_named(const struct scenario *scenario, const char *name)
     return index;
 }
 
+static int flavor_of(const cJSON *workload)
+{
+    const cJSON *assigned = first(workload, "status.admission.podSetAssignments");
+
+    return *or_empty(json_get_string(json_get(assigned, "flavors"), "cpu")) - 'a';
+}
+
 static struct sums add_up(const struct scenario *scenario, int flavor)
 {
     struct sums sums = {0};
 
     OBJECTS_FOR_EACH (workload, scenario->server, "workloads") {
         const cJSON *admission = json_at(workload, "status.admission");
-        const cJSON *assigned = first(admission, "podSetAssignments");
 
-        if (holds_quota(workload) &&
-            *or_empty(json_get_string(json_get(assigned, "flavors"), "cpu")) == 'a' + flavor)
+        if (holds_quota(workload) && flavor_of(workload) == flavor)
             sums.usage[member_named(scenario, json_get_string(admission, "clusterQueue"))] +=
-                cpus_of_a_pod(workload) * MIN(pods_admitted(workload), pods_needed(workload));
+                cpus_of_a_pod(workload) * pods_reserved(scenario->server, workload);
     }
     for (int i = scenario->member_count; i-- > 0;) {
         const struct sim_member *member = &scenario->members[i];
@@ -69,12 +75,15 @@ static const cJSON *workload_of(struct server *server, const cJSON *job)
 {
     const char *prebuilt =
         json_get_string(json_at(job, "metadata.labels"), "kueue.x-k8s.io/prebuilt-workload-name");
+    const cJSON *found = NULL;
 
+    /* Of an elastic job's, the oldest that has not finished. */
     OBJECTS_FOR_EACH (workload, server, "workloads")
-        if (string_equal(owner_of(workload), uid_of(job)) ||
-            string_equal(name_of(workload), prebuilt))
-            return workload;
-    return NULL;
+        if ((string_equal(owner_of(workload), uid_of(job)) ||
+             string_equal(name_of(workload), prebuilt)) &&
+            (!found || holds(found, "Finished")))
+            found = workload;
+    return found;
 }
 
 char *check_jobs_are_admitted(struct server *server)
@@ -152,6 +161,11 @@ char *check_nothing_that_fits_waits(const struct scenario *scenario)
                          !cJSON_IsFalse(json_at(workload, "spec.active")) &&
                          !scenario->members[queue].is_stopped;
 
+            const cJSON *base = elastic_base(scenario->server, workload);
+            if (base) {
+                waits &= flavor_of(base) == flavor;
+                pods -= pods_reserved(scenario->server, base);
+            }
             if (waits && pods * cpus_of_a_pod(workload) <= available(scenario, &sums, queue) &&
                 (!scenario->has_racks || racks_have_room(scenario, flavor, workload, pods)))
                 return xasprintf("Workload %s fits, and waits", name_of(workload));

@@ -6,6 +6,7 @@
 #include "cohortd/manager.h"
 #include "cohortd/store.h"
 #include "controllers.h"
+#include "elastic.h"
 #include "invariants.h"
 #include "network.h"
 #include "racks.h"
@@ -71,6 +72,10 @@ static void on_changed(void *cluster_, struct collection *collection)
         return;
     timer_hasten(cluster->controllers, pick(run->world, 10, SECOND));
     require(run, check_jobs_are_admitted(&cluster->server));
+    if (run->scenario.has_elastic_jobs)
+        require(run, check_elastic_pods_have_quota(&cluster->server));
+    if (run->scenario.is_gentle)
+        require(run, check_no_job_is_stopped(&cluster->server));
     if (run->scenario.blocks_admission)
         require(run, check_one_starts_at_a_time(&cluster->server));
     if (run->scenario.has_racks && string_equal(collection->plural, "workloads")) {
@@ -345,6 +350,7 @@ void simulate(struct world *world)
     play_traffic(&run);
     settle(&run);
     require(&run, check_nothing_that_fits_waits(&run.scenario));
+    require(&run, check_elastic_jobs_have_their_sizes(run.scenario.server));
     if (run.scenario.has_racks)
         require(&run, check_pods_are_in_their_places(&run.scenario));
     for (int i = 0; i < run.cluster_count; i++)

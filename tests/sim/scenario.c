@@ -6,6 +6,7 @@
 #include "cohortd/kubeconfig.h"
 #include "cohortd/topology.h"
 #include "controllers.h"
+#include "elastic.h"
 #include "racks.h"
 
 #define CREATE(server, kinds, ...) \
@@ -86,7 +87,8 @@ static void add_queue(const struct scenario *scenario, const struct sim_member *
            "'preemption':{'withinClusterQueue':'%s','reclaimWithinCohort':'%s'},'"
            "admissionChecksStrategy':{'admissionChecks':[%s]}}}",
            queue->name, scenario->members[queue->parent].name, quota,
-           queue->is_strict ? "StrictFIFO" : "BestEffortFIFO", within, reclaim,
+           queue->is_strict ? "StrictFIFO" : "BestEffortFIFO",
+           scenario->is_gentle ? "Never" : within, scenario->is_gentle ? "Never" : reclaim,
            scenario->has_workers ? "{'name':'multikueue'}" : checks);
     add_local_queue(server, queue->name, queue->name);
 }
@@ -99,7 +101,9 @@ static void add_member(struct scenario *scenario, int index, int cohorts)
     member->is_queue = index >= cohorts;
     member->parent = index ? (int)pick(world, 0, MIN(index, cohorts) - 1) : -1;
     member->is_strict = member->is_queue && one_in(world, 8);
-    member->nominal = pick(world, 0, member->is_queue ? 4 + 4 * scenario->has_racks : 1);
+    member->nominal =
+        pick(world, 0,
+             member->is_queue ? 4 + 4 * (scenario->has_racks || scenario->has_elastic_jobs) : 1);
     member->borrowing_limit = index && one_in(world, 3) ? pick(world, 0, 3) : UNLIMITED;
     member->lending_limit = index && one_in(world, 4) ? pick(world, 0, member->nominal) : UNLIMITED;
     snprintf(member->name, sizeof member->name, "%c%c", member->is_queue ? 'q' : 'c', '0' + index);
@@ -127,6 +131,9 @@ void scenario_build(struct scenario *scenario, struct server *server, bool has_w
     scenario->blocks_admission = !has_workers && one_in(server->world, 6);
     scenario->member_count = cohorts + (int)pick(server->world, 1, MAX_MEMBERS - 3);
     scenario->has_racks = !has_workers && one_in(server->world, 3);
+    scenario->has_elastic_jobs = !has_workers && !scenario->has_racks &&
+                                 !scenario->blocks_admission && one_in(server->world, 2);
+    scenario->is_gentle = scenario->has_elastic_jobs && one_in(server->world, 3);
     add_basics(server);
     if (scenario->has_racks)
         racks_build(scenario);
@@ -218,8 +225,11 @@ static void submit(struct scenario *scenario, const char *cluster_queue)
     int priority = (int)pick(server->world, 0, CLASSES - 1);
     const struct wish *wish =
         &wishes[scenario->has_racks ? pick(server->world, 0, ARRAY_SIZE(wishes) - 1) : 0];
-    bool is_flexible = !wish->is_in_pairs && one_in(server->world, 5);
+    bool stretches = scenario->has_elastic_jobs && !one_in(server->world, 3);
+    const char *annotations = stretches ? "'kueue.x-k8s.io/elastic-job':'true'" : "";
 
+    if (!stretches && !wish->is_in_pairs && one_in(server->world, 5))
+        annotations = "'kueue.x-k8s.io/job-min-parallelism':'1'";
     pods += wish->is_in_pairs && pods % 2;
     snprintf(queue, sizeof queue, "%s%s", cluster_queue,
              one_in(server->world, 2) ? SECOND_TENANT : "");
@@ -242,9 +252,9 @@ static void submit(struct scenario *scenario, const char *cluster_queue)
            "priority-class':'p%d'},'annotations':{%s}},"
            "'spec':{'suspend':true,%s'parallelism':%d,'completions':%d,"
            "'template':{'metadata':{'annotations':{%s}},'spec':" POD_SPEC "}}}",
-           number, queue, priority, is_flexible ? "'kueue.x-k8s.io/job-min-parallelism':'1'" : "",
-           scenario->has_workers ? "'managedBy':'kueue.x-k8s.io/multikueue'," : "", pods, pods,
-           wish->annotations, cpu);
+           number, queue, priority, annotations,
+           scenario->has_workers ? "'managedBy':'kueue.x-k8s.io/multikueue'," : "", pods,
+           stretches ? ELASTIC_COMPLETIONS : pods, wish->annotations, cpu);
 }
 
 static void change_job(struct server *server)
@@ -303,12 +313,23 @@ static void change_queue(struct scenario *scenario)
     free(quota);
 }
 
+static void resize_jobs(struct server *server)
+{
+    OBJECTS_FOR_EACH (job, server, "jobs")
+        if (is_elastic(job) && one_in(server->world, 4))
+            elastic_resize(server, job);
+}
+
 void scenario_act(struct scenario *scenario)
 {
     int64_t choice = pick(scenario->server->world, 1, 10);
 
     if (scenario->has_racks && one_in(scenario->server->world, 5))
         racks_change_node(scenario);
+    if (scenario->has_elastic_jobs)
+        resize_jobs(scenario->server);
+    if (scenario->is_gentle && choice > 3)
+        return;
     if (choice <= 5)
         submit(scenario, pick_queue(scenario)->name);
     else if (choice <= 7)

@@ -29,7 +29,8 @@ struct scenario {
     struct sim_member members[MAX_MEMBERS];
     struct sim_node nodes[MAX_NODES]; /* With `has_racks`. */
     int member_count, flavor_count, node_count;
-    bool has_workers, has_racks, orders_by_usage, blocks_admission;
+    bool has_workers, has_racks, orders_by_usage, blocks_admission, has_elastic_jobs;
+    bool is_gentle; /* Nothing is preempted, stopped or deleted. */
     unsigned names_used;
 };
 

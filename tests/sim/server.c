@@ -149,6 +149,30 @@ static bool meets_preconditions(const cJSON *object, const cJSON *body)
            (!version || string_equal(version, text_at(object, "metadata.resourceVersion")));
 }
 
+/* Turns a JSON Patch, whose operations set members, into a merge patch. Takes over `patch`. */
+static cJSON *as_merge_patch(const cJSON *old, cJSON *patch)
+{
+    cJSON *operation, *object = cJSON_Duplicate(old, true);
+
+    cJSON_ArrayForEach (operation, patch) {
+        char *path = xstrdup(json_get_string(operation, "path")), *rest = path + 1;
+        cJSON *parent = object;
+
+        while (strchr(rest, '/')) {
+            const char *step = strsep(&rest, "/");
+
+            parent = cJSON_IsArray(parent) ? cJSON_GetArrayItem(parent, (int)strtol(step, NULL, 10))
+                                           : json_get(parent, step);
+        }
+        json_set(parent, rest, cJSON_Duplicate(json_get(operation, "value"), true));
+        free(path);
+    }
+    cJSON_Delete(patch);
+    patch = json_merge_diff(old, object);
+    cJSON_Delete(object);
+    return patch;
+}
+
 static int write_parsed(struct server *server, const char *method, struct target target,
                         const cJSON *body, char **answer)
 {
@@ -177,6 +201,9 @@ int server_write(struct server *server, const char *method, struct target target
     char *text = NULL;
 
     assert(parsed);
+    if (cJSON_IsArray(parsed) && server_get(server, target.plural, target.name))
+        parsed = as_merge_patch(server_get(server, target.plural, target.name), parsed);
+
     int status = write_parsed(server, method, target, parsed, &text);
     cJSON_Delete(parsed);
     if (answer)
