@@ -878,11 +878,11 @@ spec:
           message: QuotaReserved cannot become True without an admission
           fieldPath: .status.admission
         - rule: '!has(oldSelf.status) || !has(oldSelf.status.admission) || (size(self.spec.podSets) == size(oldSelf.spec.podSets)
-            && self.spec.podSets.all(p, oldSelf.spec.podSets.exists(o, p.name == o.name && p.count == o.count && (has(p.minCount)
+            && self.spec.podSets.all(p, oldSelf.spec.podSets.exists(o, p.name == o.name && p.count <= o.count && (has(p.minCount)
             ? p.minCount : 0) == (has(o.minCount) ? o.minCount : 0) && has(p.topologyRequest) == has(o.topologyRequest) &&
             (!has(p.topologyRequest) || p.topologyRequest == o.topologyRequest) && has(dyn(p.template).spec) == has(dyn(o.template).spec)
             && (!has(dyn(p.template).spec) || [dyn(p.template).spec] == [dyn(o.template).spec]))))'
-          message: podSets is immutable while the Workload holds quota
+          message: podSets is immutable while the Workload holds quota, except that a count may fall
           fieldPath: .spec.podSets
         - rule: '!has(oldSelf.status) || !has(oldSelf.status.admission) || [self.?status] != [oldSelf.?status] || !self.spec.active
             || self.spec.podSets.all(p, oldSelf.spec.podSets.all(o, p.name != o.name || ([p.template.?metadata.?labels.orValue({}),
@@ -1772,11 +1772,11 @@ spec:
           message: QuotaReserved cannot become True without an admission
           fieldPath: .status.admission
         - rule: '!has(oldSelf.status) || !has(oldSelf.status.admission) || (size(self.spec.podSets) == size(oldSelf.spec.podSets)
-            && self.spec.podSets.all(p, oldSelf.spec.podSets.exists(o, p.name == o.name && p.count == o.count && (has(p.minCount)
+            && self.spec.podSets.all(p, oldSelf.spec.podSets.exists(o, p.name == o.name && p.count <= o.count && (has(p.minCount)
             ? p.minCount : 0) == (has(o.minCount) ? o.minCount : 0) && has(p.topologyRequest) == has(o.topologyRequest) &&
             (!has(p.topologyRequest) || p.topologyRequest == o.topologyRequest) && has(dyn(p.template).spec) == has(dyn(o.template).spec)
             && (!has(dyn(p.template).spec) || [dyn(p.template).spec] == [dyn(o.template).spec]))))'
-          message: podSets is immutable while the Workload holds quota
+          message: podSets is immutable while the Workload holds quota, except that a count may fall
           fieldPath: .spec.podSets
         - rule: '!has(oldSelf.status) || !has(oldSelf.status.admission) || [self.?status] != [oldSelf.?status] || !self.spec.active
             || self.spec.podSets.all(p, oldSelf.spec.podSets.all(o, p.name != o.name || ([p.template.?metadata.?labels.orValue({}),

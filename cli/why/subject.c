@@ -208,6 +208,14 @@ static char *find(struct cluster *cluster, struct span word, const char *name,
                      as_far_as_known(cluster), (int)word.size, word.data, name, cluster->namespace);
 }
 
+/* Of an elastic job's Workloads, one that waits to grow it is the one worth explaining. */
+static const struct workload_record *latest_slice(const struct workload_record *workload)
+{
+    const struct workload_record *next = workload->slices ? workload->slices->next : NULL;
+
+    return next && next->record.exists ? next : current_slice(workload);
+}
+
 char *subject_find(struct cluster *cluster, struct span word, const char *name,
                    struct subject *subject)
 {
@@ -215,6 +223,8 @@ char *subject_find(struct cluster *cluster, struct span word, const char *name,
     char *error = find(cluster, word, name, subject);
 
     cluster_warn_of_unread_settings(cluster);
+    if (!error && kind_from_word(word) != KIND_WORKLOAD)
+        subject->workload = latest_slice(subject->workload);
     if (!error && !subject->job_uid) {
         const struct owner *owner = owners_controller(&workload_spec(subject->workload)->owners);
         subject->job_uid = owner ? owner->uid : NULL;

@@ -83,17 +83,11 @@ static int64_t reclaimable_in(const struct draft *draft, const struct part *part
     return job_view_progress(&draft->view, part).reclaimable;
 }
 
-/* Makes a pod set of the report one of so many pods. */
-static void describe_size(const struct draft *draft, const struct part *part, int64_t count,
-                          struct job_report *report)
+static void set_count(struct job_report *report, const struct part *part, int64_t count)
 {
-    int64_t reclaimable = reclaimable_in(draft, part);
-
     json_set(json_find_named(report->pod_sets, part->name), "count",
              cJSON_CreateNumber((double)count));
     cJSON_DeleteItemFromObjectCaseSensitive(report->reclaimable, part_pod_set(part));
-    if (reclaimable)
-        add_reclaimable(report, part_pod_set(part), count - (part_pods(part) - reclaimable));
 }
 
 void elastic_describe(const struct draft *draft, struct job_report *report)
@@ -101,9 +95,13 @@ void elastic_describe(const struct draft *draft, struct job_report *report)
     report->outgrown = false;
     VEC_FOR_EACH (part, &draft->view.parts) {
         const struct pod_set *pod_set = pod_set_for(report->lead->workload, part);
+        int64_t reclaimable = reclaimable_in(draft, part);
 
         if (pod_set)
-            describe_size(draft, part, pod_set->full_count, report);
+            set_count(report, part, pod_set->full_count);
+        if (pod_set && reclaimable)
+            add_reclaimable(report, part_pod_set(part),
+                            pod_set->full_count - (part_pods(part) - reclaimable));
     }
 }
 
@@ -215,7 +213,8 @@ cJSON *job_shrink_patch(const struct store *store, const struct job_report *repo
 
 /* ---- Growing ---- */
 
-/* Returns false if no pod set is to grow. */
+/* Returns false if no pod set is to grow. None gets smaller here, so that the next slice can take
+ * over whatever the current one lets through meanwhile. */
 static bool describe_growth(const struct store *store, struct job_report *report)
 {
     struct draft draft = draft_open(report->lead);
@@ -226,7 +225,7 @@ static bool describe_growth(const struct store *store, struct job_report *report
         const struct size *size = &sizes.items[i];
 
         grows |= size->needed > size->pod_set->count;
-        describe_size(&draft, &draft.view.parts.items[i], MAX(size->wanted, size->needed), report);
+        set_count(report, &draft.view.parts.items[i], MAX(size->needed, size->pod_set->count));
     }
     vec_free(&sizes);
     draft_close(&draft);
@@ -247,8 +246,9 @@ struct job_report next_slice_report(const struct store *store, const struct work
     report.unstarted = NULL;
     report.halted = report.pods_gone = true;
     report.pods_ready = false;
+    /* Once it has quota it goes ahead, and is resized afterwards. */
     report.differs =
-        report.lead && next->record.exists &&
+        report.lead && next->record.exists && !next->admission &&
         !pod_sets_equivalent(report.pod_sets, workload_spec(next)->pod_sets, MATCH_SIZE);
     return report;
 }

@@ -257,7 +257,7 @@ void workload_place(struct store *store, struct workload_record *workload)
         workload->admission = admission;
     if (workload->admission != admission)
         workload_unseat(store, workload);
-    if (counts)
+    if (workload->core.shape)
         set_order(store, workload);
     if (admission && !workload->admission)
         hold(store, workload, admission);

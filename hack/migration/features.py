@@ -60,10 +60,10 @@ FEATURES = [
             "Kueue gives a class named default to jobs that name none. cohortd needs --config"),
     Feature("dra", "Workload", _in_pod_sets(("template", "spec", "resourceClaims")),
             "These claim devices through DRA. cohortd needs --config to charge them, and evaluates no selectors"),
-    Feature("elastic", "Workload", _annotation(f"{GROUP}/elastic-job"),
-            "Kueue resizes these elastic jobs as they run, and ungates their pods. cohortd does neither"),
-    Feature("elastic", "Job", _annotation(f"{GROUP}/elastic-job"),
-            "Kueue resizes these elastic jobs as they run. cohortd stops and requeues a job whose size changes"),
+    Feature("elastic", "Workload", lambda workload: _annotation(f"{GROUP}/elastic-job")(workload) and (
+                at(workload, "status", "clusterName") or _in_pod_sets(("topologyRequest", "unconstrained"))(workload)),
+            "These elastic jobs run on a worker or ask for a topology. cohortd requeues the first when they are "
+            "resized, and does not place the second"),
     Feature("fields", "ClusterQueue", _equals("UsageBasedAdmissionFairSharing", "spec", "admissionScope",
                                               "admissionMode"),
             "Kueue orders LocalQueues by past usage. cohortd needs --config"),

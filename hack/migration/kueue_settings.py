@@ -53,9 +53,10 @@ AS_IN_COHORTD = {
 GATES_AS_IN_COHORTD = {
     **dict.fromkeys(["AdmissionGatedBy", "DisableWaitForPodsReady", "FlavorFungibility", "LendingLimit", "MultiKueue",
                      "MultiKueueBatchJobWithManagedBy", "PartialAdmission", "PrioritySortingWithinCohort",
-                     "ReclaimablePods", "TopologyAwareScheduling"], True),
-    **dict.fromkeys(["AdmissionFairSharing", "ConcurrentAdmission", "ElasticJobsViaWorkloadSlices",
-                     "FailureRecoveryPolicy", "KueueDRAIntegration", "LocalQueueDefaulting",
+                     "ReclaimablePods", "TopologyAwareScheduling", "ElasticJobsViaWorkloadSlices",
+                     "KueueDRAIntegration"], True),
+    **dict.fromkeys(["AdmissionFairSharing", "ConcurrentAdmission", "ElasticJobsViaWorkloadSlicesWithTAS",
+                     "FailureRecoveryPolicy", "LocalQueueDefaulting",
                      "MultiKueueClusterProfile", "MultiKueueOrchestratedPreemption", "PriorityBoost",
                      "VisibilityOnDemand", "WorkloadPriorityClassDefaulting"], False),
 }

@@ -60,8 +60,9 @@ def release_from_environment() -> Release:
 class Peer:
     """One installation on one control plane. It can be started again after it was stopped."""
 
-    def __init__(self, release: Release, plane: ControlPlane, log_path: Path) -> None:
+    def __init__(self, release: Release, plane: ControlPlane, log_path: Path, settings: Optional[Object] = None) -> None:
         self._release = release
+        self._more_settings = settings or {}
         self._plane = plane
         self._log_path = log_path
         self._port = free_port()
@@ -100,7 +101,7 @@ class Peer:
             "health": {"healthProbeBindAddress": "0"}, "metrics": {"bindAddress": "0"},
             "webhook": {"host": "127.0.0.1", "port": self._port, "certDir": str(self._folder / "serving")},
             "leaderElection": {"leaderElect": True, "resourceNamespace": NAMESPACE},
-            "integrations": {"frameworks": FRAMEWORKS},
+            "integrations": {"frameworks": FRAMEWORKS}, **self._more_settings,
         }
 
     def _objects(self) -> list[Object]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Callable, Optional, Union
 
 from testbed import identity, job_objects, kueue_like, objects, paths, scripts, webhook
-from testbed.client import Client
+from testbed.client import Client, Object
 from testbed.control_plane import ControlPlane
 from testbed.controller import Controller
 from testbed.kubelet import Kubelet
@@ -28,8 +28,9 @@ class Site:
     kubelet: Kubelet
 
     def __init__(self, release: Release, runs: str, logs: Path, *cohortd_flags: str,
-                 prepare: Callable[[ControlPlane], None] = lambda plane: None) -> None:
-        """`prepare` is called before either controller starts, to install CRDs."""
+                 prepare: Callable[[ControlPlane], None] = lambda plane: None, settings: Optional[Object] = None) -> None:
+        """`prepare` is called before either controller starts, to install CRDs. `settings` are for Kueue."""
+        self._settings = settings or {}
         self.runs = runs
         self._prepare = prepare
         self.plane = ControlPlane(crds=False, controller_manager=True, scheduler=True)
@@ -43,7 +44,7 @@ class Site:
             self.api = stack.enter_context(self.plane).client
             self.kubelet = stack.enter_context(Kubelet(self.api))
             self._prepare(self.plane)
-            self._peer = Peer(self._release, self.plane, self._logs / "kueue.log")
+            self._peer = Peer(self._release, self.plane, self._logs / "kueue.log", self._settings)
             stack.callback(self._stop)
             if self.runs == COHORTD:
                 self.plane.install_crds()

@@ -198,12 +198,14 @@ def require_every_difference_is_listed(plane, migrate, tmp_path):
     torch = manifest("Workload", "torch", spec={"queueName": "main", "podSets": POD_SETS})
     torch["metadata"]["ownerReferences"] = [
         {"apiVersion": "kubeflow.org/v1", "kind": "MXJob", "name": "llama", "uid": "1", "controller": True}]
+    stretchy = objects.workload("stretchy")
+    stretchy["spec"]["podSets"][0]["topologyRequest"] = {"unconstrained": True}
     api.create_all(
         torch, objects.local_queue("default", "queue"),
         objects.cohort("egg", parent="hen"), objects.cohort("hen", parent="egg"),
         manifest("AdmissionCheck", "budget", spec={"controllerName": "example.com/budget"}),
         objects.secret("west", kueue_like.NAMESPACE, kubeconfig="x"),
-        job_objects.annotated(job_objects.job("stretchy"), elastic_job="true"))
+        job_objects.annotated(stretchy, elastic_job="true"))
     apply_as_kueue(api, "torch", {"admission": ADMISSION})
     [settings, _] = kueue_like.installation(configuration(
         integrations={"frameworks": ["batch/job", "kubeflow.org/mxjob", "ray.io/rayjob"]},
@@ -216,7 +218,7 @@ def require_every_difference_is_listed(plane, migrate, tmp_path):
     output = migrate("from", plane, "--dry-run", status=1)
     expected = {
         "checks": ["AdmissionCheck budget"], "defaults": ["LocalQueue default/default"],
-        "elastic": ["Job default/stretchy"], "gates": ["PartialAdmission=false"], "invalid": ["egg"],
+        "elastic": ["Workload default/stretchy"], "gates": ["PartialAdmission=false"], "invalid": ["egg"],
         "kinds": ["Workload default/torch (holds quota)", "MXJob default/llama", "statefulset"],
         "multikueue": ["Secret kueue-system/west", "multiKueue.origin is hq"],
         "pods-ready": ["blockAdmission"],
