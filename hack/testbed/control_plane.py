@@ -62,14 +62,15 @@ class ControlPlane:
 
     def __init__(self, *, crds: bool = True, controller_manager: bool = False, scheduler: bool = False,
                  audit_log: bool = True, apiserver_flags: Sequence[str] = (), etcd_flags: Sequence[str] = (),
-                 stand_ins: Sequence[str] = ()) -> None:
+                 stand_ins: Sequence[str] = (), feature_gates: Sequence[str] = ()) -> None:
         """`stand_ins` are kinds whose CRDs are there from the start, which the garbage collector sees at once."""
         self._stand_ins = stand_ins
         self._crds = crds
         self._controller_manager = controller_manager
         self._scheduler = scheduler
         self._audit_log = audit_log
-        self._apiserver_flags = apiserver_flags
+        self._gate_flags = [f"--feature-gates={gate}=true" for gate in feature_gates]
+        self._apiserver_flags = [*apiserver_flags, *self._gate_flags]
         self._etcd_flags = etcd_flags
         self._processes: dict[str, Process] = {}
 
@@ -256,7 +257,7 @@ class ControlPlane:
 
     def _start_components(self) -> None:
         common = [f"--kubeconfig={self.admin_kubeconfig}", "--secure-port=0", "--leader-elect=false",
-                  "--kube-api-qps=500", "--kube-api-burst=1000"]
+                  "--kube-api-qps=500", "--kube-api-burst=1000", *self._gate_flags]
         if self._controller_manager:
             # With no kubelet, the node lifecycle controller would mark every node as lost.
             self._spawn("kube-controller-manager", *common, "--controllers=*,-node-lifecycle-controller",

@@ -5,7 +5,7 @@ import json
 import subprocess
 import time
 from pathlib import Path
-from typing import Callable, Optional, Union
+from typing import Callable, Optional, Sequence, Union
 
 from testbed import identity, job_objects, kueue_like, objects, paths, scripts, webhook
 from testbed.client import Client, Object
@@ -28,12 +28,13 @@ class Site:
     kubelet: Kubelet
 
     def __init__(self, release: Release, runs: str, logs: Path, *cohortd_flags: str,
-                 prepare: Callable[[ControlPlane], None] = lambda plane: None, settings: Optional[Object] = None) -> None:
+                 prepare: Callable[[ControlPlane], None] = lambda plane: None, settings: Optional[Object] = None,
+                 feature_gates: Sequence[str] = ()) -> None:
         """`prepare` is called before either controller starts, to install CRDs. `settings` are for Kueue."""
         self._settings = settings or {}
         self.runs = runs
         self._prepare = prepare
-        self.plane = ControlPlane(crds=False, controller_manager=True, scheduler=True)
+        self.plane = ControlPlane(crds=False, controller_manager=True, scheduler=True, feature_gates=feature_gates)
         self._release = release
         self._logs = logs
         self._cohortd_flags = cohortd_flags

@@ -23,10 +23,11 @@ def under_both(release, tmp_path, observe):
     seen = {}
     for runs in (KUEUE, COHORTD):
         (tmp_path / runs).mkdir()
-        flag = configuration.flag(tmp_path, resources=RESOURCES, integrations={"frameworks": ["batch/job"]})
+        flag = configuration.flag(tmp_path, resources=RESOURCES, integrations={"frameworks": ["batch/job", "pod"]})
         with Site(release, runs, tmp_path / runs, flag, settings={"resources": RESOURCES},
+                  feature_gates=["DRAPartitionableDevices", "DRAExtendedResource"],
                   prepare=lambda plane: custom_kinds.install(plane.client, "ProvisioningRequest")) as site:
-            seen[runs] = observe(site.api)
+            seen[runs] = observe(site.api, runs)
     assert seen[COHORTD] == seen[KUEUE]
     return seen[KUEUE]
 
@@ -45,7 +46,7 @@ def describe_request(api, request):
 
 
 def test_both_make_the_same_requests(release, tmp_path):
-    def observe(api):
+    def observe(api, _):
         api.create_all(autoscaler.check(), autoscaler.config(
             parameters={"zone": "a", "ValidUntilSeconds": "60"}, podSetMergePolicy="IdenticalPodTemplates",
             managedResources=["cpu"], retryStrategy={"backoffLimitCount": 1, "backoffBaseSeconds": 1},
@@ -53,7 +54,7 @@ def test_both_make_the_same_requests(release, tmp_path):
         queues.create_queue(api, quotas={"default": {"cpu": 99, "memory": "9Gi"}},
                             admissionChecksStrategy=autoscaler.STRATEGY)
         job = job_objects.job("train", 2)
-        job["metadata"]["annotations"] = {"provreq.kueue.x-k8s.io/zone": "b"}
+        job["metadata"]["annotations"] = {"provreq.kueue.x-k8s.io/urgency": "high"}
         api.create(job)
         first = autoscaler.next_request(api, "-1")
         seen = [describe_request(api, first)]
@@ -82,32 +83,36 @@ def test_both_make_the_same_requests(release, tmp_path):
 
 def partitions():
     """One GPU of 40Gi, as four equal parts."""
-    pool = {"name": "node", "generation": 1, "resourceSliceCount": 2}
-    counters = devices.resource_slice("node", 0, "mig.example.com", pool=pool, sharedCounters=[
+    parts = devices.resource_slice("node", 4, "mig.example.com", sharedCounters=[
         {"name": "gpu", "counters": {"memory": {"value": "40Gi"}}}])
-    counters["metadata"]["name"] = "counters"
-    parts = devices.resource_slice("node", 4, "mig.example.com", pool=pool)
     for device in parts["spec"]["devices"]:
         device["consumesCounters"] = [{"counterSet": "gpu", "counters": {"memory": {"value": "10Gi"}}}]
-    return [counters, parts]
+    return parts
 
 
 def test_both_charge_the_same_for_devices(release, tmp_path):
     cases = {
         "counted": job_objects.job("counted", 3, pod_spec=devices.claiming("two")),
-        "extended": job_objects.job("extended", 2),
+        "extended": job_objects.job("extended", 2, {"cpu": 1, EXTENDED: 2}),
         "partitioned": job_objects.job("partitioned", 2, pod_spec=devices.claiming("part")),
     }
     cases["extended"]["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {EXTENDED: "2"}
 
-    def observe(api):
+    def observe(api, runs):
         api.create_all(devices.device_class(), devices.device_class("partitions", "mig.example.com"),
                        devices.device_class("extended", "other.example.com", extendedResourceName=EXTENDED),
-                       devices.resource_slice("node", 8), *partitions(),
+                       devices.resource_slice("node", 8), devices.resource_slice("node", 4, "other.example.com"),
+                       partitions(),
                        devices.template("two", 2), devices.template("part", 1, "partitions"))
         queues.create_queue(api, quotas={"default": {"cpu": 99, RESOURCE: 99, "accelerators": 99, MEMORY: "99Gi"}})
         api.create_all(*cases.values())
         jobs.expect_workloads(api, **dict.fromkeys(cases, "Admitted"))
+        if runs == COHORTD:
+            jobs.expect_pods(api, counted="Running " * 3, extended="Running " * 2, partitioned="Running " * 2)
+            eventually(lambda: {entry["name"]: (entry["allocated"], entry["capacity"])
+                                for entry in api.status("ClusterQueue", "main")["flavors"][0]["resources"]},
+                       {"cpu": ("7", "999"), RESOURCE: ("6", "8"), "accelerators": ("4", "4"),
+                        MEMORY: ("20Gi", "40Gi")})
         return {name: jobs.workload(api, name)["status"]["admission"]["podSetAssignments"][0]["resourceUsage"]
                 for name in cases}
 
