@@ -82,8 +82,8 @@ struct shape_record *shape_acquire(struct store *store, const struct workload_re
         atom_ref(key.pod_sets);
         atom_ref(key.reclaimable);
         atom_ref(key.elastic);
-        if (base) {
-            shape->shape.base = &base->core;
+        if (key.base_shape) {
+            shape->shape.base = &key.base->core;
             key.base_shape->refs++;
         }
         list_init(&shape->workloads);

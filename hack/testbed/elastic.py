@@ -1,7 +1,5 @@
 """Elastic jobs, and the slices that their Workloads are."""
 
-from typing import Any
-
 from testbed import job_objects, jobs, kinds, workloads
 from testbed.client import Client, Object
 from testbed.waiting import eventually
@@ -9,9 +7,9 @@ from testbed.waiting import eventually
 GATE = f"{kinds.KUEUE_GROUP}/elastic-job"
 
 
-def job(name: str, pods: int, **options: Any) -> Object:
+def job(name: str, pods: int) -> Object:
     """It has more work than any test lets it do."""
-    return job_objects.annotated(job_objects.job(name, pods, **{"completions": 100, **options}), elastic_job="true")
+    return job_objects.annotated(job_objects.job(name, pods, completions=100), elastic_job="true")
 
 
 def resize(api: Client, name: str, pods: int) -> None:

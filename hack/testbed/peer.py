@@ -60,7 +60,8 @@ def release_from_environment() -> Release:
 class Peer:
     """One installation on one control plane. It can be started again after it was stopped."""
 
-    def __init__(self, release: Release, plane: ControlPlane, log_path: Path, settings: Optional[Object] = None) -> None:
+    def __init__(self, release: Release, plane: ControlPlane, log_path: Path,
+                 settings: Optional[Object] = None) -> None:
         self._release = release
         self._more_settings = settings or {}
         self._plane = plane

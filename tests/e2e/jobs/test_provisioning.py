@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from testbed import autoscaler, eventually, job_objects, jobs, objects, queues, workloads
+from testbed import autoscaler, eventually, job_objects, jobs, queues, workloads
 from testbed.autoscaler import CONSUMES, answer, next_request
 from testbed.fault_proxy import Answer, Cut
 from testbed.jobs import expect_pods
@@ -86,8 +86,8 @@ def test_a_request_is_retried_and_then_given_up(api, configure, serve, ending, w
     answer(api, next_request(api, "-1"), ending, "Out of stock")
     second = next_request(api, "-2")
     workload = jobs.workload(api, "train")["metadata"]["name"]
-    assert f"Retrying after {words}: Out of stock" in jobs.expect_event(api, "Workload", workload,
-                                                                       "EvictedDueToAdmissionCheck")
+    event = jobs.expect_event(api, "Workload", workload, "EvictedDueToAdmissionCheck")
+    assert f"Retrying after {words}: Out of stock" in event
 
     answer(api, second, ending, "Still none")
     jobs.expect_workloads(api, train="Deactivated")
