@@ -26,7 +26,7 @@ LANGUAGE = -std=c11 -D_GNU_SOURCE -fno-strict-aliasing -Iinclude \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -fstack-protector-strong $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
-LIBS = $(shell pkg-config --libs $(PACKAGES)) -lm
+LIBS = $(shell pkg-config --libs $(PACKAGES)) -lcsv -lm
 PURE_LIBS = $(shell pkg-config --libs libcjson yaml-0.1 libcrypto) -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -67,6 +67,7 @@ $(BUILD)/libraries-found:
 	command -v pkg-config >/dev/null || missing="$$missing pkg-config"; \
 	for name in $(PACKAGES); do pkg-config --exists $$name 2>/dev/null || missing="$$missing $$name"; done; \
 	$(CC) $(CPPFLAGS) -E -include uthash.h - </dev/null >/dev/null 2>&1 || missing="$$missing uthash"; \
+	$(CC) $(CPPFLAGS) -E -include csv.h - </dev/null >/dev/null 2>&1 || missing="$$missing libcsv"; \
 	if [ -n "$$missing" ]; then \
 		echo "Cannot find:$$missing." >&2; \
 		echo "On Debian or Ubuntu, run hack/deps.sh build. Elsewhere, install their development packages." >&2; \

@@ -47,6 +47,6 @@ extern const struct kind training_runtime_kind, cluster_training_runtime_kind;
 
 extern const struct kind provisioning_config_kind, provisioning_request_kind, pod_template_kind;
 extern const struct kind device_class_kind, resource_slice_kind, claim_template_kind;
-extern const struct kind resource_claim_kind, claim_holder_kind;
+extern const struct kind resource_claim_kind, claim_holder_kind, usage_record_kind;
 
 #endif

@@ -74,11 +74,19 @@ static const struct field queued_pod_metadata_fields[] = {
     {0},
 };
 
+static const struct field container_end_fields[] = {
+    {FIELD_NESTED("state", {FIELD_NESTED("terminated", {"finishedAt", FIELD_TIME, .offset = 0})})},
+    {0},
+};
+
 static const struct field queued_pod_fields[] = {
     {"metadata", FIELD_OBJECT, .fields = queued_pod_metadata_fields},
     {FIELD("spec", JSON, struct api_job, spec)},
-    {FIELD_NESTED("status", {JOB("phase", phase)},
-                  {FIELD_ITEMS("conditions", struct object, conditions, brief_condition_fields)})},
+    {FIELD_NESTED(
+        "status", {JOB("phase", phase)},
+        {FIELD_ITEMS("containerStatuses", struct job_annex, container_ends, container_end_fields),
+         FIELD_ANNEX(struct api_job, annex)},
+        {FIELD_ITEMS("conditions", struct object, conditions, brief_condition_fields)})},
     {0},
 };
 

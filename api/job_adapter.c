@@ -66,3 +66,25 @@ void adapter_put_at_rest(const struct job_adapter *adapter, cJSON *status)
     make_false(&adapter->active, status);
     make_false(&adapter->ready, status);
 }
+
+static void take_later(int64_t *latest, const cJSON *object, const char *name)
+{
+    int64_t time;
+
+    if (time_parse(or_empty(json_get_string(object, name)), &time))
+        *latest = MAX(*latest, time);
+}
+
+int64_t status_ended_at(const cJSON *status)
+{
+    static const char *const names[] = {"completionTime", "endTime", "terminationTime"};
+    const cJSON *condition, *conditions = json_get(status, "conditions");
+    int64_t latest = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        take_later(&latest, status, names[i]);
+    if (!latest)
+        cJSON_ArrayForEach (condition, conditions)
+            take_later(&latest, condition, "lastTransitionTime");
+    return latest;
+}

@@ -38,8 +38,11 @@ static const struct field cohort_spec_fields[] = {
     {0},
 };
 
+#define SETTINGS_FIELD FIELD(SETTING_PREFIX, PREFIXED, struct api_member, annotations)
+
 static const struct field cohort_fields[] = {
-    {METADATA_FIELD},
+    {FIELD_NESTED("metadata", IDENTITY_FIELDS, LIFECYCLE_FIELDS,
+                  {FIELD_NESTED("annotations", {SETTINGS_FIELD})})},
     {"spec", FIELD_OBJECT, .fields = cohort_spec_fields},
     {STATUS_FIELD},
     {0},
@@ -128,8 +131,9 @@ static const struct field cluster_queue_spec_fields[] = {
 static const struct field cluster_queue_metadata_fields[] = {
     IDENTITY_FIELDS,
     LIFECYCLE_FIELDS,
-    {FIELD_NESTED("annotations", {FIELD("cohortd.io/require-node-fit", ATOM,
-                                        struct api_cluster_queue, node_fit)})},
+    {FIELD_NESTED("annotations",
+                  {FIELD("cohortd.io/require-node-fit", ATOM, struct api_cluster_queue, node_fit)},
+                  {SETTINGS_FIELD})},
     {0},
 };
 
@@ -225,12 +229,14 @@ static char *find_mistake(const struct api_member *member)
 static void destroy_member(struct object *object)
 {
     free(((struct api_member *)object)->mistake);
+    time_settings_free(((struct api_member *)object)->settings);
 }
 
 static char *finish_cohort(struct object *object)
 {
     struct api_member *cohort = (struct api_member *)object;
 
+    cohort->settings = time_settings_parse(&cohort->annotations, false);
     if (cohort->parent && cohort->parent == object->key.name) {
         atom_assign(&cohort->parent, NULL);
         return xstrdup("spec.parentName: a cohort cannot be its own parent");
@@ -298,6 +304,7 @@ static char *finish_cluster_queue(struct object *object)
         policy->when_can_preempt = SEARCH_TRY_NEXT;
 
     policy->requires_node_fit = string_equal(queue->node_fit, "true");
+    queue->member.settings = time_settings_parse(&queue->member.annotations, true);
 
     char *error = fold_check_names(queue);
     if (!error && queue->node_fit && !policy->requires_node_fit &&

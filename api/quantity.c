@@ -136,3 +136,8 @@ struct amount_text amount_format(const char *resource, wide amount)
     struct amount_text bytes = scaled(value, 1024, binary);
     return strlen(bytes.text) <= strlen(plain.text) + 1 ? bytes : plain;
 }
+
+double amount_in_units(const char *resource, wide amount)
+{
+    return (double)amount / (strcmp(resource, "cpu") == 0 ? 1000 : 1);
+}

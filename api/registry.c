@@ -62,6 +62,7 @@ static const struct kind *const built_in[] = {
     [KIND_CLAIM_TEMPLATE] = &claim_template_kind,
     [KIND_RESOURCE_CLAIM] = &resource_claim_kind,
     [KIND_CLAIM_HOLDER] = &claim_holder_kind,
+    [KIND_USAGE_RECORD] = &usage_record_kind,
     MORE_JOB_KINDS(ADDRESS)};
 
 /* Process-wide, like the table of atoms. It is filled at the start. */

@@ -409,16 +409,13 @@ int64_t workload_queued_at(const struct api_workload *workload,
     return workload->object.created;
 }
 
-int64_t workload_execution_deadline(const struct api_workload *workload)
+int64_t workload_time_limit(const struct api_workload *workload, const struct time_policy *policy)
 {
-    const struct api_condition *admitted =
-        conditions_find(&workload->object.conditions, "Admitted");
+    int64_t most = policy->max_limit > 0 ? policy->max_limit : INT64_MAX;
 
-    if (!workload->annex->max_execution_seconds || !admitted || admitted->status != TRUTH_TRUE)
-        return INT64_MAX;
-    return admitted->since +
-           (workload->annex->max_execution_seconds - workload->annex->past_execution_seconds) *
-               SECOND;
+    if (workload->annex->max_execution_seconds)
+        return workload->annex->max_execution_seconds * SECOND;
+    return policy->default_limit > 0 ? MIN(policy->default_limit, most) : most;
 }
 
 /* A second is added to these times, since they were rounded down to one. */

@@ -108,8 +108,3 @@ void expose_histogram(struct exposition *out, const char *const *labels,
     put_sample(out, "_sum", labels, NULL, histogram->sum);
     put_sample(out, "_count", labels, NULL, (double)count);
 }
-
-double amount_in_units(const char *resource, wide amount)
-{
-    return (double)amount / (strcmp(resource, "cpu") == 0 ? 1000 : 1);
-}

@@ -15,7 +15,8 @@ struct command {
 #define FLAGS_VIEW (FLAGS_CLUSTER | FLAGS_NAMESPACE | FLAGS_ALL_NAMESPACES | FLAGS_OUTPUT)
 
 extern const struct command tree_command, topology_command, nodes_command, pods_command,
-    workloads_command, why_command, clusters_command, check_command, plan_command, render_command;
+    workloads_command, queue_command, why_command, usage_command, clusters_command, check_command,
+    plan_command, simulate_command, render_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

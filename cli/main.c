@@ -9,9 +9,13 @@
 #define COMPLETION_HOOK "kubectl_complete-cohort"
 
 const struct command *const commands[] = {
-    &tree_command, &topology_command, &nodes_command, &pods_command, &workloads_command,
-    &why_command,  &clusters_command, &check_command, &plan_command, &render_command,
-    NULL,
+    &tree_command,      &topology_command,
+    &nodes_command,     &pods_command,
+    &workloads_command, &queue_command,
+    &why_command,       &usage_command,
+    &clusters_command,  &check_command,
+    &plan_command,      &simulate_command,
+    &render_command,    NULL,
 };
 
 const struct command *command_find(const char *name)
@@ -69,6 +73,8 @@ static char *parse(int argc, char **argv, const struct command **command, struct
                          (*command)->operands ? (*command)->operands : "only flags");
     if ((*command)->flags & FLAGS_FILES && !options->files.count)
         return xasprintf("%s needs -f FILE", name);
+    if ((*command)->flags & FLAGS_TRACE && !options->trace)
+        return xasprintf("%s needs --trace FILE", name);
     return NULL;
 }
 

@@ -3,6 +3,8 @@
 #define OPTION(name, type, member) name, FLAG_##type, offsetof(struct options, member)
 
 static const char *const output_names[] = {"table", "wide", "json", "yaml", NULL};
+static const char *const usage_output_names[] = {"table", "wide", "json", "yaml", "csv", NULL};
+static const char *const grouping_names[] = {"queue", "cohort", "namespace", NULL};
 
 /* A flag in no group goes with every command. */
 static const struct {
@@ -15,6 +17,28 @@ static const struct {
     {FLAGS_FILES,
      {OPTION("recursive", SWITCH, recursive), .letter = 'R',
       .help = "Read the folders within a folder too."}},
+    {FLAGS_TRACE, {OPTION("trace", TEXT, trace), "FILE|-", .help = "The jobs, as SWF or CSV."}},
+    {FLAGS_TRACE,
+     {OPTION("queue", TEXT, queue), "NAMESPACE/LOCALQUEUE",
+      .help = "For the jobs that name none. Default: the only one."}},
+    {FLAGS_TRACE,
+     {OPTION("column", WORDS, columns), "HEADER=MEANING",
+      .help = "Read a CSV column as a resource, or as name, submit, duration, queue, limit or "
+              "priority."}},
+    {FLAGS_TRACE,
+     {OPTION("compare", SWITCH, compare), .help = "Take each -f as a configuration of its own."}},
+    {FLAGS_TRACE,
+     {OPTION("jobs-out", TEXT, jobs_out), "FILE", .help = "Write each run to this CSV file."}},
+    {FLAGS_USAGE,
+     {OPTION("from", TEXT, from), "DATE",
+      .help = "The first day or month, in UTC. Default: the first of the month of --to."}},
+    {FLAGS_USAGE,
+     {OPTION("to", TEXT, to), "DATE", .help = "The last day or month. Default: today."}},
+    {FLAGS_USAGE,
+     {OPTION("by", CHOICE, by), .choices = grouping_names, .help = "What to add up by."}},
+    {FLAGS_USAGE,
+     {OPTION("output", CHOICE, output), .letter = 'o', .choices = usage_output_names,
+      .help = "The format."}},
     {FLAGS_WATCH,
      {OPTION("watch", SWITCH, watch), .letter = 'w',
       .help = "Print it again whenever it changes."}},
@@ -68,7 +92,7 @@ static const struct {
     {FLAGS_OUTPUT,
      {OPTION("output", CHOICE, output), .letter = 'o', .choices = output_names,
       .help = "The format."}},
-    {FLAGS_OUTPUT,
+    {FLAGS_OUTPUT | FLAGS_USAGE,
      {OPTION("no-headers", SWITCH, no_headers), .help = "Leave out a table's headings and total."}},
     {FLAGS_SCHEDULER,
      {OPTION("fair-sharing", TOGGLE, fair_sharing),

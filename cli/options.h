@@ -4,7 +4,8 @@
 
 #include "cohortd/kubeconfig.h"
 
-enum output_format { OUTPUT_TABLE, OUTPUT_WIDE, OUTPUT_JSON, OUTPUT_YAML };
+enum output_format { OUTPUT_TABLE, OUTPUT_WIDE, OUTPUT_JSON, OUTPUT_YAML, OUTPUT_CSV };
+enum usage_grouping { BY_QUEUE, BY_COHORT, BY_NAMESPACE };
 
 struct options {
     struct kubectl_flags kubectl;
@@ -25,6 +26,13 @@ struct options {
     const char *api_version, *parent, *weight, *location, *location_type;
     word_vec labels, annotations, quotas, borrowing_limits, lending_limits, clusters;
 
+    const char *trace, *queue, *jobs_out;
+    word_vec columns;
+    bool compare;
+
+    const char *from, *to;
+    enum usage_grouping by;
+
     bool help, version;
     char **operands; /* After the command's name. Ends with NULL. */
 };
@@ -42,7 +50,9 @@ enum flag_group {
     FLAGS_COHORT = 1 << 9,
     FLAGS_PROJECT = 1 << 10,
     FLAGS_RENDER = 1 << 11,
-    FLAGS_EVERY = (1 << 12) - 1,
+    FLAGS_TRACE = 1 << 12,
+    FLAGS_USAGE = 1 << 13, /* In place of FLAGS_OUTPUT. */
+    FLAGS_EVERY = (1 << 14) - 1,
 };
 
 /* The table for a set of groups. The caller frees it. */

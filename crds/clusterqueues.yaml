@@ -675,6 +675,35 @@ spec:
                     type: string
                     description: Each resource that is lent and how much.
                 type: object
+              budget:
+                description: What is spent of the annotation cohortd.io/budget, by this member and all below it.
+                properties:
+                  period:
+                    type: string
+                    description: day, week or month, in UTC.
+                  resetTime:
+                    type: string
+                    format: date-time
+                    description: When the next period starts.
+                  resources:
+                    description: Each resource that has a budget. Figures are resource-hours, such as 12.5h.
+                    items:
+                      properties:
+                        name:
+                          type: string
+                          description: The resource.
+                        limit:
+                          type: string
+                          description: The budget.
+                        spent:
+                          type: string
+                          description: The quota that was held, rounded down.
+                        left:
+                          type: string
+                          description: The rest.
+                      type: object
+                    type: array
+                type: object
               inactive:
                 description: There only while a valid queue admits nothing. kubectl get shows it in place of summary.state.
                 properties:
@@ -1421,6 +1450,35 @@ spec:
                   lent:
                     type: string
                     description: Each resource that is lent and how much.
+                type: object
+              budget:
+                description: What is spent of the annotation cohortd.io/budget, by this member and all below it.
+                properties:
+                  period:
+                    type: string
+                    description: day, week or month, in UTC.
+                  resetTime:
+                    type: string
+                    format: date-time
+                    description: When the next period starts.
+                  resources:
+                    description: Each resource that has a budget. Figures are resource-hours, such as 12.5h.
+                    items:
+                      properties:
+                        name:
+                          type: string
+                          description: The resource.
+                        limit:
+                          type: string
+                          description: The budget.
+                        spent:
+                          type: string
+                          description: The quota that was held, rounded down.
+                        left:
+                          type: string
+                          description: The rest.
+                      type: object
+                    type: array
                 type: object
               inactive:
                 description: There only while a valid queue admits nothing. kubectl get shows it in place of summary.state.

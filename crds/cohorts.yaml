@@ -309,6 +309,35 @@ spec:
                     type: string
                     description: Each resource that is lent and how much.
                 type: object
+              budget:
+                description: What is spent of the annotation cohortd.io/budget, by this member and all below it.
+                properties:
+                  period:
+                    type: string
+                    description: day, week or month, in UTC.
+                  resetTime:
+                    type: string
+                    format: date-time
+                    description: When the next period starts.
+                  resources:
+                    description: Each resource that has a budget. Figures are resource-hours, such as 12.5h.
+                    items:
+                      properties:
+                        name:
+                          type: string
+                          description: The resource.
+                        limit:
+                          type: string
+                          description: The budget.
+                        spent:
+                          type: string
+                          description: The quota that was held, rounded down.
+                        left:
+                          type: string
+                          description: The rest.
+                      type: object
+                    type: array
+                type: object
               fairSharing:
                 description: Where this stands under fair sharing.
                 properties:
@@ -688,6 +717,35 @@ spec:
                     type: string
                     description: Each resource that is lent and how much.
                 type: object
+              budget:
+                description: What is spent of the annotation cohortd.io/budget, by this member and all below it.
+                properties:
+                  period:
+                    type: string
+                    description: day, week or month, in UTC.
+                  resetTime:
+                    type: string
+                    format: date-time
+                    description: When the next period starts.
+                  resources:
+                    description: Each resource that has a budget. Figures are resource-hours, such as 12.5h.
+                    items:
+                      properties:
+                        name:
+                          type: string
+                          description: The resource.
+                        limit:
+                          type: string
+                          description: The budget.
+                        spent:
+                          type: string
+                          description: The quota that was held, rounded down.
+                        left:
+                          type: string
+                          description: The rest.
+                      type: object
+                    type: array
+                type: object
               fairSharing:
                 description: Where this stands under fair sharing.
                 properties:
@@ -1066,6 +1124,35 @@ spec:
                   lent:
                     type: string
                     description: Each resource that is lent and how much.
+                type: object
+              budget:
+                description: What is spent of the annotation cohortd.io/budget, by this member and all below it.
+                properties:
+                  period:
+                    type: string
+                    description: day, week or month, in UTC.
+                  resetTime:
+                    type: string
+                    format: date-time
+                    description: When the next period starts.
+                  resources:
+                    description: Each resource that has a budget. Figures are resource-hours, such as 12.5h.
+                    items:
+                      properties:
+                        name:
+                          type: string
+                          description: The resource.
+                        limit:
+                          type: string
+                          description: The budget.
+                        spent:
+                          type: string
+                          description: The quota that was held, rounded down.
+                        left:
+                          type: string
+                          description: The rest.
+                      type: object
+                    type: array
                 type: object
               fairSharing:
                 description: Where this stands under fair sharing.

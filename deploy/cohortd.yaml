@@ -86,6 +86,16 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - cohortd.io
+  resources:
+  - usagerecords
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+  - deletecollection
+- apiGroups:
   - events.k8s.io
   resources:
   - events
@@ -457,6 +467,14 @@ rules:
   - patch
   - delete
   - deletecollection
+- apiGroups:
+  - cohortd.io
+  resources:
+  - usagerecords
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -482,6 +500,14 @@ rules:
   - topologies
   - workloadpriorityclasses
   - workloads
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cohortd.io
+  resources:
+  - usagerecords
   verbs:
   - get
   - list

@@ -11,7 +11,8 @@ from pathlib import Path
 
 API = {"base", "api", "api/jobs"}
 ENGINE = API | {"engine/topology", "engine/quota", "engine/store", "engine/jobs", "engine/writes", "engine/reconcile"}
-PLUGIN = API | {"engine/topology", "engine/quota", "engine/store", "engine/jobs", "kube", "kube/net"}
+PLUGIN = API | {"engine/topology", "engine/quota", "engine/store", "engine/jobs", "engine/replay", "kube",
+                "kube/net"}
 
 # What each folder may use, beside itself.
 LAYERS: dict[str, set[str]] = {
@@ -21,6 +22,7 @@ LAYERS: dict[str, set[str]] = {
     "engine/quota": API | {"engine/topology"},
     "engine/store": API | {"engine/topology", "engine/quota"},
     "engine/jobs": API | {"engine/topology", "engine/quota", "engine/store"},
+    "engine/replay": API | {"engine/topology", "engine/quota", "engine/store"},
     "engine/writes": API,
     "engine/reconcile": ENGINE,
     "kube": API,

@@ -30,7 +30,7 @@ usage() {
 
 packages_of() {
     case $1 in
-    build) echo gcc make pkg-config libuv1-dev libcurl4-openssl-dev libcjson-dev libyaml-dev libssl-dev libmicrohttpd-dev uthash-dev ;;
+    build) echo gcc make pkg-config libuv1-dev libcurl4-openssl-dev libcjson-dev libyaml-dev libssl-dev libmicrohttpd-dev uthash-dev libcsv-dev ;;
     cluster) echo python3 python3-yaml openssl ;;
     test) echo libcmocka-dev python3-pytest python3-pytest-xdist python3-yaml openssl ;;
     bench) echo curl ;;
@@ -62,6 +62,7 @@ have_package() {
     libmicrohttpd-dev) have_library libmicrohttpd ;;
     libcmocka-dev) have_library cmocka ;;
     uthash-dev) have_header uthash.h ;;
+    libcsv-dev) have_header csv.h ;;
     python3-yaml) have_module yaml ;;
     python3-pytest) have_module pytest ;;
     python3-pytest-xdist) have_module xdist ;;

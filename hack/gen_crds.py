@@ -1,6 +1,6 @@
 """Generates crds/ from api/schema/, which has one file per kind.
 
-A kind's `schema` serves all its versions. It is OpenAPI v3 with these shorthands:
+A kind's `schema` serves all its versions, of which the last is stored. It is OpenAPI v3 with these shorthands:
 
     $ref: NAME      start from that fragment in api/schema/fragments/, and merge the keys beside it on top
     keyedBy: [KEY]  a list whose items are unique by KEY, and merge by it
@@ -20,7 +20,6 @@ import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
 GROUP = "kueue.x-k8s.io"
-STORED_VERSION = "v1beta2"
 RULES = "x-kubernetes-validations"
 IMPLIED_TYPES = {"properties": "object", "additionalProperties": "object", "items": "array"}
 
@@ -92,13 +91,13 @@ def build_crd(source: Tree, fragments: Tree) -> Tree:
         shared["subresources"] = {"status": {}}
     if "selectableFields" in source:
         shared["selectableFields"] = source["selectableFields"]
-    kind = source["kind"]
+    kind, group = source["kind"], source.get("group", GROUP)
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{source['plural']}.{GROUP}", "labels": {"app.kubernetes.io/name": "cohortd"}},
+        "metadata": {"name": f"{source['plural']}.{group}", "labels": {"app.kubernetes.io/name": "cohortd"}},
         "spec": {
-            "group": GROUP,
+            "group": group,
             "scope": source["scope"],
             "names": {
                 "kind": kind,
@@ -111,7 +110,7 @@ def build_crd(source: Tree, fragments: Tree) -> Tree:
             },
             "conversion": {"strategy": "None"},
             "versions": [
-                {"name": version, "served": True, "storage": version == STORED_VERSION, **shared}
+                {"name": version, "served": True, "storage": version == source["versions"][-1], **shared}
                 for version in source["versions"]
             ],
         },

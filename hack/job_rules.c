@@ -19,7 +19,7 @@ static void print_rules(const struct kind *kind)
         print_rule(kind, "/status", "patch");
         if (kind->adapter->unfollowing_child)
             print_rule(kind_of(kind_named(kind->adapter->unfollowing_child)), "", "delete");
-    } else if (kind->optional && kind->role != ROLE_QUOTA) {
+    } else if (kind->optional && (kind->role == ROLE_JOB || kind->role == ROLE_RUNTIME)) {
         print_rule(kind, "", "get, list, watch");
     }
 }

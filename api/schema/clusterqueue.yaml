@@ -193,6 +193,7 @@ schema:
         flavors: {$ref: flavorFigures}
         pods: {$ref: podCounts}
         summary: {$ref: summary}
+        budget: {$ref: budgetStatus}
         inactive:
           description: There only while a valid queue admits nothing. kubectl get shows it in place of summary.state.
           properties:

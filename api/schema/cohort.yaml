@@ -65,6 +65,7 @@ schema:
             admitted: {$ref: int64, description: Workloads that are admitted and have not finished.}
             pending: {$ref: int64, description: Workloads that wait for quota.}
         summary: {$ref: summary}
+        budget: {$ref: budgetStatus}
         fairSharing: {$ref: fairSharingStatus}
         conditions:
           $ref: conditions

@@ -312,6 +312,7 @@ char *cluster_load(struct cluster *cluster, const enum kind_id *kinds, const cha
             put_object,
             .context = &(struct loading){cluster, kind},
             .may_be_denied = kind == KIND_TOPOLOGY ||
+                             (kind == KIND_USAGE_RECORD && !store_has_budgets(cluster->store)) ||
                              (kind == KIND_DEVICE_CLASS && !store_uses_devices(cluster->store))};
         store_begin_list(cluster->store, kind);
         char *error = cluster_list(cluster, &listing);
@@ -355,6 +356,7 @@ char *cluster_load_quotas(struct cluster *cluster)
     buf_free(&cluster->withheld);
     atoms_free(&cluster->namespaces);
     forget_member_texts(cluster);
+    metering_stop(store);
 
     char *error = cluster_load(cluster, KINDS(MEMBER_KINDS), NULL);
     if (error)
@@ -372,7 +374,11 @@ char *cluster_load_quotas(struct cluster *cluster)
         if (!error && kind_of(kind)->role == ROLE_QUOTA &&
             !kinds_contain(KINDS(MEMBER_KINDS), kind))
             error = cluster_load(cluster, KINDS(kind), NULL);
-    return error ? error : cluster_load(cluster, KINDS(DEVICE_KINDS), NULL);
+    if (!error)
+        error = cluster_load(cluster, KINDS(DEVICE_KINDS, KIND_USAGE_RECORD), NULL);
+    if (!error)
+        metering_start(store, cluster->kinds[KIND_USAGE_RECORD].served);
+    return error;
 }
 
 static bool word_is(struct span word, const char *name)

@@ -76,32 +76,6 @@ void dry_run_decisions(struct store *store)
         store_decide(store, SIZE_MAX);
 }
 
-static void delete_key(struct store *store, enum kind_id kind, struct key key)
-{
-    cJSON *object = cJSON_CreateObject();
-
-    json_set_at(object, "metadata.name", cJSON_CreateString(key.name));
-    json_set_at(object, "metadata.namespace", cJSON_CreateString(key.namespace));
-
-    char *json = json_finish(object);
-    store_delete(store, kind, span_of(json));
-    free(json);
-}
-
-void dry_run_departure(struct store *store, const struct workload_record *workload)
-{
-    VEC(struct key) pods = {0};
-
-    /* In two steps, since a route goes with its last pod. */
-    LIST_FOR_EACH (link, &workload->routes, struct route_link, link)
-        LIST_FOR_EACH (pod, &link->route->pods, struct pod_record, route_link)
-            VEC_PUSH(&pods, pod->record.key);
-    VEC_FOR_EACH (pod, &pods)
-        delete_key(store, KIND_POD, *pod);
-    vec_free(&pods);
-    delete_key(store, KIND_WORKLOAD, workload->record.key);
-}
-
 struct condition workload_standing(const struct store *store,
                                    const struct workload_record *workload)
 {

@@ -2,6 +2,7 @@
 #ifndef COHORTD_CLI_DRY_RUN_H
 #define COHORTD_CLI_DRY_RUN_H
 
+#include "cohortd/replay.h"
 #include "cohortd/views.h"
 
 /* Puts an object in the store. A new one gets a UID, and is younger than all before it. */
@@ -18,9 +19,6 @@ char *job_name_conflict(const struct job_record *job) MUST_USE;
 
 /* Runs the scheduler until it has no more to do. Victims stay, marked as evicted. */
 void dry_run_decisions(struct store *store);
-
-/* Takes a Workload and its pods away. */
-void dry_run_departure(struct store *store, const struct workload_record *workload);
 
 /* Why a Workload that holds no quota does not, after dry_run_decisions(). */
 struct condition workload_standing(const struct store *store,

@@ -191,6 +191,40 @@ static int by_flavor_resource(const void *a_, const void *b_)
     return order ? order : strcmp(a->fr.resource, b->fr.resource);
 }
 
+static void add_budget(struct member_view *view, const struct cluster *cluster,
+                       const struct member *member)
+{
+    const struct budget *budget = member_record_of(member)->budget;
+    const struct object *object = member_record_of(member)->record.object;
+
+    if (!budget)
+        return;
+    if (cluster->store->metering.is_recorded && cluster_knows(cluster, KINDS(USAGE_KINDS))) {
+        struct condition within = member_within_budget(cluster->store, budget);
+
+        view->budget = budget_to_json(cluster->store, budget);
+        if (within.status == TRUTH_FALSE)
+            note_trouble(view, within.reason, within.message);
+        free(within.message);
+        return;
+    }
+
+    cJSON *json = cluster_member_object(cluster, member);
+    view->budget = cJSON_Duplicate(json_at(json, "status.budget"), true);
+    read_condition(view, object, "WithinBudget");
+    cJSON_Delete(json);
+}
+
+static void add_settings(struct member_view *view, const struct cluster *cluster,
+                         const struct member *member)
+{
+    const struct time_settings *settings = member_settings(member);
+
+    add_budget(view, cluster, member);
+    if (settings && settings->faults)
+        note_trouble(view, "InvalidAnnotation", settings->faults);
+}
+
 struct member_view member_view(const struct cluster *cluster, const struct member *member)
 {
     struct member_view view = {.source = SOURCE_COMPUTED};
@@ -198,6 +232,7 @@ struct member_view member_view(const struct cluster *cluster, const struct membe
     if (cluster_knows(cluster, KINDS(USAGE_KINDS)) &&
         cluster_knows(cluster, KINDS(ACTIVITY_KINDS))) {
         compute(&view, cluster, member);
+        add_settings(&view, cluster, member);
         return view;
     }
 
@@ -218,6 +253,7 @@ struct member_view member_view(const struct cluster *cluster, const struct membe
     else
         add_up_what_is_seen(&view, cluster, member);
     VEC_SORT(&view.frs, by_flavor_resource);
+    add_settings(&view, cluster, member);
     cJSON_Delete(object);
     return view;
 }
@@ -229,6 +265,7 @@ void member_view_destroy(struct member_view *view)
         atom_unref(entry->fr.resource);
     }
     vec_free(&view->frs);
+    cJSON_Delete(view->budget);
     atom_unref(view->state);
     atom_unref(view->reason);
     atom_unref(view->message);

@@ -27,6 +27,7 @@ struct member_view {
     atom reason, message; /* The worst thing to be said of it, or NULL. */
     int64_t tallies[TALLY_COUNT];
     VEC(struct flavor_resource_view) frs;
+    cJSON *budget; /* As status.budget has it; or NULL if there is none, or it is not known. */
 };
 
 struct member_view member_view(const struct cluster *cluster, const struct member *member);

@@ -87,7 +87,7 @@ static bool see_off_leavers(struct plan *plan)
                 condition_make(TRUTH_TRUE,
                                workload_spec(workload)->active ? "Stopped" : "Deactivated",
                                "loses %s", held));
-        dry_run_departure(plan->store, workload);
+        store_remove_workload(plan->store, workload);
         free(held);
     }
 

@@ -4,6 +4,7 @@
 #include "../cluster/follow.h"
 #include "../cluster/member_view.h"
 #include "../command.h"
+#include "../json_walk.h"
 #include "../output/report.h"
 #include "../output/table.h"
 
@@ -20,6 +21,8 @@ struct drawing {
     const struct cluster *cluster;
     cJSON *items; /* NULL for a table. */
     struct table table;
+    size_t figures;   /* How many of the headings are shown. */
+    bool has_budgets; /* Which have a column after those. */
     struct buf notes;
     bool has_source[SOURCE_PARTIAL + 1];
 };
@@ -67,6 +70,9 @@ static void add_item(struct drawing *drawing, const struct member *member,
     add_number(item, "livePods", view->tallies[TALLY_PODS_LIVE]);
     add_number(item, "pendingPods", view->tallies[TALLY_PODS_PENDING]);
 
+    if (view->budget)
+        json_set(item, "budget", cJSON_Duplicate(view->budget, true));
+
     cJSON *resources = cJSON_AddArrayToObject(item, "resources");
     VEC_FOR_EACH (entry, &view->frs) {
         cJSON *resource = json_append_object(resources, entry->fr.resource);
@@ -100,11 +106,29 @@ static void add_bar(struct table *table, const struct flavor_resource_view *entr
     table_add_bar(table, entry->breaks_limit ? COLOUR_RED : colour, used, nominal);
 }
 
-static void add_flavor_resource(struct table *table, const struct member_view *view,
+/* A budget is for all flavors, and stands in the row of the first. */
+static void add_budget(struct table *table, const struct member_view *view,
+                       const struct flavor_resource_view *entry)
+{
+    const cJSON *line = json_find_named(json_get(view->budget, "resources"), entry->fr.resource);
+
+    for (const struct flavor_resource_view *earlier = view->frs.items; earlier < entry; earlier++)
+        if (earlier->fr.resource == entry->fr.resource)
+            line = NULL;
+    if (line)
+        table_add(table, strcmp(text_at(line, "left"), "0h") == 0 ? COLOUR_RED : COLOUR_NONE,
+                  "%s/%s a %s", text_at(line, "spent"), text_at(line, "limit"),
+                  text_at(view->budget, "period"));
+    else
+        table_add(table, COLOUR_NONE, "%s", "");
+}
+
+static void add_flavor_resource(struct drawing *drawing, const struct member_view *view,
                                 const struct flavor_resource_view *entry)
 {
     static const enum figure figures[] = {FIGURE_BORROWED, FIGURE_LENT, FIGURE_AVAILABLE,
                                           FIGURE_CAPACITY};
+    struct table *table = &drawing->table;
     atom resource = entry->fr.resource;
     int64_t used = entry->figures[FIGURE_USED], nominal = entry->figures[FIGURE_NOMINAL];
 
@@ -117,11 +141,13 @@ static void add_flavor_resource(struct table *table, const struct member_view *v
         table_add(table, COLOUR_NONE, "?");
     else
         add_bar(table, entry);
-    for (size_t i = 0; table->cells.count % table->width; i++) {
+    for (size_t i = 0; i + ARRAY_SIZE(headings) < drawing->figures + ARRAY_SIZE(figures); i++) {
         int64_t amount = entry->figures[figures[i]];
         table_add(table, COLOUR_NONE, "%s",
                   amount || figures[i] > FIGURE_LENT ? show(resource, amount).text : "");
     }
+    if (drawing->has_budgets)
+        add_budget(table, view, entry);
 }
 
 static void add_name(struct drawing *drawing, const struct member *member, const char *branch)
@@ -137,9 +163,10 @@ static void add_name(struct drawing *drawing, const struct member *member, const
 }
 
 /* `trunk` goes on below the member's name. */
-static void add_rows(struct table *table, const struct member *member,
+static void add_rows(struct drawing *drawing, const struct member *member,
                      const struct member_view *view, const char *trunk)
 {
+    struct table *table = &drawing->table;
     int64_t waiting = view->tallies[TALLY_WORKLOADS_PENDING];
     bool is_bad = view->reason || string_equal(view->state, member_state_names[STATE_OVER_LIMIT]);
 
@@ -155,7 +182,7 @@ static void add_rows(struct table *table, const struct member *member,
             table_add(table, COLOUR_NONE, "%s", "");
             table_add(table, COLOUR_NONE, "%s", "");
         }
-        add_flavor_resource(table, view, entry);
+        add_flavor_resource(drawing, view, entry);
     }
     while (table->cells.count % table->width)
         table_add(table, COLOUR_NONE, "%s", "");
@@ -210,7 +237,7 @@ static void draw_member(struct drawing *drawing, const struct member *member, co
         add_item(drawing, member, &view);
     } else {
         add_name(drawing, member, branch);
-        add_rows(&drawing->table, member, &view, trunk);
+        add_rows(drawing, member, &view, trunk);
     }
     if (view.reason)
         add_note(drawing, member, view.reason, view.message);
@@ -258,18 +285,20 @@ static member_vec find_tops(const struct store *store, const char *name)
 static bool draw(const struct cluster *cluster, struct buf *out)
 {
     const struct options *options = cluster->options;
-    struct drawing drawing = {cluster,
-                              .table.width = ARRAY_SIZE(headings) -
-                                             (options->output == OUTPUT_WIDE ? 0 : WIDE_COLUMNS)};
+    struct drawing drawing = {cluster, .has_budgets = store_has_budgets(cluster->store),
+                              .figures = ARRAY_SIZE(headings) -
+                                         (options->output == OUTPUT_WIDE ? 0 : WIDE_COLUMNS)};
     member_vec tops = find_tops(cluster->store, options->operands[0]);
     cJSON *document = output_is_table(options) ? NULL : cJSON_CreateObject();
     bool found = tops.count > 0;
 
+    drawing.table.width = drawing.figures + drawing.has_budgets;
     if (document)
         drawing.items = cJSON_AddArrayToObject(document, "items");
     else if (found && !options->no_headers)
         for (size_t i = 0; i < drawing.table.width; i++)
-            table_add(&drawing.table, COLOUR_NONE, "%s", headings[i]);
+            table_add(&drawing.table, COLOUR_NONE, "%s",
+                      i < drawing.figures ? headings[i] : "BUDGET");
     VEC_FOR_EACH (top, &tops)
         draw_member(&drawing, *top, "", "");
     table_finish(&drawing.table, out);

@@ -1,6 +1,7 @@
 /* `why`: an explanation, laid out for people. */
 #include <inttypes.h>
 
+#include "../cluster/expected.h"
 #include "../command.h"
 #include "../json_walk.h"
 #include "../output/emit.h"
@@ -32,6 +33,18 @@ static void print_place(const cJSON *item)
                position, integer_at(item, "waiting"), text_at(item, "clusterQueue"),
                integer_at(item, "priority"), position > 1 ? "; the first is " : "",
                position > 1 ? text_at(item, "firstInQueue") : "");
+}
+
+static void print_expected_start(const cJSON *item)
+{
+    const char *start = text_at(item, "expectedStart"), *note = text_at(item, "startNote");
+    int64_t time;
+
+    if (time_parse(start, &time))
+        print_line("Expected start: %s, in %s, if all that runs takes its whole time limit.", start,
+                   duration_format(MAX(0, time - clock_now())).text);
+    else
+        print_line("Expected start: %s%s%s.", start, *note ? ", since " : "", note);
 }
 
 static void print_flavors(const cJSON *item)
@@ -154,6 +167,8 @@ static void print_explanation(const cJSON *item)
     print_history(item);
     if (json_get(item, "position"))
         print_place(item);
+    if (json_get(item, "expectedStart"))
+        print_expected_start(item);
     if (first_at(item, "flavors"))
         print_flavors(item);
     JSON_FOR_EACH (obstacle, item, "obstacles") {
@@ -204,6 +219,8 @@ static char *run(const struct options *options, struct cluster *cluster)
 
     cJSON *item = explain_workload(cluster, subject.workload);
     cJSON_AddItemToObject(item, "warnings", warnings_read(cluster, subject.job_uid));
+    if (subject.workload->pending || subject.workload->assumed)
+        add_expected_starts(cluster, &item, 1);
     if (output_is_table(options))
         print_explanation(item);
     else

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "../json_walk.h"
-#include "cohortd/file.h"
 #include "cohortd/yaml.h"
+#include "input.h"
 #include "manifest.h"
 #include "text.h"
 
@@ -76,25 +76,11 @@ void manifests_parse(struct manifest_set *set, const char *file, struct span tex
     cJSON_Delete(documents);
 }
 
-/* Not through /dev/stdin, which cannot be opened if it is a socket or another user's pipe. */
-static char *read_stdin(struct buf *content)
-{
-    char chunk[4096];
-
-    for (size_t size; (size = fread(chunk, 1, sizeof chunk, stdin));) {
-        if (content->size + size > FILE_MAX_BYTES)
-            return xstrdup("it is larger than the limit of 64 MiB");
-        buf_append(content, chunk, size);
-    }
-    return ferror(stdin) ? xasprintf("cannot read: %s", strerror(errno)) : NULL;
-}
-
 static void read_file(struct manifest_set *set, const char *path)
 {
-    bool is_stdin = strcmp(path, "-") == 0;
-    const char *name = is_stdin ? "<stdin>" : path;
+    const char *name = input_name(path);
     struct buf content = {0};
-    char *error = is_stdin ? read_stdin(&content) : file_read(path, FILE_MAX_BYTES, &content);
+    char *error = input_read(path, FILE_MAX_BYTES, &content);
 
     if (error)
         fail_file(set, name, 0, error);

@@ -127,6 +127,8 @@ static void check_member(struct audit *audit, const struct record *record)
                           parent_field(audit->manifest), "%s", active.message);
         free(active.message);
     }
+    if (spec->settings && spec->settings->faults)
+        WARN(audit, "metadata.annotations", "%s", spec->settings->faults);
     expect_object(audit, parent_field(audit->manifest), KIND_COHORT, spec->parent);
     for (size_t g = 0; g < spec->groups.count; g++) {
         for (size_t f = 0; f < spec->groups.items[g].flavors.count; f++) {

@@ -3,6 +3,8 @@
 #include <strings.h>
 
 #include "../json_walk.h"
+#include "cohortd/clock.h"
+#include "spreadsheet.h"
 #include "table.h"
 
 struct report_row {
@@ -70,6 +72,10 @@ static void put_value(struct buf *out, const cJSON *value, enum column_unit unit
         put_bytes(out, number_of(value));
     else if (is_number(value) && unit == UNIT_MILLICORES)
         buf_puts(out, amount_format("cpu", (wide)number_of(value)).text);
+    else if (is_number(value) && unit == UNIT_SECONDS)
+        buf_puts(out, duration_format((int64_t)(number_of(value) * SECOND)).text);
+    else if (is_number(value) && unit == UNIT_HOURS)
+        buf_printf(out, number_of(value) < 1 ? "%.3f" : "%.1f", number_of(value));
     else if (is_number(value))
         buf_printf(out, "%.15g", number_of(value));
     else if (cJSON_IsBool(value))
@@ -104,6 +110,22 @@ static char *make_cells(struct report *report, const cJSON *item)
             report->used_columns |= UINT64_C(1) << (column - report->columns);
     }
     return buf_take(&cells);
+}
+
+/* Every column, in full. */
+static void put_csv_row(struct buf *out, const struct column *columns, const cJSON *item)
+{
+    for (const struct column *column = columns; column->heading; column++) {
+        const cJSON *value = json_at(item, column->path);
+
+        if (!item)
+            put_csv_text(out, column->path);
+        else if (cJSON_IsString(value))
+            put_csv_text(out, value->valuestring);
+        else if (is_number(value))
+            put_value(out, value, UNIT_PLAIN);
+        buf_put_char(out, column[1].heading ? ',' : '\n');
+    }
 }
 
 /* ---- Order ---- */
@@ -148,7 +170,9 @@ static char *make_text(struct report *report, const cJSON *item)
 
     if (output_is_table(report->options))
         return make_cells(report, item);
-    if (report->options->output == OUTPUT_JSON)
+    if (report->options->output == OUTPUT_CSV)
+        put_csv_row(&text, report->columns, item);
+    else if (report->options->output == OUTPUT_JSON)
         emit_json(&text, item, 4);
     else
         emit_yaml(&text, item, 2);
@@ -252,6 +276,17 @@ static void print_yaml(const struct report *report)
     print_buf(&tail);
 }
 
+static void print_csv(const struct report *report)
+{
+    struct buf out = {0};
+
+    if (!report->options->no_headers)
+        put_csv_row(&out, report->columns, NULL);
+    VEC_FOR_EACH (row, &report->rows)
+        buf_puts(&out, row->text);
+    print_buf(&out);
+}
+
 static void print_report(struct report *report)
 {
     VEC_SORT(&report->rows, compare_rows);
@@ -259,6 +294,8 @@ static void print_report(struct report *report)
         print_json(report);
     else if (report->options->output == OUTPUT_YAML)
         print_yaml(report);
+    else if (report->options->output == OUTPUT_CSV)
+        print_csv(report);
     else if (report->rows.count)
         print_table(report);
     else

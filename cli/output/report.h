@@ -1,4 +1,4 @@
-/* A list of items, printed as a table, JSON or YAML.
+/* A list of items, printed as a table, JSON, YAML or CSV.
  *
  * A command builds each item once, as JSON, and describes its table as data. An item is turned to
  * text as soon as it is added, so a long list holds no trees. */
@@ -7,7 +7,7 @@
 
 #include "emit.h"
 
-enum column_unit { UNIT_PLAIN, UNIT_MILLICORES, UNIT_BYTES };
+enum column_unit { UNIT_PLAIN, UNIT_MILLICORES, UNIT_BYTES, UNIT_SECONDS, UNIT_HOURS };
 
 enum column_presence {
     SHOWN_ALWAYS,

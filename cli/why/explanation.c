@@ -12,14 +12,6 @@
 
 /* ---- Its place ---- */
 
-static bool goes_before(const struct workload *a, const struct workload *b)
-{
-    if (a->priority != b->priority)
-        return a->priority > b->priority;
-    return a->queued_at != b->queued_at ? a->queued_at < b->queued_at
-                                        : key_compare(*a->key, *b->key) < 0;
-}
-
 static void add_place(cJSON *item, const struct store *store, const struct workload *workload)
 {
     const struct workload *head = workload;
@@ -29,8 +21,8 @@ static void add_place(cJSON *item, const struct store *store, const struct workl
         if (!other->core.class || other->core.queue != workload->queue)
             continue;
         waiting++;
-        ahead += goes_before(&other->core, workload);
-        head = goes_before(&other->core, head) ? &other->core : head;
+        ahead += workload_before(&other->core, workload);
+        head = workload_before(&other->core, head) ? &other->core : head;
     }
 
     char *first = key_format(*head->key);
@@ -50,6 +42,11 @@ static const char *sole_remedy(const struct obstacle *obstacle)
         return "Ask for less";
     case OBSTACLE_UNCOVERED:
         return "Give the ClusterQueue quota for that resource, or stop asking for it";
+    case OBSTACLE_NAMESPACE_LIMIT:
+        return obstacle->forever
+                   ? "Ask for less, or raise the ClusterQueue's " SETTING_PREFIX "namespace-limit"
+                   : "End other work of this namespace, or raise the ClusterQueue's " SETTING_PREFIX
+                     "namespace-limit";
     default:
         return NULL;
     }

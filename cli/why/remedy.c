@@ -27,6 +27,9 @@ const char *obstacle_name(const struct obstacle *obstacle)
         [OBSTACLE_BEHIND] = "queueingStrategy",
         [OBSTACLE_CHAIN] = "preemption",
         [OBSTACLE_PLACEMENT] = "topology",
+        [OBSTACLE_NAMESPACE_LIMIT] = "namespaceLimit",
+        [OBSTACLE_PROMISE] = "backfill",
+        [OBSTACLE_MIN_RUN_TIME] = "minRunTime",
         [OBSTACLE_OTHER] = "other",
     };
     return names[obstacle->type];
@@ -418,7 +421,7 @@ void advise_on_precedence(struct adviser *adviser, cJSON *list)
     const struct queue_policy *policy = &queue_of(adviser)->queue->spec->policy;
 
     advise_on_priority(adviser, list);
-    if (policy->strategy == STRICT_FIFO)
+    if (queue_is_strict(queue_of(adviser)->queue))
         offer_setting(adviser, "queueingStrategy", "BestEffortFIFO", list);
     if (!policy->within_queue)
         offer_setting(adviser, "preemption.withinClusterQueue", "LowerPriority", list);

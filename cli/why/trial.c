@@ -84,26 +84,6 @@ static bool change_member(const struct cluster *cluster, const struct member *me
 
 /* ---- The Workload ---- */
 
-/* With all that the scheduler reads of it. */
-static cJSON *workload_to_json(const struct workload_record *workload)
-{
-    const struct api_workload *spec = workload_spec(workload);
-    cJSON *object = cJSON_CreateObject(), *metadata = cJSON_AddObjectToObject(object, "metadata");
-
-    json_add_string(metadata, "name", spec->object.key.name);
-    json_add_string(metadata, "namespace", spec->object.key.namespace);
-    json_add_string(metadata, "uid", spec->object.uid);
-    json_add_string(metadata, "creationTimestamp",
-                    time_format_micro(workload->core.queued_at).text);
-    json_set_at(object, "spec.queueName", cJSON_CreateString(spec->queue_name));
-    json_set_at(object, "spec.priority", cJSON_CreateNumber((double)workload->core.priority));
-    json_set_at(object, "spec.podSets", json_parse(span_of(spec->pod_sets)));
-    if (spec->annex->reclaimable)
-        json_set_at(object, "status.reclaimablePods",
-                    json_parse(span_of(spec->annex->reclaimable)));
-    return object;
-}
-
 /* A container that gives only a limit requests that much. It is left asking for something. */
 static bool ask_less(const cJSON *pod, const char *resource, int64_t less)
 {

@@ -229,6 +229,8 @@ static const char *consequence_of_losing(enum kind_id kind)
 {
     if (kind == KIND_TOPOLOGY)
         return "flavors with a topology cannot be used";
+    if (kind == KIND_USAGE_RECORD)
+        return "usage cannot be recorded";
     if (kind == KIND_POD_TEMPLATE || kind_of(kind)->role == ROLE_PROVISIONING)
         return "no ProvisioningRequest can be made";
     if (kinds_contain(KINDS(KIND_DEVICE_CLASS, DEVICE_KINDS), kind))

@@ -33,7 +33,8 @@ static void on_answer(void *sent_, const struct kube_response *response)
 static void send_write(struct sender *sender, const struct write *write)
 {
     struct sent_write *sent = xcalloc(1, sizeof *sent);
-    char *path = xasprintf("%s?timeout=%dms&fieldManager=cohortd%s", write->path, write->timeout,
+    char *path = xasprintf("%s%ctimeout=%dms&fieldManager=cohortd%s", write->path,
+                           strchr(write->path, '?') ? '&' : '?', write->timeout,
                            write->is_strict ? "&fieldValidation=Strict" : "");
     struct kube_call call = {
         .method = write->method,

@@ -101,7 +101,7 @@ static void expose_demand(struct exposition *out, const struct member_record *qu
 static void expose_classes(struct exposition *out, const struct member_record *queue)
 {
     uint32_t all = queue->queue.classes.nodes.count;
-    uint32_t active = queue->queue.spec->policy.strategy == STRICT_FIFO && !queue->queue.inactive
+    uint32_t active = queue_is_strict(&queue->queue) && !queue->queue.inactive
                           ? all
                           : queue->queue.active.nodes.count;
 

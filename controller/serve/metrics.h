@@ -16,6 +16,9 @@ void expose_activities(struct exposition *out, const struct engine *engine,
                        const struct histogram *attempt_seconds);
 void expose_local_queues(struct exposition *out, const struct store *store);
 
+/* `now` is by the wall clock. A quiet store may not have settled for a long time. */
+void expose_usage(struct exposition *out, const struct store *store, int64_t now);
+
 /* Accepts NULL. */
 bool local_queue_is_exported(const struct store *store, const struct local_queue_record *queue);
 

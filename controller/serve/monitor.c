@@ -164,6 +164,7 @@ static void scrape(const struct monitor *monitor, const struct manager *manager,
     expose_admission(&out, engine);
     expose_activities(&out, engine, manager_attempt_seconds(manager));
     expose_local_queues(&out, engine_store(engine));
+    expose_usage(&out, engine_store(engine), clock_now());
     expose_family(&out, "cohortd_unqueued_jobs", "gauge",
                   "Jobs with the queue label, of a kind or a version that is not queued.");
     unqueued_count(manager_unqueued(manager), expose_unqueued, &out);

@@ -276,6 +276,16 @@ static const char *outcome_of(const struct group_state *state, int64_t places)
     return state->is_unretriable ? "Failed" : NULL;
 }
 
+static int64_t last_end(const struct workload_record *workload)
+{
+    int64_t last = 0;
+
+    OWN_JOBS_FOR_EACH (pod, workload)
+        VEC_FOR_EACH (end, &job_annex(job_spec(pod))->container_ends)
+            last = MAX(last, *end);
+    return last;
+}
+
 /* The pods that could not start are not new, or their Workload would be made again for ever. */
 static bool has_newcomers(const struct group_state *state)
 {
@@ -335,6 +345,7 @@ static void describe_pods(const struct group_state *state, struct job_report *re
     report->is_group = lead->group != NULL;
     report->priority_class = priority_class_of(state);
     report->outcome = outcome_of(state, places);
+    report->ended_at = report->outcome ? last_end(workload) : 0;
     report->pods_ready = state->ready + state->failed_for_good >= places;
     report->lacks_pods = lacks_pods(state, places);
     report->has_newcomers = has_newcomers(state);

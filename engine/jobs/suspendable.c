@@ -108,6 +108,7 @@ struct job_report suspendable_report(const struct job_record *job)
     report.pods_gone = report.halted && !has_pods(&draft, job->workload);
     if (ending) {
         report.outcome = ending == ENDED_WELL ? "Succeeded" : "Failed";
+        report.ended_at = status_ended_at(draft.view.status);
     } else {
         describe(&draft, &report);
         report.unstarted = draft.view.suspended && !report.differs ? job : NULL;

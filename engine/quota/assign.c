@@ -67,17 +67,59 @@ static struct rating rate_preemption(const struct assigner *assigner, struct cel
     return rating;
 }
 
+static struct rating rate_ahead(enum horizon horizon, const struct cell *cell, wide amount)
+{
+    wide room = horizon == HORIZON_EMPTY ? cell_potential(cell) : cell_room(cell, VIEW_SOON);
+
+    return (struct rating){!amount || amount <= room ? FIT_NOW : FIT_NEVER,
+                           borrowing_level(cell, amount, NULL)};
+}
+
+/* Only victims of its own queue can make up for quota that is promised. */
+static struct rating rate_promised(struct assigner *assigner, struct cell *cell, wide amount,
+                                   wide excess)
+{
+    wide free = cell_free(cell);
+    struct obstacle obstacle =
+        limit_in_the_way(assigner->effort, cell, MAX(amount, MIN(free + 1, cell_potential(cell))));
+
+    obstacle.is_promised = amount <= free;
+    obstacle.shortfall = amount_clamp(MAX(excess, amount - free));
+    note(assigner, obstacle);
+    assigner->effort->met_promise = true;
+    if (assigner->free_only || !assigner->spec->policy.within_queue)
+        return (struct rating){FIT_NEVER, 0};
+    return rate_preemption(assigner, cell, amount);
+}
+
+/* Promises are worked out only for one that they might stop. */
+static wide excess_over_promises(const struct assigner *assigner, struct cell *cell, wide amount)
+{
+    const struct queue_policy *policy = &assigner->spec->policy;
+
+    if (!assigner->effort->backfilling.count || !amount ||
+        amount > (policy->within_queue || policy->reclaim ? cell_potential(cell) : cell_free(cell)))
+        return 0;
+    return promise_excess(assigner->effort, assigner->workload, cell, amount, NULL);
+}
+
 static struct rating rate_resource(struct assigner *assigner, struct cell *cell, wide amount,
                                    enum refusal *refusal)
 {
     const struct queue_policy *policy = &assigner->spec->policy;
 
     assigner->effort->work += WORK_OF_A_RATING;
+    if (assigner->effort->horizon)
+        return rate_ahead(assigner->effort->horizon, cell, amount);
     if (amount >= AMOUNT_MAX) {
         note(assigner, (struct obstacle){OBSTACLE_OVERFLOW, true, .fr = cell->own.fr});
         *refusal = REFUSED_FOREVER;
         return (struct rating){FIT_NEVER, 0};
     }
+
+    wide excess = excess_over_promises(assigner, cell, amount);
+    if (excess > 0)
+        return rate_promised(assigner, cell, amount, excess);
 
     bool below_root, fits_soon = !amount || amount <= cell_room(cell, VIEW_SOON);
     int borrowing = borrowing_level(cell, amount, &below_root);

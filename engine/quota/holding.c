@@ -91,5 +91,20 @@ void workload_release(struct ledger *ledger, struct workload *workload)
     vec_free(&workload->holdings);
     ledger_count(ledger, workload->queue->member, TALLY_WORKLOADS_RESERVING, -1);
     list_remove(&workload->link);
+    workload->started_at = 0;
     workload->queue = NULL;
+}
+
+int64_t workload_ends_at(const struct workload *workload, int64_t now)
+{
+    if (workload->limit == NEVER)
+        return NEVER;
+    return (workload->started_at ? workload->started_at : now) + workload->limit;
+}
+
+int64_t workload_protected_until(const struct workload *holder)
+{
+    int64_t least = holder->queue->time.min_run_time;
+
+    return least > 0 ? MAX(holder->started_at, holder->reserved_at) + least : 0;
 }

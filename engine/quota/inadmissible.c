@@ -8,7 +8,7 @@
 
 static bool is_a_limit(const struct obstacle *obstacle)
 {
-    return !obstacle->forever && obstacle->type <= OBSTACLE_LENDING_LIMIT;
+    return !obstacle->forever && !obstacle->is_promised && obstacle->type <= OBSTACLE_LENDING_LIMIT;
 }
 
 void class_deactivate(const struct scheduler *scheduler, struct waiting_class *class,
@@ -47,13 +47,18 @@ static bool may_have_been_helped(struct effort *effort, const struct waiting_cla
         return true;
     VEC_FOR_EACH (need, &class->needs) {
         if (!need->obstacle) {
-            if (need->amount <= cell_reach(effort, class->head, need->cell))
+            if (is_in_reach(effort, class->head, need->cell, need->amount))
                 return true;
             continue;
         }
 
-        if (need->amount <= cell_free(need->cell))
-            return true;
+        /* A queue that backfills gives the same reasons for quota that is promised. */
+        if (need->amount <= cell_free(need->cell)) {
+            if (!queue_backfills(class->key.queue) ||
+                promise_excess(effort, class->head, need->cell, need->amount, NULL) <= 0)
+                return true;
+            continue;
+        }
 
         struct obstacle now = limit_in_the_way(effort, need->cell, need->amount);
         need->obstacle->shortfall = now.shortfall;
@@ -83,8 +88,14 @@ bool queue_follow_specs(const struct scheduler *scheduler, struct queue *queue, 
     queue->usage_version = queue_usage_version(scheduler, queue);
     queue->inactive = inactive;
     queue->owes_retry = false;
-    VEC_FOR_EACH (place, &queue->classes.nodes)
-        class_activate(CONTAINER_OF(*place, struct waiting_class, place));
+    for (size_t i = 0; i < queue->classes.nodes.count; i++) {
+        struct waiting_class *class =
+            CONTAINER_OF(queue->classes.nodes.items[i], struct waiting_class, place);
+
+        class_activate(class);
+        if (class->bar)
+            class_set_bar(class, NOT_BARRED); /* It rises, among those that have been seen. */
+    }
     return true;
 }
 

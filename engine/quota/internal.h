@@ -21,6 +21,11 @@ struct need {
 
 typedef VEC(struct need) need_vec;
 
+#define NAMESPACE_LIMIT_EXCEEDED "NamespaceLimitExceeded"
+
+/* Why a class holds up nothing that is behind it. */
+enum bar { NOT_BARRED, BARRED_FOR_GOOD, BARRED_BY_NAMESPACE };
+
 /* The Workloads of one shape and tenant that wait in one queue. */
 struct waiting_class {
     struct map_entry entry;
@@ -28,6 +33,7 @@ struct waiting_class {
         struct queue *queue;
         const struct shape *shape;
         struct tenant *tenant;
+        int64_t limit; /* Theirs, if the queue backfills; else 0. */
     } key;
     struct list tenant_link;
     double usage; /* Its tenant's, by which it has its places. */
@@ -40,6 +46,7 @@ struct waiting_class {
     struct workload *head; /* The first in `order`. */
     need_vec needs;
     bool only_needs_help; /* No other change of usage can. */
+    enum bar bar;
 };
 
 /* What a workload needs in one of its queue's cells. */
@@ -71,6 +78,13 @@ enum depth {
     DEPTH_REASONS,    /* It is known to fail, and only the reasons are wanted. */
 };
 
+/* Which room a try is for. One that looks ahead finds no victims and gives no reasons. */
+enum horizon {
+    HORIZON_NOW,
+    HORIZON_SOON,  /* VIEW_SOON alone. */
+    HORIZON_EMPTY, /* With nothing running. */
+};
+
 /* What a run of tries shares. */
 struct effort {
     const struct scheduler *scheduler;
@@ -78,6 +92,17 @@ struct effort {
     size_t work;
     bool in_pass;
     VEC(struct cell *) noted; /* The cells that have a memo. */
+
+    enum horizon horizon;
+    const victim_vec *gone; /* For HORIZON_SOON: those that a trial has taken out. */
+
+    VEC(struct queue *) backfilling; /* Those of the pass. */
+    struct outlook *outlook;         /* Their promises, from first needed until usage changes. */
+    size_t overhead;                 /* The work of the first outlook, which no slice pays for. */
+
+    int64_t as_of;       /* The time by which minimum run times are judged, if not now. */
+    bool met_protection; /* One of them has spared a Workload. */
+    bool met_promise;    /* One has closed some nodes to the try. */
 };
 
 /* The free quota that lending limits keep back. */
@@ -97,6 +122,11 @@ struct memo {
     double largest_share; /* Among the children of its member. */
     bool has_ranks, has_share;
     struct unlent unlent[2]; /* Of a root: as things are, and with nothing running. */
+    VEC(struct peak {
+        int64_t priority; /* The lowest whose promises count. */
+        int64_t time;
+        wide usage;
+    }) peaks; /* Each new height that promises will take its usage to. */
 };
 
 /* The search for one preemptor's victims. */
@@ -117,6 +147,10 @@ int usage_compare(const struct workload *a, const struct workload *b);
 /* NULL if there is none. */
 struct waiting_class *queue_first_class(const struct queue *queue);
 struct waiting_class *queue_first_active(const struct queue *queue);
+/* The first that is not barred, or NULL. */
+struct waiting_class *queue_head_class(const struct queue *queue);
+/* Returns whether that gave the queue another head. */
+bool class_set_bar(struct waiting_class *class, enum bar bar);
 void class_activate(struct waiting_class *class);
 /* A workload is out of its class's order only during a pass. */
 void class_take(struct workload *workload);
@@ -143,11 +177,40 @@ bool queue_follow_usage(struct effort *effort, struct queue *queue);
 /* reach.c */
 /* No choice of victims gives the workload more room than this in a cell of its queue. */
 wide cell_reach(struct effort *effort, const struct workload *workload, struct cell *cell);
+/* False if neither that nor the promises leave it so much. */
+bool is_in_reach(struct effort *effort, const struct workload *workload, struct cell *cell,
+                 wide amount);
+int64_t fewest_pods(const struct pod_set *pod_set);
+/* Whether the pod set may use a flavor, quota aside. */
+bool flavor_is_open_to(const struct scheduler *scheduler, const struct queue *queue,
+                       const struct flavor_quotas *flavor, const struct pod_set *pod_set);
 /* Whether the workload is sure to fail until a spec changes, or one of `shortage` is in reach. */
 bool find_shortage(struct effort *effort, const struct workload *workload, need_vec *shortage);
 struct memo *memo_of(struct effort *effort, struct cell *cell) NEVER_NULL;
 /* To be called when usage changes, and at the end. */
 void effort_forget(struct effort *effort);
+
+/* namespace_limit.c */
+/* Whether so many pods, or with no `counts` the fewest, are too many. If so, `wait` says why. */
+bool exceeds_namespace_limit(const struct scheduler *scheduler, const struct workload *workload,
+                             const int64_t *counts, struct wait *wait);
+/* Bars the classes that exceed it, and activates those that no longer do. */
+void queue_follow_namespaces(const struct scheduler *scheduler, struct queue *queue);
+
+/* promise.c */
+/* By how much `amount` of a cell is more than the promises to others leave. `victims` may be NULL.
+ */
+wide promise_excess(struct effort *effort, const struct workload *workload, struct cell *cell,
+                    wide amount, const victim_vec *victims);
+/* Enters in ROOM_SOON the places that are promised against it, or takes them out. */
+void promises_book_places(struct effort *effort, const struct workload *workload, bool borrows,
+                          int sign);
+/* Whether its pods would take nodes that a queue with node fit has promised. */
+bool promises_need_nodes(struct effort *effort, const struct workload *workload,
+                         const struct proposal *proposal);
+
+/* outlook.c */
+void outlook_free(struct outlook *outlook);
 
 /* wait.c */
 void wait_add(struct wait *wait, struct obstacle obstacle);
@@ -174,6 +237,7 @@ void trial_add(struct cell *cell, wide amount);
 void trial_add_demands(const demand_vec *demands, int sign);
 void trial_add_workload(const struct workload *workload, int sign);
 demand_vec demands_of(const struct proposal *proposal);
+struct demand *demand_in(demand_vec *demands, struct cell *cell) NEVER_NULL;
 bool cell_would_borrow(const struct cell *cell, wide amount);
 bool member_borrows(const struct member *member);
 /* The room in both views. */

@@ -56,6 +56,10 @@ void lane_open(struct pass *pass, struct queue *queue)
             rejoin_class(pass, workload);
     if (inactive)
         close_lane(lane, "Suspended", (struct obstacle){OBSTACLE_OTHER, .detail = inactive});
+    else if (queue->changed || queue->usage_version != queue_usage_version(pass->scheduler, queue))
+        queue_follow_namespaces(pass->scheduler, queue);
+    if (!inactive && queue_backfills(queue))
+        VEC_PUSH(&pass->effort.backfilling, queue);
     atom_unref(inactive);
 }
 
@@ -106,7 +110,12 @@ static struct waiting_class *next_class(const struct lane *lane)
 {
     if (lane->closed)
         return NULL;
-    return lane_is_strict(lane) ? queue_first_class(lane->queue) : queue_first_active(lane->queue);
+    if (lane_is_strict(lane))
+        return queue_head_class(lane->queue);
+
+    struct waiting_class *head =
+        queue_backfills(lane->queue) ? queue_head_class(lane->queue) : NULL;
+    return head && head->turn.position ? head : queue_first_active(lane->queue);
 }
 
 bool lane_is_searching(const struct lane *lane)
@@ -139,6 +148,9 @@ static void propose_for(struct lane *lane, struct workload *workload, enum depth
     lane->step = lane->pass->step;
     lane->queue->changed = false;
     effort->depth = DEPTH_FULL;
+    if (lane->proposal.retry_at)
+        deadlines_hasten(effort->scheduler->deadlines, &lane->queue->unblocking,
+                         lane->proposal.retry_at);
 }
 
 /* Returns whether the proposal stands. One that was made with no search only ranks the lane. */
@@ -162,6 +174,47 @@ static void note_full_try(const struct lane *lane)
     lane->queue->tried = ++lane->pass->scheduler->ledger->version;
 }
 
+/* Whether the candidate's queue has node fit, and the nodes could never hold it. */
+static bool outgrows_nodes(const struct lane *lane)
+{
+    struct effort empty = {lane->pass->scheduler, DEPTH_NO_VICTIMS, .horizon = HORIZON_EMPTY};
+
+    if (!lane->queue->spec->policy.requires_node_fit)
+        return false;
+
+    struct proposal proposal = propose(&empty, lane->candidate);
+    bool fits = proposal_is_viable(&proposal);
+
+    lane->pass->effort.work += empty.work;
+    proposal_destroy(&proposal);
+    return !fits;
+}
+
+static enum bar bar_for(const struct lane *lane)
+{
+    if (string_equal(lane->proposal.wait.reason, NAMESPACE_LIMIT_EXCEEDED))
+        return BARRED_BY_NAMESPACE;
+    if (queue_backfills(lane->queue) &&
+        (wait_is_hopeless(&lane->proposal.wait) || outgrows_nodes(lane)))
+        return BARRED_FOR_GOOD;
+    return NOT_BARRED;
+}
+
+static void give_up_on(struct lane *lane, struct waiting_class *class, need_vec *shortage)
+{
+    struct pass *pass = lane->pass;
+    enum bar bar = bar_for(lane);
+
+    /* What was decided so far went by a promise to another. */
+    if (bar != class->bar && class_set_bar(class, bar) && queue_backfills(lane->queue)) {
+        effort_forget(&pass->effort);
+        pass->step++;
+        ledger_touch_usage(pass->scheduler->ledger, lane->queue->member);
+    }
+    class_deactivate(pass->scheduler, class, &lane->proposal.wait, shortage);
+    pass->has_advanced = true;
+}
+
 /* The head stays even if it has no victims, to keep borrowers out of its quota. */
 static void try_strict_head(struct lane *lane, struct workload *head, bool may_search)
 {
@@ -172,6 +225,11 @@ static void try_strict_head(struct lane *lane, struct workload *head, bool may_s
     propose_for(lane, head, is_thorough ? DEPTH_FULL : DEPTH_NO_VICTIMS);
     if (accept_if_viable(lane, is_thorough))
         return;
+    if (bar_for(lane)) {
+        give_up_on(lane, head->class, &(need_vec){0});
+        lane_forget_candidate(lane);
+        return;
+    }
     if (is_thorough)
         note_full_try(lane);
     else if (queue->tried < queue_usage_version(pass->scheduler, queue))
@@ -180,12 +238,6 @@ static void try_strict_head(struct lane *lane, struct workload *head, bool may_s
         lane->demands = demands_of(&lane->proposal);
     else
         lane_set_aside(lane);
-}
-
-static void give_up_on(struct lane *lane, struct waiting_class *class, need_vec *shortage)
-{
-    class_deactivate(lane->pass->scheduler, class, &lane->proposal.wait, shortage);
-    lane->pass->has_advanced = true;
 }
 
 static void try_class(struct lane *lane, struct waiting_class *class, bool may_search)

@@ -188,7 +188,7 @@ static void pass_tallies(struct ledger *ledger, const struct member *member, int
         ledger_count(ledger, member->parent, tally, sign * member->tallies[tally]);
 }
 
-static void mark_moved(struct ledger *ledger, struct member *member)
+void ledger_reshape(struct ledger *ledger, struct member *member)
 {
     ledger_touch(ledger, member);
     list_append(&ledger->reshaped, &member->reshaped_link);
@@ -197,7 +197,7 @@ static void mark_moved(struct ledger *ledger, struct member *member)
 static void attach(struct ledger *ledger, struct member *member)
 {
     member->parent = member->named_parent;
-    mark_moved(ledger, member);
+    ledger_reshape(ledger, member);
     if (!member->parent)
         return;
     list_append(&member->parent->children, &member->sibling);
@@ -208,10 +208,10 @@ static void attach(struct ledger *ledger, struct member *member)
 
 static void detach(struct ledger *ledger, struct member *member)
 {
-    mark_moved(ledger, member);
+    ledger_reshape(ledger, member);
     if (!member->parent)
         return;
-    mark_moved(ledger, member->parent);
+    ledger_reshape(ledger, member->parent);
     pass_tallies(ledger, member, -1);
     VEC_FOR_EACH (cell, &member->cells)
         unlink_cell(ledger, *cell);
@@ -246,11 +246,31 @@ void ledger_set_parent(struct ledger *ledger, struct member *member, struct memb
     }
 }
 
+static struct account *find_account(const struct ledger *ledger, struct cell *cell, atom namespace)
+{
+    struct account_key key = {cell, namespace};
+
+    return map_find(&ledger->accounts, &key, sizeof key);
+}
+
+wide namespace_usage(const struct ledger *ledger, const struct member *member, atom namespace,
+                     atom resource)
+{
+    wide sum = 0;
+
+    VEC_FOR_EACH (cell, &member->cells) {
+        const struct account *account =
+            (*cell)->own.fr.resource == resource ? find_account(ledger, *cell, namespace) : NULL;
+
+        sum += account ? account->used : 0;
+    }
+    return sum;
+}
+
 struct account *ledger_open(struct ledger *ledger, struct member *member, struct flavor_resource fr,
                             atom namespace)
 {
-    struct account wanted = {.key = {member_cell(member, fr), namespace}};
-    struct account *account = map_find(&ledger->accounts, &wanted.key, sizeof wanted.key);
+    struct account *account = find_account(ledger, member_cell(member, fr), namespace);
 
     if (!account) {
         account = xcalloc(1, sizeof *account);
@@ -286,6 +306,10 @@ void ledger_charge(struct ledger *ledger, struct account *account, struct charge
     };
 
     account->used += charge.used;
+    account->reserved += charge.reserved;
+    account->allocated += charge.allocated;
+    if (ledger->metered && (charge.reserved || charge.allocated))
+        ledger->metered(ledger->context, account);
     carry(ledger, account->key.cell, (struct passed){0}, change);
     if (charge.used || charge.freeing)
         ledger_touch_usage(ledger, account->key.cell->member);

@@ -102,6 +102,7 @@ static void await_pods(struct lane *lane)
 static void act(struct pass *pass, struct lane *lane, size_t *budget)
 {
     struct scheduler *scheduler = pass->scheduler;
+    bool had_promise = queue_backfills(lane->queue) && queue_first(lane->queue) == lane->candidate;
     size_t writes = 0;
 
     pass->step++;
@@ -122,6 +123,9 @@ static void act(struct pass *pass, struct lane *lane, size_t *budget)
         writes = preempt(pass, lane);
     }
     lane_forget_candidate(lane);
+    /* The next head has another promise, which may leave room for others. */
+    if (had_promise && writes)
+        queue_follow_usage(&pass->effort, lane->queue);
     pass->has_advanced |= writes > 0;
     *budget -= MIN(*budget, writes);
 }
@@ -334,7 +338,8 @@ static void end_pass(struct pass *pass, bool interrupted)
         lift_claim(*workload);
         class_put(*workload);
     }
-    pass->scheduler->work += pass->effort.work;
+    pass->scheduler->work += pass->effort.work + pass->effort.overhead;
+    vec_free(&pass->effort.backfilling);
     vec_free(&pass->lanes);
     vec_free(&pass->claimants);
     vec_free(&pass->set_aside);

@@ -53,7 +53,7 @@ void lane_free(struct lane *lane);
 
 static inline bool lane_is_strict(const struct lane *lane)
 {
-    return lane->queue->spec->policy.strategy == STRICT_FIFO;
+    return queue_is_strict(lane->queue);
 }
 
 /* Whether it has no candidate, and more to try. */

@@ -212,7 +212,13 @@ void place_proposal(struct effort *effort, const struct workload *workload, bool
                     struct proposal *proposal)
 {
     if (proposal->fit > FIT_NEVER && form_gang(effort->scheduler, workload, proposal)) {
-        place_gang(effort->scheduler->forest, workload, free_only, proposal);
+        struct domain_forest *forest = effort->scheduler->forest;
+        enum room room = effort->horizon == HORIZON_EMPTY ? ROOM_EMPTY : ROOM_SOON;
+
+        if (!effort->horizon)
+            place_gang(forest, workload, free_only, proposal);
+        else if (!gang_place(forest, &proposal->gang, room, NULL))
+            proposal->fit = FIT_NEVER;
         effort_take_work(effort);
     }
 }

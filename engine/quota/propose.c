@@ -43,19 +43,52 @@ static void choose_victims(const struct attempt *attempt, struct proposal *propo
     vec_free(&demands);
 }
 
+static void refuse_nodes(struct proposal *proposal, atom why)
+{
+    proposal->fit = FIT_NEVER;
+    proposal->wait.reason = "TopologyPlacementFailed";
+    wait_truncate(&proposal->wait, 0);
+    if (why)
+        wait_add(&proposal->wait, (struct obstacle){OBSTACLE_OTHER, .detail = why});
+    atom_unref(why);
+}
+
 static void check_nodes(const struct attempt *attempt, struct proposal *proposal)
 {
-    const struct scheduler *scheduler = attempt->effort->scheduler;
-    atom misfit = scheduler->hooks->misfit(scheduler->context, attempt->workload, proposal,
-                                           &attempt->effort->work);
+    struct effort *effort = attempt->effort;
+    const struct scheduler *scheduler = effort->scheduler;
+    const victim_vec *gone = proposal->fit == FIT_NOW ? effort->gone : &proposal->victims;
 
-    if (misfit) {
-        proposal->fit = FIT_NEVER;
-        proposal->wait.reason = "TopologyPlacementFailed";
-        wait_truncate(&proposal->wait, 0);
-        wait_add(&proposal->wait, (struct obstacle){OBSTACLE_OTHER, .detail = misfit});
-        atom_unref(misfit);
+    if (effort->horizon == HORIZON_EMPTY) {
+        if (!scheduler->hooks->could_fit(scheduler->context, attempt->workload, proposal,
+                                         &effort->work))
+            refuse_nodes(proposal, NULL);
+        return;
     }
+
+    atom misfit = scheduler->hooks->misfit(scheduler->context, attempt->workload, proposal, gone,
+                                           &effort->work);
+    if (misfit)
+        refuse_nodes(proposal, misfit);
+}
+
+static void find_room(const struct attempt *attempt, struct proposal *proposal)
+{
+    struct effort *effort = attempt->effort;
+    const struct workload *workload = attempt->workload;
+    bool borrows = proposal->borrowing > 0;
+
+    promises_book_places(effort, workload, borrows, 1);
+    place_proposal(effort, workload, attempt->free_only, proposal);
+    if (proposal->fit > FIT_NEVER && proposal->fit < FIT_SOON)
+        choose_victims(attempt, proposal);
+    promises_book_places(effort, workload, borrows, -1);
+
+    if (proposal_is_viable(proposal) && workload->queue->spec->policy.requires_node_fit &&
+        proposal->gang.count < proposal->counts.count)
+        check_nodes(attempt, proposal);
+    if (proposal_is_viable(proposal) && promises_need_nodes(effort, workload, proposal))
+        refuse_nodes(proposal, atom_intern("Its pods do not fit on the nodes"));
 }
 
 /* With `cut` of the `spare` pods left out, spread over the pod sets in proportion. */
@@ -68,13 +101,14 @@ static struct proposal try_size(const struct attempt *attempt, int64_t cut, int6
         VEC_PUSH(&proposal.counts,
                  pod_set->count - (cut ? (int64_t)((wide)spare_pods(pod_set) * cut / spare) : 0));
     memcpy(cursors, attempt->start, attempt->size);
+    if (exceeds_namespace_limit(attempt->effort->scheduler, attempt->workload,
+                                proposal.counts.items, &proposal.wait)) {
+        memset(cursors, 0, attempt->size);
+        return proposal;
+    }
     assign_flavors(attempt->effort, attempt->workload, cursors, attempt->free_only, &proposal);
-    place_proposal(attempt->effort, attempt->workload, attempt->free_only, &proposal);
-    if (proposal.fit > FIT_NEVER && proposal.fit < FIT_SOON)
-        choose_victims(attempt, &proposal);
-    if (proposal_is_viable(&proposal) && attempt->workload->queue->spec->policy.requires_node_fit &&
-        proposal.gang.count < proposal.counts.count)
-        check_nodes(attempt, &proposal);
+    if (proposal.fit > FIT_NEVER)
+        find_room(attempt, &proposal);
     return proposal;
 }
 
@@ -200,7 +234,7 @@ static void try_other_flavors(struct attempt *attempt, struct proposal *proposal
     }
 }
 
-struct proposal propose(struct effort *effort, const struct workload *workload)
+static struct proposal try_everything(struct effort *effort, const struct workload *workload)
 {
     size_t size =
         (size_t)workload->shape->pod_sets.count * workload->queue->spec->member.groups.count;
@@ -218,6 +252,67 @@ struct proposal propose(struct effort *effort, const struct workload *workload)
             wait_add(&proposal.wait, (struct obstacle){.type = OBSTACLE_CHAIN});
     }
     free(cursors);
+    return proposal;
+}
+
+/* When the victims that it would choose as of some time may all be preempted; or NEVER. */
+static int64_t victims_ripen_at(struct effort *effort, const struct workload *workload,
+                                int64_t as_of)
+{
+    effort->as_of = as_of;
+
+    struct proposal proposal = try_everything(effort, workload);
+    int64_t time = proposal_is_viable(&proposal) ? 0 : NEVER;
+
+    VEC_FOR_EACH (victim, &proposal.victims)
+        if (!victim->workload->class)
+            time = MAX(time, workload_protected_until(victim->workload));
+    proposal_destroy(&proposal);
+    effort->as_of = 0;
+    return time;
+}
+
+/* The newest are chosen first, and older ones might do sooner. They seldom do, so every other step
+ * of the bisection is as small as can be. */
+static void await_victims(struct effort *effort, const struct workload *workload,
+                          struct proposal *proposal)
+{
+    int64_t now = effort->scheduler->now, low = now,
+            high = victims_ripen_at(effort, workload, NEVER);
+
+    for (bool halves = false; high != NEVER && high - low > 1; halves = !halves) {
+        int64_t probe = halves ? low + (high - low) / 2 : high - 1;
+        int64_t time = victims_ripen_at(effort, workload, probe);
+
+        if (time == NEVER)
+            low = probe;
+        else
+            high = time;
+    }
+    if (high == NEVER || high <= now)
+        return;
+
+    atom when = atom_intern(time_format(high + SECOND - 1).text);
+    wait_add(&proposal->wait, (struct obstacle){OBSTACLE_MIN_RUN_TIME, .detail = when});
+    proposal->retry_at = high;
+    atom_unref(when);
+}
+
+/* All in a queue that backfills are told of promises, so that none need be told again when it
+ * comes to the front. */
+struct proposal propose(struct effort *effort, const struct workload *workload)
+{
+    effort->met_protection = effort->met_promise = false;
+
+    struct proposal proposal = try_everything(effort, workload);
+
+    if (proposal_is_viable(&proposal) || effort->horizon || wait_is_hopeless(&proposal.wait) ||
+        string_equal(proposal.wait.reason, NAMESPACE_LIMIT_EXCEEDED))
+        return proposal;
+    if (effort->met_promise || queue_backfills(workload->queue))
+        wait_add(&proposal.wait, (struct obstacle){.type = OBSTACLE_PROMISE});
+    if (effort->met_protection)
+        await_victims(effort, workload, &proposal);
     return proposal;
 }
 

@@ -19,10 +19,13 @@ void effort_forget(struct effort *effort)
 {
     VEC_FOR_EACH (cell, &effort->noted) {
         vec_free(&(*cell)->memo->ranks);
+        vec_free(&(*cell)->memo->peaks);
         free((*cell)->memo);
         (*cell)->memo = NULL;
     }
     vec_free(&effort->noted);
+    outlook_free(effort->outlook);
+    effort->outlook = NULL;
 }
 
 /* ---- Reach ---- */
@@ -186,6 +189,17 @@ wide cell_reach(struct effort *effort, const struct workload *workload, struct c
     return own + MIN(room, cell_potential(cell) - cell->usage[VIEW_SOON]);
 }
 
+bool is_in_reach(struct effort *effort, const struct workload *workload, struct cell *cell,
+                 wide amount)
+{
+    if (effort->horizon)
+        return amount <= cell_room(cell, VIEW_SOON);
+    if (amount > cell_free(cell) && amount > cell_reach(effort, workload, cell))
+        return false;
+    return workload->queue->spec->policy.within_queue ||
+           promise_excess(effort, workload, cell, amount, NULL) <= 0;
+}
+
 /* ---- Shortages ---- */
 
 struct inquiry {
@@ -194,7 +208,7 @@ struct inquiry {
     need_vec *shortage;
 };
 
-static int64_t fewest_pods(const struct pod_set *pod_set)
+int64_t fewest_pods(const struct pod_set *pod_set)
 {
     return MAX(0, pod_set->min_count ? MIN(pod_set->min_count, pod_set->count) : pod_set->count);
 }
@@ -219,13 +233,22 @@ static bool flavor_is_short(const struct inquiry *inquiry, const struct flavor_q
         wide amount = least_amount(first, last, quota->name);
 
         inquiry->effort->work += WORK_OF_A_RATING;
-        if (amount && amount > cell_free(cell) &&
-            amount > cell_reach(inquiry->effort, inquiry->workload, cell)) {
+        if (amount && !is_in_reach(inquiry->effort, inquiry->workload, cell, amount)) {
             VEC_PUSH(inquiry->shortage, (struct need){amount, .cell = cell});
             return true;
         }
     }
     return false;
+}
+
+bool flavor_is_open_to(const struct scheduler *scheduler, const struct queue *queue,
+                       const struct flavor_quotas *flavor, const struct pod_set *pod_set)
+{
+    atom objection = topology_objection(scheduler, queue, flavor, pod_set);
+    const struct taint *taint;
+
+    atom_unref(objection);
+    return !objection && flavor_suits(scheduler, flavor->name, pod_set, &taint);
 }
 
 static bool group_is_short(const struct inquiry *inquiry, const struct resource_group *group,
@@ -234,14 +257,10 @@ static bool group_is_short(const struct inquiry *inquiry, const struct resource_
     /* With no choice of flavor, the earlier pod sets are in the same one. */
     const struct pod_set *first =
         group->flavors.count == 1 ? inquiry->workload->shape->pod_sets.items : pod_set;
-    const struct taint *taint;
 
     VEC_FOR_EACH (flavor, &group->flavors) {
-        atom objection = topology_objection(inquiry->effort->scheduler, inquiry->workload->queue,
-                                            flavor, pod_set);
-
-        atom_unref(objection);
-        if (!objection && flavor_suits(inquiry->effort->scheduler, flavor->name, pod_set, &taint) &&
+        if (flavor_is_open_to(inquiry->effort->scheduler, inquiry->workload->queue, flavor,
+                              pod_set) &&
             !flavor_is_short(inquiry, flavor, first, pod_set)) {
             vec_free(inquiry->shortage);
             return false;

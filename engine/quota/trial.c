@@ -30,7 +30,7 @@ void trial_add_workload(const struct workload *workload, int sign)
         trial_add(holding->account->key.cell, sign * holding_staying(holding));
 }
 
-static struct demand *demand_in(demand_vec *demands, struct cell *cell)
+struct demand *demand_in(demand_vec *demands, struct cell *cell)
 {
     VEC_FOR_EACH (demand, demands)
         if (demand->cell == cell)

@@ -9,6 +9,9 @@ bool search_fits(const struct search *search, bool may_borrow)
             return false;
         if (demand->amount > cell_room(demand->cell, VIEW_SOON))
             return false;
+        if (promise_excess(search->effort, search->preemptor, demand->cell, demand->amount,
+                           &search->victims) > 0)
+            return false;
     }
     return !search->gang ||
            gang_fits(search->effort->scheduler->forest, search->gang, ROOM_SOON, NULL);
@@ -62,6 +65,14 @@ bool policy_allows(enum preemption_policy policy, const struct workload *preempt
            preemptor->queued_at < candidate->queued_at;
 }
 
+static bool is_protected(struct effort *effort, const struct workload *holder)
+{
+    bool is_young = workload_protected_until(holder) > MAX(effort->as_of, effort->scheduler->now);
+
+    effort->met_protection |= is_young;
+    return is_young;
+}
+
 bool search_may_evict(const struct search *search, const struct workload *candidate)
 {
     const struct queue_policy *policy = &search->queue->spec->policy;
@@ -70,7 +81,8 @@ bool search_may_evict(const struct search *search, const struct workload *candid
     return !candidate->evicted && candidate != search->preemptor->shape->base &&
            holds_contested(search, candidate) &&
            policy_allows(candidate->queue == search->queue ? policy->within_queue : policy->reclaim,
-                         search->preemptor, candidate);
+                         search->preemptor, candidate) &&
+           !is_protected(search->effort, candidate);
 }
 
 /* One that is in a chain may not, so a victim never takes its preemptor's room. */

@@ -34,6 +34,16 @@ void wait_destroy(struct wait *wait)
     wait->reason = NULL;
 }
 
+bool wait_is_hopeless(const struct wait *wait)
+{
+    bool is_forever = wait->obstacles.count > 0;
+
+    VEC_FOR_EACH (obstacle, &wait->obstacles)
+        is_forever &= obstacle->forever;
+    return is_forever || string_equal(wait->reason, "ExceedsMaxQuota") ||
+           string_equal(wait->reason, "NoMatchingFlavor");
+}
+
 /* Apart from the shortfalls, and the best domains. */
 bool wait_equal(const struct wait *a, const struct wait *b)
 {
@@ -139,6 +149,12 @@ struct obstacle limit_in_the_way(struct effort *effort, struct cell *cell, wide 
     return obstacle;
 }
 
+static struct amount_text shortfall_text(const struct obstacle *obstacle, bool as_pattern)
+{
+    return as_pattern ? (struct amount_text){ANY_AMOUNT}
+                      : amount_format(obstacle->fr.resource, obstacle->shortfall);
+}
+
 static void put_limit(struct buf *text, const struct obstacle *obstacle, bool as_pattern)
 {
     static const char *const limits[] = {
@@ -150,8 +166,7 @@ static void put_limit(struct buf *text, const struct obstacle *obstacle, bool as
 
     buf_printf(text, "%s in flavor %s is short by %s%s, because of the %s %s %s %s",
                obstacle->fr.resource, obstacle->fr.flavor,
-               as_pattern ? ANY_AMOUNT
-                          : amount_format(obstacle->fr.resource, obstacle->shortfall).text,
+               shortfall_text(obstacle, as_pattern).text,
                obstacle->forever ? " even with nothing else running" : "", limits[obstacle->type],
                is_tree ? "in all of" : "of", obstacle->member_is_queue ? "ClusterQueue" : "Cohort",
                obstacle->member);
@@ -198,6 +213,21 @@ static void put_obstacle(struct buf *text, const struct obstacle *obstacle, bool
         buf_puts(
             text,
             "it may not preempt for now, because preemptions here were going round in a circle");
+        break;
+    case OBSTACLE_NAMESPACE_LIMIT:
+        buf_printf(text,
+                   "%s is short by %s%s, because one namespace may hold only %s in ClusterQueue %s",
+                   obstacle->fr.resource, shortfall_text(obstacle, as_pattern).text,
+                   obstacle->forever ? " even with nothing else running" : "", obstacle->detail,
+                   obstacle->member);
+        break;
+    case OBSTACLE_PROMISE:
+        buf_puts(text, "under backfill, room that is promised to an earlier Workload counts as "
+                       "used, unless this one would end first");
+        break;
+    case OBSTACLE_MIN_RUN_TIME:
+        buf_printf(text, "it may preempt at %s, when its victims will have had their min-run-time",
+                   obstacle->detail);
         break;
     case OBSTACLE_OTHER:
         buf_puts(text, obstacle->detail);

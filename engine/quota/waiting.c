@@ -46,24 +46,31 @@ static struct waiting_class *active_at(const struct heap_node *turn)
     return CONTAINER_OF(turn, struct waiting_class, turn);
 }
 
-static bool class_outranks(const struct waiting_class *a, const struct waiting_class *b)
+static bool class_before(const struct heap_node *a_, const struct heap_node *b_)
 {
+    const struct waiting_class *a = class_at(a_), *b = class_at(b_);
+
+    if (!a->bar != !b->bar)
+        return !a->bar;
     return a->usage != b->usage ? a->usage < b->usage : outranks(a->head, b->head);
 }
 
-static bool class_before(const struct heap_node *a, const struct heap_node *b)
+/* Among those that backfill, the one that will end first goes first. */
+static bool active_before(const struct heap_node *a_, const struct heap_node *b_)
 {
-    return class_outranks(class_at(a), class_at(b));
-}
+    const struct waiting_class *a = active_at(a_), *b = active_at(b_);
 
-static bool active_before(const struct heap_node *a, const struct heap_node *b)
-{
-    return class_outranks(active_at(a), active_at(b));
+    if (a->usage != b->usage)
+        return a->usage < b->usage;
+    if (a->key.limit != b->key.limit && a->head->priority == b->head->priority)
+        return a->key.limit < b->key.limit;
+    return outranks(a->head, b->head);
 }
 
 void queue_init(struct queue *queue, struct member *member)
 {
-    *queue = (struct queue){member, .classes.before = class_before, .active.before = active_before};
+    *queue = (struct queue){member, .classes.before = class_before, .active.before = active_before,
+                            .time = no_time_policy};
     member->queue = queue;
     list_init(&queue->holders);
     list_init(&queue->singled_out);
@@ -85,6 +92,29 @@ struct waiting_class *queue_first_class(const struct queue *queue)
 struct waiting_class *queue_first_active(const struct queue *queue)
 {
     return heap_top(&queue->active) ? active_at(heap_top(&queue->active)) : NULL;
+}
+
+struct waiting_class *queue_head_class(const struct queue *queue)
+{
+    struct waiting_class *first = queue_first_class(queue);
+
+    return first && !first->bar ? first : NULL;
+}
+
+const struct workload *queue_first(const struct queue *queue)
+{
+    return queue_head_class(queue) ? queue_head_class(queue)->head : NULL;
+}
+
+bool class_set_bar(struct waiting_class *class, enum bar bar)
+{
+    struct queue *queue = class->key.queue;
+    const struct waiting_class *head = queue_head_class(queue);
+
+    class->bar = bar;
+    if (class->place.position)
+        heap_put(&queue->classes, &class->place);
+    return queue_head_class(queue) != head;
 }
 
 void class_activate(struct waiting_class *class)
@@ -143,9 +173,15 @@ static bool may_displace(const struct workload *newcomer)
     return false;
 }
 
+static bool is_promised_room(const struct workload *workload)
+{
+    return queue_backfills(workload->queue) && queue_first(workload->queue) == workload;
+}
+
 void scheduler_enqueue(struct scheduler *scheduler, struct workload *workload, struct queue *queue)
 {
-    struct class_key key = {queue, workload->shape, workload->tenant};
+    struct class_key key = {queue, workload->shape, workload->tenant,
+                            queue_backfills(queue) ? workload->limit : 0};
     struct waiting_class *class = map_find(&scheduler->classes, &key, sizeof key);
 
     assert(!workload->queue);
@@ -168,7 +204,7 @@ void scheduler_enqueue(struct scheduler *scheduler, struct workload *workload, s
     class_activate(class);
     list_append(&class->untried, &workload->link);
     ledger_touch_status(scheduler->ledger, queue->member);
-    if (may_displace(workload))
+    if (may_displace(workload) || is_promised_room(workload))
         ledger_touch_usage(scheduler->ledger, queue->member);
 }
 
@@ -199,7 +235,7 @@ void scheduler_dequeue(struct scheduler *scheduler, struct workload *workload)
     struct queue *queue = workload->queue;
 
     ledger_touch_status(scheduler->ledger, queue->member);
-    if (workload->aside)
+    if (workload->aside || is_promised_room(workload))
         ledger_touch_usage(scheduler->ledger, queue->member);
     workload_rejoin_class(workload);
     list_remove(&workload->link);
@@ -251,16 +287,11 @@ const struct wait *scheduler_wait(const struct workload *workload)
     return workload->class && !list_is_linked(&workload->link) ? &workload->class->wait : NULL;
 }
 
-static bool keeps_all_active(const struct queue *queue)
-{
-    return queue->spec->policy.strategy == STRICT_FIFO;
-}
-
 bool workload_is_active(const struct workload *workload)
 {
     if (!workload->class || workload->queue->inactive)
         return false;
-    if (keeps_all_active(workload->queue))
+    if (queue_is_strict(workload->queue) && !workload->class->bar)
         return true;
     return workload->aside ? workload->aside->claim_order > 0 : list_is_linked(&workload->link);
 }

@@ -62,6 +62,8 @@ const struct flag config_flags[] = {
      .help = "Writes a second for figures and Events."},
     {SETTING("status-burst", COUNT, write_burst), "N", "200",
      .help = "How many of those may go at once after a quiet time."},
+    {SETTING("usage-months", COUNT, usage_months), "N", "13",
+     .help = "For how many months after its own a UsageRecord is kept."},
     {SETTING("watch-timeout", DURATION, watch_timeout), "DURATION", "30s",
      .help = "How often watches are renewed. A silent one is noticed within twice this."},
     {SETTING("log-level", CHOICE, log_level), .fallback = "info",

@@ -27,6 +27,8 @@ bool engine_watches(const struct engine *engine, enum kind_id kind)
     if (kind == KIND_QUEUED_POD || kind_of(kind)->role == ROLE_ON_DEMAND ||
         kind_of(kind)->role == ROLE_DERIVED)
         return false;
+    if (kind_of(kind)->role == ROLE_USAGE)
+        return engine->config->mode != MODE_SHADOW;
     if (kind_of(kind)->role == ROLE_RUNTIME)
         return engine_queues(engine, kind_named("TrainJob"));
     if (kind_is_external(kind) || kind_of(kind)->role == ROLE_PROVISIONING)
@@ -70,6 +72,13 @@ static bool awaits_devices(const struct engine *engine)
     return false;
 }
 
+static bool awaits_usage(const struct engine *engine)
+{
+    return store_has_budgets(engine->store) && !engine->store->metering.is_on &&
+           engine_watches(engine, KIND_USAGE_RECORD) &&
+           store_sync(engine->store, KIND_USAGE_RECORD) == SYNC_PENDING;
+}
+
 static bool required_kinds_are_current(const struct engine *engine, bool with_workers)
 {
     KIND_FOR_EACH (id) {
@@ -79,8 +88,9 @@ static bool required_kinds_are_current(const struct engine *engine, bool with_wo
             (with_workers || kind->role != ROLE_WORKERS))
             return false;
     }
-    return !awaits_devices(engine) && (store_sync(engine->store, KIND_TOPOLOGY) != SYNC_PENDING ||
-                                       !store_uses_topology(engine->store));
+    return !awaits_devices(engine) && !awaits_usage(engine) &&
+           (store_sync(engine->store, KIND_TOPOLOGY) != SYNC_PENDING ||
+            !store_uses_topology(engine->store));
 }
 
 bool engine_is_synced(const struct engine *engine)
@@ -105,6 +115,8 @@ static void make_up_for_outage(struct engine *engine, const struct kind *kind, e
     if (kind == kind_of(KIND_TOPOLOGY)) {
         engine_mark_all(engine, KIND_RESOURCE_FLAVOR);
         engine_mark_all(engine, KIND_CLUSTER_QUEUE);
+    } else if (kind->role == ROLE_USAGE) {
+        usage_mark_all(engine);
     } else if (kind->role == ROLE_PROVISIONING || kind == kind_of(KIND_POD_TEMPLATE)) {
         provisioning_mark_all(engine);
     } else if (kind->optional && kind->role != ROLE_QUOTA && sync != SYNC_PENDING) {
@@ -145,6 +157,7 @@ void engine_lead(struct engine *engine, bool leading, struct moment now)
         return;
     }
     write_queue_clear(engine->queue);
+    metering_stop(engine->store);
     TABLE_FOR_EACH (workload, engine->store, KIND_WORKLOAD, struct workload_record)
         if (has_decision(&workload->record))
             store_withdraw(engine->store, workload, 0);
@@ -229,8 +242,11 @@ void engine_step(struct engine *engine, struct moment now)
         !engine->stopping && engine->takeover == TAKEOVER_DONE && engine_trusts_ledger(engine);
     engine->pass_waits = false;
     if (engine->is_active) {
+        if (engine->leading)
+            usage_step(engine);
         if (enforces(engine))
             decide(engine);
+        usage_mark_due(engine);
         store_take_changes(engine->store, on_record_changed, engine);
         if (engine->owners_changed)
             mark_those_of_custom_kinds(engine);

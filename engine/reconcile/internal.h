@@ -31,6 +31,7 @@ struct engine {
     bool has_input;            /* Since the last step. */
     bool is_active;            /* The last step could trust the ledger. */
     bool owners_changed; /* A kind that comes with a CRD has been listed, or found to be absent. */
+    bool usage_has_expired; /* A month has been closed, so the oldest may have to go. */
 
     /* By the steady clock. Each counts only while its work waits. */
     int64_t next_sweep, next_pass;
@@ -64,7 +65,7 @@ int64_t takeover_deadline(const struct engine *engine);
 
 extern const struct reconciler cohort_reconciler, cluster_queue_reconciler, local_queue_reconciler,
     flavor_reconciler, admission_check_reconciler, workload_reconciler, job_reconciler,
-    topology_reconciler, topology_pod_reconciler, provisioning_reconciler;
+    topology_reconciler, topology_pod_reconciler, provisioning_reconciler, usage_reconciler;
 
 /* ---- provisioning.c and provisioning_check.c ---- */
 
@@ -78,6 +79,15 @@ bool provisioning_concerns(const struct store *store, const struct workload_reco
 
 /* Marks the AdmissionChecks, and every such Workload. */
 void provisioning_mark_all(struct engine *engine);
+
+/* ---- usage_record.c: for a leader that trusts its ledger ---- */
+
+/* Starts the meters, once it is known whether there are records. */
+void usage_step(struct engine *engine);
+void usage_mark_due(struct engine *engine);
+
+/* After the records could not be watched. */
+void usage_mark_all(struct engine *engine);
 
 /* ---- patch.c: writes to metadata and spec, which hold only for the version that was seen ---- */
 

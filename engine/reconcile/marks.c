@@ -97,7 +97,7 @@ static bool is_marked_with_workload(enum kind_id kind)
 static void mark(struct engine *engine, const struct record *record, enum urgency hint)
 {
     if (!engine->leading || !record || is_marked_with_workload(record->kind) ||
-        !reconciler_for(engine, record->kind))
+        record->kind == KIND_USAGE_RECORD || !reconciler_for(engine, record->kind))
         return;
     if (record->kind == KIND_WORKLOAD && enforces(engine))
         mark_workload(engine, (const struct workload_record *)record, hint);

@@ -130,6 +130,29 @@ static void add_list_column(cJSON *summary, const struct store *store, const str
     resources_free(&sums);
 }
 
+static void add_budget(struct status *status, const struct budget *budget)
+{
+    const struct store *store = status->engine->store;
+
+    if (!budget) {
+        cJSON_AddNullToObject(status->fields, "budget");
+        status_drop(status, "WithinBudget");
+        return;
+    }
+
+    json_set(status->fields, "budget", budget_to_json(store, budget));
+    status_announce(status, "WithinBudget", member_within_budget(store, budget));
+}
+
+static void add_faults(struct status *status, const struct time_settings *settings)
+{
+    if (settings && settings->faults)
+        status_announce(status, "SettingsValid",
+                        condition_make(TRUTH_FALSE, "InvalidAnnotation", "%s", settings->faults));
+    else
+        status_drop(status, "SettingsValid");
+}
+
 void status_add_member(struct status *status, const struct member *member)
 {
     const struct store *store = status->engine->store;
@@ -152,4 +175,6 @@ void status_add_member(struct status *status, const struct member *member)
 
     status_announce(status, "Active", member_active(store, member));
     status_announce(status, "WithinLimits", member_within_limits(member));
+    add_budget(status, member_record_of(member)->budget);
+    add_faults(status, member_settings(member));
 }

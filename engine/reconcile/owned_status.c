@@ -17,7 +17,13 @@ static void job_event(struct edit *edit, const struct job_record *job, bool warn
 static void finish(struct edit *edit, const struct job_report *report, const char *reason,
                    const char *message)
 {
+    const struct api_condition *admitted = conditions_find(&edit->status.conditions, "Admitted");
+    bool ended_in_this_run = admitted && report->ended_at >= admitted->since;
+
     status_set(&edit->status, "Finished", condition_make(TRUTH_TRUE, reason, "%s", message));
+    /* It may have ended long ago, while cohortd was down, and usage is counted by this. */
+    if (ended_in_this_run)
+        status_backdate(&edit->status, "Finished", report->ended_at);
     job_event(edit, report->lead, false, "FinishedWorkload", message);
 }
 
@@ -60,6 +66,7 @@ static void give_quota_back(struct edit *edit, const struct job_report *report,
                             const struct api_condition *evicted)
 {
     bool at_once = string_equal(evicted->reason, "Preempted") ||
+                   string_equal(evicted->reason, QUOTA_REDUCED) ||
                    string_equal(evicted->reason, RESTARTED) ||
                    string_equal(evicted->reason, NODE_FAILURES);
 

@@ -14,6 +14,7 @@ const struct reconciler *reconciler_for(const struct engine *engine, enum kind_i
         [KIND_TOPOLOGY] = &topology_reconciler,
         [KIND_TOPOLOGY_POD] = &topology_pod_reconciler,
         [KIND_PROVISIONING_REQUEST] = &provisioning_reconciler,
+        [KIND_USAGE_RECORD] = &usage_reconciler,
     };
 
     if (kind_adapter(kind))

@@ -81,6 +81,13 @@ void status_drop(struct status *status, const char *type)
     }
 }
 
+void status_backdate(struct status *status, const char *type, int64_t since)
+{
+    VEC_FOR_EACH (condition, &status->conditions)
+        if (string_equal(condition->type, type))
+            condition->since = MIN(condition->since, since);
+}
+
 void list_field(struct buf *ignored, bool is_set, const char *field)
 {
     if (is_set) {

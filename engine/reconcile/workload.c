@@ -162,6 +162,10 @@ static void preempt(struct edit *edit)
 {
     const struct eviction *eviction = edit->record->eviction;
 
+    if (!eviction->preemptor.name) {
+        edit_evict(edit, eviction->reason, NULL, xstrdup(eviction->message));
+        return;
+    }
     status_set(&edit->status, "Preempted",
                condition_make(TRUTH_TRUE, eviction->reason, "%s", eviction->message));
     status_event(&edit->status, false, "Preempted", eviction->message);
@@ -241,10 +245,10 @@ static void follow_reservation(struct edit *edit)
         edit_fail_start(edit, xstrdup(record->placed->news));
     } else if (record->placed && record->placed->failure) {
         edit_evict(edit, NODE_FAILURES, NULL, xstrdup(record->placed->news));
-    } else if (workload_execution_deadline(edit->spec) <= edit->now) {
+    } else if (workload_execution_deadline(record) <= edit->now) {
         edit_deactivate(edit, "MaximumExecutionTimeExceeded",
                         xasprintf("It has run for its maximum of %" PRId64 " s",
-                                  edit->spec->annex->max_execution_seconds));
+                                  workload_total_limit(record) / SECOND));
         cJSON_AddNullToObject(edit->status.fields, "accumulatedPastExecutionTimeSeconds");
     } else {
         if (record->placed && record->placed->revised)

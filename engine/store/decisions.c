@@ -60,17 +60,46 @@ void assumed_free(struct admission *assumed)
 }
 
 static atom why_misfit(void *store, const struct workload *workload,
-                       const struct proposal *proposal, size_t *work)
+                       const struct proposal *proposal, const victim_vec *gone, size_t *work)
 {
     struct admission *admission = admission_from(workload, proposal);
-    const victim_vec *victims = proposal->fit == FIT_NOW ? NULL : &proposal->victims;
     atom misfit = NULL;
 
     PLACERS_FOR_EACH (placer)
         if (!misfit && (*placer)->applies_to(workload->queue->spec))
-            misfit = (*placer)->misfit(store, workload->shape, admission, victims, work);
+            misfit = (*placer)->misfit(store, workload->shape, admission, gone, work);
     assumed_free(admission);
     return misfit;
+}
+
+static bool could_fit(void *store, const struct workload *workload, const struct proposal *proposal,
+                      size_t *work)
+{
+    struct admission *admission = admission_from(workload, proposal);
+    bool fits = true;
+
+    PLACERS_FOR_EACH (placer)
+        if (fits && (*placer)->applies_to(workload->queue->spec))
+            fits = (*placer)->could_fit(store, workload->shape, admission, work);
+    assumed_free(admission);
+    return fits;
+}
+
+static bool takes_nodes(void *store, const struct workload *workload,
+                        const struct proposal *proposal, const struct booking *promised,
+                        size_t *work)
+{
+    struct applicant now = {workload->shape, admission_from(workload, proposal)};
+    struct applicant later = {promised->workload->shape,
+                              admission_from(promised->workload, &promised->proposal)};
+    bool takes = false;
+
+    PLACERS_FOR_EACH (placer)
+        if (!takes && (*placer)->applies_to(promised->workload->queue->spec))
+            takes = (*placer)->crowds_out(store, now, later, &promised->gone, work);
+    assumed_free(now.admission);
+    assumed_free(later.admission);
+    return takes;
 }
 
 /* It was tried for the difference, and its admission is for the whole. */
@@ -100,11 +129,14 @@ static void admit(void *store_, struct workload *workload, const struct proposal
     record->in_doubt = false;
     store->admissions++;
     workload_place(store, record);
+    if (store->rehearses)
+        usage_enter(store, record);
     PLACERS_FOR_EACH (placer)
         (*placer)->placed(store, record);
 }
 
-static void evict(void *store_, const struct victim *victim, const struct workload *preemptor)
+static struct eviction preemption(struct store *store, const struct victim *victim,
+                                  const struct workload *preemptor)
 {
     static const struct {
         const char *reason, *why;
@@ -115,12 +147,11 @@ static void evict(void *store_, const struct victim *victim, const struct worklo
                                        "which borrows at a higher priority"},
         [PREEMPTED_FOR_FAIR_SHARE] = {"InCohortFairSharing", "which has less than its fair share"},
     };
-    struct workload_record *record = record_of(victim->workload);
-    struct store *store = store_;
 
-    assert(record->admission && !record->eviction && victim->workload != preemptor);
-    record->eviction = xmalloc(sizeof *record->eviction);
-    *record->eviction = (struct eviction){
+    if (store->options.preempted)
+        store->options.preempted(store->options.context, preemptor->queue->member->name,
+                                 causes[victim->cause].reason);
+    return (struct eviction){
         .reason = causes[victim->cause].reason,
         .preemptor = key_ref(*preemptor->key),
 
@@ -129,9 +160,26 @@ static void evict(void *store_, const struct victim *victim, const struct worklo
                              or_empty(record_of(preemptor)->record.object->uid),
                              preemptor->queue->member->name, causes[victim->cause].why),
     };
-    if (store->options.preempted)
-        store->options.preempted(store->options.context, preemptor->queue->member->name,
-                                 record->eviction->reason);
+}
+
+static struct eviction reduction(const struct queue *queue)
+{
+    return (struct eviction){
+        QUOTA_REDUCED,
+        .message = xasprintf("ClusterQueue %s is over its quota, and a limit has been broken for "
+                             "longer than its evict-over-quota-after of %s",
+                             queue->member->name, duration_format(queue->time.evict_after).text)};
+}
+
+static void evict(void *store_, const struct victim *victim, const struct workload *preemptor)
+{
+    struct workload_record *record = record_of(victim->workload);
+    struct store *store = store_;
+
+    assert(record->admission && !record->eviction && victim->workload != preemptor);
+    record->eviction = xmalloc(sizeof *record->eviction);
+    *record->eviction =
+        preemptor ? preemption(store, victim, preemptor) : reduction(victim->workload->queue);
     workload_place(store, record);
     PLACERS_FOR_EACH (placer)
         (*placer)->forget(store);
@@ -158,20 +206,20 @@ static const struct admission *admission_held(const struct workload *holder)
 }
 
 const struct scheduler_hooks store_scheduler_hooks = {
-    find_flavor,    why_inactive, why_misfit, queue_delays_placement,
+    find_flavor,    why_inactive, why_misfit, could_fit, takes_nodes, queue_delays_placement,
     admission_held, admit,        evict,      explain,
 };
 
 /* Returns how many decisions it made. A tree that needs another turn goes to `again`. */
 static size_t give_turn(struct store *store, struct member *root, size_t budget, struct list *again)
 {
-    size_t left = budget;
+    size_t evicted = breaches_mend(store, root), left = budget;
 
     root->unfinished =
         root->tallies[TALLY_WORKLOADS_PENDING] && !scheduler_run(&store->scheduler, root, &left);
     if (root->unfinished)
         list_append(again, &member_record_of(root)->undecided_link);
-    return budget - left;
+    return evicted + budget - left;
 }
 
 static bool may_go_beyond_budget(const struct store *store, const struct member *root)
@@ -315,6 +363,8 @@ struct condition workload_inadmissible_reason(const struct store *store,
                               kind_of(class->kind)->name, class->key.name);
 
     struct condition inadmissible = inadmissible_by_queue(workload);
+    if (!inadmissible.reason)
+        inadmissible = inadmissible_by_time(store, workload);
     if (inadmissible.reason)
         return inadmissible;
 

@@ -2,7 +2,7 @@
 #ifndef COHORTD_STORE_INTERNAL_H
 #define COHORTD_STORE_INTERNAL_H
 
-#include "cohortd/store.h"
+#include "cohortd/views.h"
 
 /* How one kind's records are kept. Every function is optional. */
 struct record_class {
@@ -28,7 +28,14 @@ void *record_find(const struct store *store, enum kind_id kind, struct key key);
     MAP_FOR_EACH (item, &(store)->tables[kind].records, type)
 
 /* The `type` of a deadline. */
-enum { DEADLINE_NODE = SCHEDULER_DEADLINE + 1, DEADLINE_WORKLOAD, DEADLINE_SAMPLE };
+enum {
+    DEADLINE_NODE = SCHEDULER_DEADLINE + 1,
+    DEADLINE_WORKLOAD,
+    DEADLINE_SAMPLE,
+    DEADLINE_BREACH,
+    DEADLINE_BOOK,
+    DEADLINE_BUDGET
+};
 
 /* Takes a reference, making the record if need be. A key with no name gives NULL. */
 void *record_acquire(struct store *store, enum kind_id kind, struct key key);
@@ -49,6 +56,24 @@ static inline bool same_spec(const struct object *a, const struct object *b)
     return a && b && a->uid == b->uid && a->generation && a->generation == b->generation &&
            string_equal(a->error, b->error);
 }
+
+/* member.c */
+/* Those of its LocalQueues. */
+void queue_place_workloads(struct store *store, const struct member_record *queue);
+
+/* time_policy.c */
+/* To be called before the ledger is reordered. */
+void policies_settle(struct store *store);
+int64_t workload_limit_left(const struct workload_record *workload);
+/* For one whose ClusterQueue exists. It has no reason if nothing keeps it out. */
+struct condition inadmissible_by_time(const struct store *store,
+                                      const struct workload_record *workload);
+
+/* breaches.c */
+/* Returns whether the scheduler should look at its tree for that. */
+bool breach_follow(struct store *store, struct member_record *member);
+/* Returns how many Workloads it evicts. */
+size_t breaches_mend(struct store *store, struct member *root);
 
 /* node.c */
 bool node_is_down(const struct node_record *node);

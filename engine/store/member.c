@@ -1,5 +1,5 @@
 /* Cohorts, ClusterQueues and LocalQueues: from their specs into the ledger. */
-#include "internal.h"
+#include "meters.h"
 
 static void init_member(struct record *record)
 {
@@ -8,17 +8,20 @@ static void init_member(struct record *record)
     member_init(&member->member, record->key.name, record->kind == KIND_CLUSTER_QUEUE);
     list_init(&member->routes);
     list_init(&member->local_queues);
+    member->mending.type = DEADLINE_BREACH;
     if (member->member.is_queue)
         queue_init(&member->queue, &member->member);
 }
 
-static void destroy_member(struct store *store UNUSED, struct record *record)
+static void destroy_member(struct store *store, struct record *record)
 {
     struct member_record *member = (struct member_record *)record;
 
     list_remove(&member->dirty_tree_link);
     list_remove(&member->undecided_link);
     list_remove(&member->topology_link);
+    list_remove(&member->broken_link);
+    deadlines_set(&store->deadlines, &member->mending, NEVER);
     queue_destroy(&member->queue);
     member_destroy(&member->member);
 }
@@ -97,6 +100,12 @@ static void place_workloads(struct store *store, const struct local_queue_record
         workload_place(store, workload);
 }
 
+void queue_place_workloads(struct store *store, const struct member_record *queue)
+{
+    LIST_FOR_EACH (local, &queue->local_queues, struct local_queue_record, cluster_queue_link)
+        place_workloads(store, local);
+}
+
 /* An AdmissionCheck keeps its finalizer while a queue names it. */
 static void mark_checks(struct store *store, const struct api_cluster_queue *spec)
 {
@@ -155,6 +164,19 @@ static void set_queue_spec(struct store *store, struct member_record *queue)
     ledger_touch(&store->ledger, &queue->member);
 }
 
+/* So can the others. */
+static void follow_settings(struct store *store, struct member_record *member,
+                            const struct api_member *old)
+{
+    const struct api_member *spec = (const struct api_member *)member->record.object;
+    const label_vec none = {0};
+
+    if (labels_equal(spec ? &spec->annotations : &none, old ? &old->annotations : &none))
+        return;
+    ledger_reshape(&store->ledger, &member->member);
+    budget_follow_spec(store, member);
+}
+
 static void update_member(struct store *store, struct record *record, const struct object *old)
 {
     struct member_record *member = (struct member_record *)record;
@@ -162,6 +184,7 @@ static void update_member(struct store *store, struct record *record, const stru
 
     if (member->member.is_queue)
         set_queue_spec(store, member);
+    follow_settings(store, member, (const struct api_member *)old);
     if (same_spec(record->object, old))
         return;
     set_quotas(store, &member->member, spec);

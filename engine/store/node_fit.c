@@ -273,6 +273,16 @@ static void follow_holders(const struct store *store, struct packing *packing, e
         map_remove(&bins, &bin->entry);
 }
 
+static void find_largest(struct packing *packing)
+{
+    VEC_FOR_EACH (bin, &packing->bins) {
+        VEC_FOR_EACH (room, &bin->free) {
+            wide *largest = resources_at(&packing->largest, room->name);
+            *largest = MAX(*largest, room->value);
+        }
+    }
+}
+
 /* With `victims`, as it will be once they and everything else that is leaving have gone. */
 static struct packing *make_packing(const struct store *store, const victim_vec *victims)
 {
@@ -290,12 +300,7 @@ static struct packing *make_packing(const struct store *store, const victim_vec 
             VEC_PUSH(&packing->bins, make_bin(node, view));
     packing->work = WORK_OF_A_BIN * (size_t)packing->bins.count;
     follow_holders(store, packing, view, &sorted, &loads);
-    VEC_FOR_EACH (bin, &packing->bins) {
-        VEC_FOR_EACH (room, &bin->free) {
-            wide *largest = resources_at(&packing->largest, room->name);
-            *largest = MAX(*largest, room->value);
-        }
-    }
+    find_largest(packing);
     place_all(store, packing, &loads);
     vec_free(&sorted);
     return packing;
@@ -416,10 +421,62 @@ static atom nodes_misfit(struct store *store, const struct shape *shape,
     return misfit;
 }
 
+static bool packs(const struct store *store, struct packing *packing, const struct shape *shape,
+                  const struct admission *admission, size_t *work)
+{
+    atom misfit = try_packing(store, packing, shape, admission);
+
+    *work += packing->work + WORK_OF_A_BIN * (size_t)packing->bins.count;
+    packing_free(packing);
+    atom_unref(misfit);
+    return !misfit;
+}
+
+static bool nodes_could_fit(struct store *store, const struct shape *shape,
+                            const struct admission *admission, size_t *work)
+{
+    struct packing *packing = xcalloc(1, sizeof *packing);
+
+    RECORDS_FOR_EACH (record, store, KIND_NODE, struct node_record) {
+        const struct api_node *node = (const struct api_node *)record->record.object;
+
+        if (node_is_usable(record->record.object)) {
+            VEC_PUSH(&packing->bins, (struct bin){.node = record});
+            resources_add(&packing->bins.items[packing->bins.count - 1].free, &node->allocatable);
+        }
+    }
+    find_largest(packing);
+    return packs(store, packing, shape, admission, work);
+}
+
+/* The pods land where there is room today, and are still there then. Both have the same bins. */
+static bool nodes_crowd_out(struct store *store, struct applicant now, struct applicant later,
+                            const victim_vec *gone, size_t *work)
+{
+    struct packing *today = make_packing(store, NULL), *then = make_packing(store, gone);
+    offer_vec placed = {0};
+
+    for (size_t i = 0; i < now.admission->pod_sets.count; i++) {
+        const struct pod_set_assignment *assigned = &now.admission->pod_sets.items[i];
+
+        place(store, today,
+              &(struct load){&now.shape->pod_sets.items[i], assigned, assigned->count, 0}, &placed);
+    }
+    VEC_FOR_EACH (offer, &placed) {
+        offer->bin = then->bins.items + (offer->bin - today->bins.items);
+        occupy(store, offer, 1);
+    }
+    *work += today->work;
+    vec_free(&placed);
+    packing_free(today);
+    return !packs(store, then, later.shape, later.admission, work);
+}
+
 static bool requires_node_fit(const struct api_cluster_queue *queue)
 {
     return queue->policy.requires_node_fit;
 }
 
-const struct placer node_fit_placer = {requires_node_fit, nodes_misfit, packing_resume,
-                                       packing_suspend,   packing_add,  packing_forget};
+const struct placer node_fit_placer = {requires_node_fit, nodes_misfit,   nodes_could_fit,
+                                       nodes_crowd_out,   packing_resume, packing_suspend,
+                                       packing_add,       packing_forget};

@@ -6,6 +6,11 @@
 
 #include "cohortd/store.h"
 
+struct applicant {
+    const struct shape *shape;
+    struct admission *admission;
+};
+
 struct placer {
     bool (*applies_to)(const struct api_cluster_queue *queue);
 
@@ -13,6 +18,14 @@ struct placer {
      * and all else that is leaving have gone. Adds to *work. */
     atom (*misfit)(struct store *store, const struct shape *shape,
                    const struct admission *admission, const victim_vec *victims, size_t *work);
+
+    /* Whether they could with nothing on them. */
+    bool (*could_fit)(struct store *store, const struct shape *shape,
+                      const struct admission *admission, size_t *work);
+
+    /* Whether one that starts now would leave no room for another, once `gone` have. */
+    bool (*crowds_out)(struct store *store, struct applicant now, struct applicant later,
+                       const victim_vec *gone, size_t *work);
 
     /* Around a run of the scheduler. With `keep`, the next run follows soon. */
     void (*resume)(struct store *store);

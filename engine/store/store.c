@@ -3,6 +3,7 @@
 
 #include "cohortd/scan.h"
 #include "devices.h"
+#include "meters.h"
 #include "placer.h"
 
 /* A LimitRange can change the requests of a whole backlog. */
@@ -11,7 +12,9 @@
 static const struct record_class *class_of(enum kind_id kind)
 {
     static const struct record_class plain_class = {.size = sizeof(struct record)};
+    static const struct record_class silent_class = {.size = sizeof(struct record), .silent = true};
     static const struct record_class *const classes[] = {
+        [KIND_USAGE_RECORD] = &silent_class,
         [KIND_COHORT] = &member_class,
         [KIND_CLUSTER_QUEUE] = &member_class,
         [KIND_LOCAL_QUEUE] = &local_queue_class,
@@ -442,7 +445,7 @@ static void mark_undecided(struct store *store, const struct member *member)
     struct member_record *root = member_record_of(member_root(member));
     struct list *next = &store->undecided;
 
-    if (!root->member.tallies[TALLY_WORKLOADS_PENDING] || list_is_linked(&root->undecided_link))
+    if (list_is_linked(&root->undecided_link))
         return;
     while (next->prev != &store->undecided &&
            CONTAINER_OF(next->prev, struct member_record, undecided_link)->member.unfinished)
@@ -492,34 +495,54 @@ static void resume_admission(struct store *store)
 static void meet_deadlines(struct store *store)
 {
     for (struct deadline *due; (due = deadlines_pop(&store->deadlines, store->now));) {
-        if (due->type == DEADLINE_NODE)
+        switch (due->type) {
+        case DEADLINE_NODE:
             node_recharge_pods(store, CONTAINER_OF(due, struct node_record, expiry));
-        else if (due->type == DEADLINE_WORKLOAD)
+            break;
+        case DEADLINE_WORKLOAD:
             workload_place(store, CONTAINER_OF(due, struct workload_record, deadline));
-        else if (due->type == DEADLINE_SAMPLE)
+            break;
+        case DEADLINE_SAMPLE:
             usage_sample(store, CONTAINER_OF(due, struct local_queue_record, sampling));
-        else
+            break;
+        case DEADLINE_BREACH:
+            ledger_touch_status(&store->ledger,
+                                &CONTAINER_OF(due, struct member_record, mending)->member);
+            break;
+        case DEADLINE_BOOK:
+            book_on_deadline(store, CONTAINER_OF(due, struct usage_book, deadline));
+            break;
+        case DEADLINE_BUDGET:
+            list_append(&store->metering.to_review,
+                        &CONTAINER_OF(due, struct budget, deadline)->review_link);
+            break;
+        default:
             scheduler_on_deadline(&store->scheduler, due);
+        }
     }
 }
 
 void store_settle(struct store *store, int64_t now)
 {
     store->now = store->scheduler.now = now;
+    policies_settle(store);
     ledger_reorder(&store->ledger, recharge_member, store);
     prices_settle(store);
     nodes_settle(store);
     shapes_settle(store, SHAPES_AT_A_TIME);
     meet_deadlines(store);
     forest_settle(store);
+    meters_settle(store);
+    budgets_settle(store);
     if (store->unblocked)
         resume_admission(store);
     LIST_FOR_EACH (member, &store->ledger.touched, struct member, touched_link) {
         list_remove(&member->touched_link);
         record_changed(store, &member_record_of(member)->record);
         list_append(&store->dirty_trees, &member_record_of(member)->dirty_tree_link);
-
-        mark_undecided(store, member);
+        if (breach_follow(store, member_record_of(member)) ||
+            member_root(member)->tallies[TALLY_WORKLOADS_PENDING])
+            mark_undecided(store, member);
     }
     if (store->nodes_changed)
         follow_nodes(store);
@@ -551,6 +574,11 @@ struct store *store_create(const struct store_options *options)
     list_init(&store->to_review);
     list_init(&store->unplaced);
     list_init(&store->loose_slices);
+    list_init(&store->broken);
+    list_init(&store->metering.changed);
+    list_init(&store->metering.due);
+    list_init(&store->metering.budgets);
+    list_init(&store->metering.to_review);
     scheduler_init(&store->scheduler, &store->ledger, &store->forest, &store->deadlines,
                    &store_scheduler_hooks, store);
     store_set_fair_sharing(store, options->fair_sharing);
@@ -563,6 +591,7 @@ void store_free(struct store *store)
 {
     if (!store)
         return;
+    metering_stop(store);
     for (enum kind_id kind = kind_count(); kind-- > 0;) {
         if (kind_of(kind)->role == ROLE_DERIVED)
             continue;

@@ -16,11 +16,6 @@ static double faded(const struct store *store, int64_t elapsed)
     return half_life ? 1 - exp2(-(double)MAX(0, elapsed) / (double)half_life) : 0;
 }
 
-static double in_units(atom resource, wide amount)
-{
-    return (double)amount / (double)quantity_to_amount(resource, QUANTITY_ONE);
-}
-
 static void consume(struct local_queue_record *queue, atom resource, double units)
 {
     VEC_FOR_EACH (known, &queue->consumed) {
@@ -60,8 +55,9 @@ void usage_rate(const struct store *store, struct local_queue_record *queue)
         sum += weighted(store, known->resource,
                         round(known->units * 1000) / 1000); /* As a restart finds it. */
     VEC_FOR_EACH (held, &queue->usages)
-        sum += weighted(store, held->fr.resource,
-                        entry * in_units(held->fr.resource, held->reserved - held->admitted));
+        sum +=
+            weighted(store, held->fr.resource,
+                     entry * amount_in_units(held->fr.resource, held->reserved - held->admitted));
     if (spec && spec->has_weight)
         sum = spec->weight ? sum * QUANTITY_ONE / (double)spec->weight : INFINITY;
     if (sum != queue->tenant.usage)
@@ -88,7 +84,8 @@ static void fade(const struct store *store, struct local_queue_record *queue)
     VEC_FOR_EACH (known, &queue->consumed)
         known->units *= 1 - share;
     VEC_FOR_EACH (held, &queue->usages)
-        consume(queue, held->fr.resource, share * in_units(held->fr.resource, held->admitted));
+        consume(queue, held->fr.resource,
+                share * amount_in_units(held->fr.resource, held->admitted));
 }
 
 void usage_sample(struct store *store, struct local_queue_record *queue)
@@ -110,7 +107,7 @@ void usage_enter(struct store *store, const struct workload_record *admitted)
     VEC_FOR_EACH (holding, &admitted->core.holdings) {
         atom resource = holding->account->key.cell->own.fr.resource;
 
-        consume(queue, resource, entry * in_units(resource, holding->reserved));
+        consume(queue, resource, entry * amount_in_units(resource, holding->reserved));
     }
     queue->updated_at = store->now;
     note_sample(store, queue);

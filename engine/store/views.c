@@ -309,6 +309,46 @@ struct condition member_backed(const struct store *store, const struct member *m
                : condition_make(TRUTH_TRUE, "Backed", "The nodes hold all the nominal quota");
 }
 
+struct condition member_within_budget(const struct store *store, const struct budget *budget)
+{
+    struct condition within = {TRUTH_TRUE, .reason = "WithinBudget"};
+    struct buf text = {0};
+
+    if (!store->metering.is_recorded) {
+        within = (struct condition){TRUTH_UNKNOWN, .reason = "UsageNotRecorded"};
+        buf_puts(
+            &text,
+            "UsageRecords cannot be read, so more may be spent: apply cohortd's CRDs and roles. ");
+    }
+    VEC_FOR_EACH (line, &budget->lines) {
+        buf_printf(&text, "%s: %s of %s spent, %s left. ", line->resource,
+                   hours_format(line->shown).text, hours_format(in_hours(line->limit)).text,
+                   hours_format(budget_line_left(line)).text);
+        if (line->is_exhausted)
+            within = (struct condition){TRUTH_FALSE, .reason = "BudgetExhausted"};
+    }
+    buf_printf(&text, "The %s ends at %s", period_names[budget->period],
+               time_format(period_end(budget->period, store->now)).text);
+    within.message = buf_take(&text);
+    return within;
+}
+
+cJSON *budget_to_json(const struct store *store, const struct budget *budget)
+{
+    cJSON *json = cJSON_CreateObject();
+
+    json_add_string(json, "period", period_names[budget->period]);
+    json_add_time(json, "resetTime", period_end(budget->period, store->now));
+    VEC_FOR_EACH (line, &budget->lines) {
+        cJSON *resource = json_append_object(json_ensure_array(json, "resources"), line->resource);
+
+        json_add_string(resource, "limit", hours_format(in_hours(line->limit)).text);
+        json_add_string(resource, "spent", hours_format(line->shown).text);
+        json_add_string(resource, "left", hours_format(budget_line_left(line)).text);
+    }
+    return json;
+}
+
 static bool has_any(const struct store *store, const struct member *member, enum figure figure)
 {
     VEC_FOR_EACH (cell, &member->cells)

@@ -4,6 +4,7 @@
 
 #include "cohortd/clock.h"
 #include "cohortd/views.h"
+#include "meters.h"
 #include "owner.h"
 
 /* ---- Holding quota ---- */
@@ -71,6 +72,8 @@ static void hold(struct store *store, struct workload_record *workload,
 
     routes_discharge(store, &workload->routes);
     workload->admission = admission;
+    workload->core.reserved_at = store->now / SECOND * SECOND;
+    workload->core.started_at = store->now;
     workload_hold(&store->ledger, &workload->core, &queue->queue);
     VEC_FOR_EACH (assigned, &admission->pod_sets)
         reserve_pod_set(store, workload, assigned);
@@ -100,13 +103,16 @@ static void update_holder(struct store *store, struct workload_record *workload)
     bool is_stored = workload->admission == &workload_spec(workload)->annex->admission;
     const struct api_condition *reserved =
         is_stored ? conditions_find(conditions, "QuotaReserved") : NULL;
-    bool admitted = is_stored && conditions_hold(conditions, "Admitted");
+    bool admitted = is_stored ? conditions_hold(conditions, "Admitted") : store->rehearses;
     bool evicted = is_stored && conditions_hold(conditions, "Evicted");
 
     if (evicted)
         workload_forget_eviction(workload);
     evicted |= workload->eviction != NULL;
-    workload->core.reserved_at = reserved ? reserved->since : store->now / SECOND * SECOND;
+    if (reserved)
+        workload->core.reserved_at = reserved->since;
+    if (is_stored)
+        workload->core.started_at = admitted ? conditions_find(conditions, "Admitted")->since : 0;
     if (admitted != workload->core.admitted || evicted != workload->core.evicted) {
         book(store, workload, -1);
         workload_set_state(&store->ledger, &workload->core, admitted, evicted);
@@ -203,6 +209,17 @@ static void set_order(struct store *store, struct workload_record *workload)
     workload->core.tenant = tenant;
 }
 
+static void set_limit(struct store *store, struct workload_record *workload)
+{
+    int64_t limit = workload_limit_left(workload);
+
+    if (limit == workload->core.limit)
+        return;
+    if (workload->core.class && queue_backfills(workload->core.queue))
+        dequeue(store, workload);
+    workload->core.limit = limit;
+}
+
 /* ---- The place ---- */
 
 void workload_unseat(struct store *store, struct workload_record *workload)
@@ -217,7 +234,7 @@ static int64_t next_deadline(const struct store *store, const struct workload_re
 {
     const struct api_workload *spec = workload_spec(workload);
     int64_t times[] = {workload_expiry(spec, store->configuration), spec->annex->requeue_at,
-                       workload->not_before, workload_execution_deadline(spec),
+                       workload->not_before, workload_execution_deadline(workload),
                        workload_ready_deadline(spec, &store->options.pods_ready)};
     int64_t next = NEVER;
 
@@ -229,7 +246,8 @@ static int64_t next_deadline(const struct store *store, const struct workload_re
 
 static void count_unready(struct store *store, struct workload_record *workload)
 {
-    bool awaits_pods = store->options.pods_ready.blocks_admission && workload->admission &&
+    bool awaits_pods = store->options.pods_ready.blocks_admission && !store->rehearses &&
+                       workload->admission &&
                        !conditions_hold(&workload->record.object->conditions, "PodsReady");
 
     if (awaits_pods == workload->awaits_pods)
@@ -261,6 +279,8 @@ void workload_place(struct store *store, struct workload_record *workload)
         set_order(store, workload);
     if (admission && !workload->admission)
         hold(store, workload, admission);
+    if (counts)
+        set_limit(store, workload);
     if (admission)
         update_holder(store, workload);
     else
@@ -365,6 +385,7 @@ static void update_workload(struct store *store, struct record *record, const st
         workload->last_warning = 0;
         workload->follows_class = false;
     }
+    meters_follow_workload(store, workload, (const struct api_workload *)old);
     link_local_queue(store, workload, spec);
     link_shape(store, workload, spec);
     link_priority_class(store, workload, spec);
@@ -438,6 +459,14 @@ const struct record_class priority_class_class = {
     .init = init_priority_class,
     .update = update_priority_class,
 };
+
+void store_rehearse(struct store *store)
+{
+    store->rehearses = true;
+    RECORDS_FOR_EACH (workload, store, KIND_WORKLOAD, struct workload_record)
+        if (workload->admission)
+            workload_place(store, workload);
+}
 
 void store_take_over(struct store *store)
 {

@@ -24,6 +24,7 @@ struct config {
     const char *identity; /* Of this process, in the Lease and in Events. No flag sets it. */
     int64_t watch_timeout;
     int64_t write_rate, write_burst;
+    int64_t usage_months;
     const char *http;
 
     struct pods_ready_policy pods_ready;

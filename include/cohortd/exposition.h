@@ -31,7 +31,4 @@ void expose(struct exposition *out, const char *const *labels, double value);
 void expose_histogram(struct exposition *out, const char *const *labels,
                       const struct histogram *histogram, const double *bounds);
 
-/* In the units of Kueue's metrics: cores for cpu. */
-double amount_in_units(const char *resource, wide amount);
-
 #endif

@@ -66,6 +66,7 @@ struct job_annex {
     atom origin_uid;                    /* Of a LeaderWorkerSet on a worker. */
     atom set_name, group_index, leader; /* Of a pod of one. Its groups have the index too. */
     label_vec provisioning_parameters;  /* Annotations, with their prefix. */
+    VEC(int64_t) container_ends;        /* Of a pod: when each last ended, or 0. */
 };
 
 struct api_job {

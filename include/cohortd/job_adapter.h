@@ -143,6 +143,9 @@ int64_t part_pods(const struct part *part);
 
 bool status_test_holds(const struct status_test *test, const cJSON *status);
 enum ending adapter_ending(const struct job_adapter *adapter, const cJSON *status);
+
+/* For a job that has ended: the last time that its status gives, or 0. */
+int64_t status_ended_at(const cJSON *status);
 bool adapter_is_active(const struct job_adapter *adapter, const cJSON *status);
 
 /* Edits a status so that it shows nothing running. */

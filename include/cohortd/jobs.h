@@ -11,6 +11,7 @@ struct job_report {
     const struct job_record *unstarted;       /* The next to start under an admission, or NULL. */
     const struct workload_record *next_slice; /* If it is for that, and not for its current one. */
     const char *outcome;                      /* "Succeeded" or "Failed", once it has ended. */
+    int64_t ended_at;                         /* When, if it says; else 0. */
     atom priority_class;                      /* The WorkloadPriorityClass that its label names. */
     char *pods_class; /* A PriorityClass that goes before those of its templates. */
     bool is_group;

@@ -3,6 +3,7 @@
 #define COHORTD_KUEUE_H
 
 #include "cohortd/object.h"
+#include "cohortd/time_settings.h"
 
 /* Quantities, as they were written. */
 struct resource_quota {
@@ -32,6 +33,8 @@ struct api_member {
      * member inactive, but the quota stands, so that running work is not taken for borrowed and
      * evicted. */
     char *mistake;
+    label_vec annotations;          /* Those with SETTING_PREFIX. */
+    struct time_settings *settings; /* What they say, or NULL. */
 };
 
 enum stop_policy { STOP_NONE, STOP_HOLD, STOP_HOLD_AND_DRAIN };

@@ -63,13 +63,13 @@ struct cell {
 /* What one namespace is charged in one cell. */
 struct account {
     struct map_entry entry;
-    struct {
+    struct account_key {
         struct cell *cell;
         atom namespace;
     } key;
     struct list link;
     uint32_t refs;
-    wide used;
+    wide used, reserved, allocated;
 };
 
 enum tally {
@@ -115,6 +115,10 @@ struct ledger {
     uint64_t version;
     struct list touched;  /* Members whose own figures have changed, for the caller to take. */
     struct list reshaped; /* Members whose tree needs ledger_reorder(). */
+
+    /* Optional. Told when what an account has reserved or allocated has changed. */
+    void (*metered)(void *context, const struct account *account);
+    void *context;
 };
 
 void ledger_init(struct ledger *ledger);
@@ -141,6 +145,9 @@ void ledger_touch_usage(struct ledger *ledger, struct member *member);
 
 /* Anything may have changed, so every Workload that waits in its tree is tried again. */
 void ledger_touch(struct ledger *ledger, struct member *member);
+
+/* The same, and it is listed as reshaped. */
+void ledger_reshape(struct ledger *ledger, struct member *member);
 
 struct member *member_root(const struct member *member);
 
@@ -173,6 +180,10 @@ void ledger_count(struct ledger *ledger, struct member *member, enum tally tally
 
 /* NULL if nothing here or below has quota or charges in the flavor resource. */
 struct cell *member_cell(const struct member *member, struct flavor_resource fr);
+
+/* What one namespace uses of a resource, in all the member's flavors. */
+wide namespace_usage(const struct ledger *ledger, const struct member *member, atom namespace,
+                     atom resource);
 
 wide cell_kept(const struct cell *cell);
 wide cell_borrowed(const struct cell *cell);

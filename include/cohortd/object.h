@@ -75,6 +75,7 @@ enum kind_id {
     KIND_CLAIM_TEMPLATE,
     KIND_RESOURCE_CLAIM,
     KIND_CLAIM_HOLDER, /* Stands in for a pod, for an allocated ResourceClaim that has none. */
+    KIND_USAGE_RECORD,
     KIND_NONE = UINT16_MAX,
 };
 
@@ -89,6 +90,7 @@ enum kind_role {
     ROLE_ON_DEMAND, /* Watched once something needs it. */
     ROLE_RUNTIME,   /* Holds the templates of TrainJobs, and is watched if they are. */
     ROLE_PROVISIONING, /* Watched in enforce mode. Only provisioning waits for it. */
+    ROLE_USAGE,        /* Watched unless in shadow mode. Only budgets wait for it. */
     ROLE_DERIVED,      /* Never watched. */
 };
 

@@ -23,6 +23,9 @@ int64_t quantity_to_amount(const char *resource, wide quantity);
 /* Into the range from 0 to AMOUNT_MAX. */
 int64_t amount_clamp(wide amount);
 
+/* Cores for cpu, and otherwise the amount itself. */
+double amount_in_units(const char *resource, wide amount);
+
 /* Canonical text that parses back to amount_clamp(amount). */
 struct amount_text amount_format(const char *resource, wide amount);
 

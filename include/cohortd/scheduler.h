@@ -27,13 +27,17 @@ enum obstacle_type {
     OBSTACLE_PLACEMENT, /* `detail` is the need, `member` the best domain, `shortfall` its room. */
     OBSTACLE_BEHIND,    /* In a StrictFIFO queue. */
     OBSTACLE_CHAIN,     /* It may not preempt for now. */
-    OBSTACLE_OTHER,     /* `detail` is the whole text, from a hook. */
+    OBSTACLE_NAMESPACE_LIMIT, /* `detail` is the limit. */
+    OBSTACLE_PROMISE,         /* Room that is promised counts as used. */
+    OBSTACLE_MIN_RUN_TIME,    /* `detail` is the time at which it may preempt. */
+    OBSTACLE_OTHER,           /* `detail` is the whole text, from a hook. */
 };
 
 struct obstacle {
     enum obstacle_type type;
     bool forever; /* It would stand even if nothing else were running. */
     bool member_is_queue;
+    bool is_promised; /* The quota is free, but promised to another. */
     struct flavor_resource fr;
     atom pod_set, member, detail;
     int64_t shortfall;
@@ -47,6 +51,9 @@ struct wait {
 };
 
 char *wait_message(const struct wait *wait) NEVER_NULL;
+
+/* Whether it would wait even with nothing else running. */
+bool wait_is_hopeless(const struct wait *wait);
 
 /* Whether wait_message() would give this text, but for the amounts that are short. A text of
  * `clipped_at` bytes or more need only be the start of it. */
@@ -78,6 +85,8 @@ struct workload {
     const struct key *key;
     const struct shape *shape;
     int64_t priority, queued_at, reserved_at;
+    int64_t limit;         /* For how much longer it may run, as of its admission; or NEVER. */
+    int64_t started_at;    /* When it was admitted. 0 while it waits for its checks. */
     struct tenant *tenant; /* NULL unless its queue orders by usage. */
     struct queue *queue;   /* Where it waits or holds quota, or NULL. */
     struct list link;
@@ -103,6 +112,9 @@ struct queue {
     struct lane *lane;             /* During a pass, and after one that was interrupted. */
     VEC(struct chain *) returning; /* Left for its recent victims, oldest first. */
     struct deadline unblocking;    /* When a Workload of its own may preempt again. */
+    struct time_policy time;       /* With what it inherits. It must not change while any wait. */
+    struct promise *promise;       /* To its first Workload, during a pass. */
+    int64_t promised_at;           /* The time of the last. */
 
     /* Versions of the ledger: the tree's, when the inadmissible classes were last looked over; and
      * when a Workload here last had a full try. */
@@ -120,6 +132,20 @@ void queue_destroy(struct queue *queue);
 static inline bool queue_has_waiting(const struct queue *queue)
 {
     return queue->classes.nodes.count > 0;
+}
+
+/* The first in its order that can hold up others, or NULL. */
+const struct workload *queue_first(const struct queue *queue);
+
+static inline bool queue_backfills(const struct queue *queue)
+{
+    return queue->time.backfill > 0;
+}
+
+/* Backfill takes the place of either strategy. */
+static inline bool queue_is_strict(const struct queue *queue)
+{
+    return queue->spec->policy.strategy == STRICT_FIFO && !queue_backfills(queue);
 }
 
 /* Whether it waits as what Kueue calls active, and not as inadmissible: it is yet to be tried, or
@@ -155,6 +181,7 @@ enum preemption_cause {
     PREEMPTED_BY_RECLAIM,
     PREEMPTED_WHILE_BORROWING,
     PREEMPTED_FOR_FAIR_SHARE,
+    EVICTED_OVER_QUOTA, /* There is no preemptor. */
 };
 
 /* Within a pass by fair share, it may be a waiting Workload that loses its claim. */
@@ -175,6 +202,7 @@ struct proposal {
     struct wait wait;
     gang_vec gang;         /* The pod sets that are placed by topology. */
     uint32_t delayed;      /* A bit for each that is to be placed after its admission checks. */
+    int64_t retry_at;      /* When its victims will have run for long enough; or 0. */
     bool lacks_only_room;  /* The quota is free, and the topology is not. */
     bool passed_over_free; /* It chose to preempt, where another flavor had room. */
 };
@@ -186,21 +214,35 @@ bool pod_set_request(const struct pod_set *pod_set, atom resource, wide *amount)
 bool proposal_is_viable(const struct proposal *proposal);
 void proposal_destroy(struct proposal *proposal);
 
+/* What a Workload is to get once some others have gone. */
+struct booking {
+    const struct workload *workload;
+    struct proposal proposal;
+    victim_vec gone;
+};
+
 struct scheduler_hooks {
     const struct api_flavor *(*flavor)(void *context, atom name);
     /* Why the queue admits nothing, as a new reference; or NULL. */
     atom (*inactive)(void *context, const struct queue *queue);
     /* For a queue that requires it: why the nodes cannot hold what is proposed, as a new
-     * reference; or NULL. Adds to *work. */
+     * reference; or NULL. With `gone`, once those and all that is leaving have. Adds to *work. */
     atom (*misfit)(void *context, const struct workload *workload, const struct proposal *proposal,
-                   size_t *work);
+                   const victim_vec *gone, size_t *work);
+    /* Whether they could if they were empty. */
+    bool (*could_fit)(void *context, const struct workload *workload,
+                      const struct proposal *proposal, size_t *work);
+    /* Whether it would take nodes that are promised to another. */
+    bool (*takes_nodes)(void *context, const struct workload *workload,
+                        const struct proposal *proposal, const struct booking *promised,
+                        size_t *work);
     /* Whether a placement in this flavor must wait for the queue's admission checks. */
     bool (*delays_placement)(void *context, const struct queue *queue, atom flavor);
     /* Of one that holds quota. */
     const struct admission *(*admission)(const struct workload *holder);
     /* Must dequeue the workload and have it hold what was proposed. */
     void (*admit)(void *context, struct workload *workload, const struct proposal *proposal);
-    /* Must mark the victim as evicted. */
+    /* Must mark the victim as evicted. `preemptor` may be NULL. */
     void (*evict)(void *context, const struct victim *victim, const struct workload *preemptor);
     /* scheduler_wait() may have news. */
     void (*explain)(void *context, struct workload *workload);
@@ -245,7 +287,7 @@ void scheduler_touch_nodes(struct scheduler *scheduler);
 /* Some domain has more room than it had. */
 void scheduler_touch_room(struct scheduler *scheduler);
 
-/* Its key, shape, tenant, priority and queued_at must not change while it waits. */
+/* Its key, shape, tenant, priority, queued_at and limit must not change while it waits. */
 void scheduler_enqueue(struct scheduler *scheduler, struct workload *workload, struct queue *queue);
 void scheduler_dequeue(struct scheduler *scheduler, struct workload *workload);
 
@@ -258,6 +300,11 @@ bool workload_before(const struct workload *a, const struct workload *b);
  * spent, or a slice of work is. Returns whether it got to the end. Another call goes on from there.
  */
 bool scheduler_run(struct scheduler *scheduler, struct member *root, size_t *budget);
+
+/* For a member whose limits have been broken since `since`: evicts as few Workloads as mend them,
+ * of the queues that allow it by now, and adds to *evicted. Returns when to try again, or NEVER. */
+int64_t scheduler_mend(struct scheduler *scheduler, struct member *member, int64_t since,
+                       size_t *evicted);
 
 /* NULL if the workload is not waiting, or has not been tried yet. */
 const struct wait *scheduler_wait(const struct workload *workload);
@@ -279,6 +326,12 @@ void workload_set_state(struct ledger *ledger, struct workload *workload, bool a
 
 /* Its pods must have been taken out. */
 void workload_release(struct ledger *ledger, struct workload *workload);
+
+/* When its time limit ends it, or NEVER. One that has not started is taken to start `now`. */
+int64_t workload_ends_at(const struct workload *workload, int64_t now);
+
+/* Until when a holder may not be preempted. */
+int64_t workload_protected_until(const struct workload *holder);
 
 /* ---- Fair sharing ---- */
 

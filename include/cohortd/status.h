@@ -43,6 +43,9 @@ void status_announce(struct status *status, const char *type, struct condition c
 
 void status_drop(struct status *status, const char *type);
 
+/* For a condition that was just set: it has held since an earlier time. */
+void status_backdate(struct status *status, const char *type, int64_t since);
+
 /* Adds a field to a list for status_list_ignored(), if it is set. */
 void list_field(struct buf *ignored, bool is_set, const char *field);
 

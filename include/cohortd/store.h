@@ -11,6 +11,7 @@
 
 #include "cohortd/job.h"
 #include "cohortd/messages.h"
+#include "cohortd/meters.h"
 #include "cohortd/scheduler.h"
 
 struct record {
@@ -90,7 +91,13 @@ struct member_record {
     struct list routes;
     struct list local_queues;
     struct list dirty_tree_link, undecided_link, node_fit_link, topology_link;
-    struct queue queue; /* Of a ClusterQueue. */
+    struct queue queue;    /* Of a ClusterQueue. */
+    struct budget *budget; /* Or NULL. */
+
+    /* While it breaks a limit of its own. The time stays afterwards. */
+    struct list broken_link;
+    int64_t broken_since;
+    struct deadline mending;
 };
 
 /* What the Workloads of a LocalQueue hold in one flavor resource. */
@@ -135,7 +142,7 @@ struct shape_record {
     bool is_estimate; /* It is charged for the largest devices, whichever it selects. */
 };
 
-/* A preemption that was decided here. */
+/* A preemption that was decided here; or, with no preemptor, an eviction for a broken limit. */
 struct eviction {
     const char *reason;
     char *message;
@@ -366,6 +373,11 @@ struct store {
     driver_vec drivers;
     bool drivers_are_stale, prices_are_stale; /* Until the store settles. */
 
+    struct metering metering;
+    struct list broken;  /* The members that break a limit. */
+    bool mends_breaches; /* Some queue has had evict-over-quota-after. */
+    bool rehearses;      /* See store_rehearse(). */
+
     size_t unready;                  /* How many Workloads have `awaits_pods`. */
     bool unblocked;                  /* The last of them has gone, since the store last settled. */
     uint64_t default_queues_version; /* Moves when a LocalQueue called "default" comes or goes. */
@@ -407,6 +419,10 @@ void store_set_slice(struct store *store, size_t slice);
 
 /* For a caller that learns this from the objects. Nothing may have been decided yet. */
 void store_set_fair_sharing(struct store *store, bool fair_sharing);
+
+/* For a caller that writes nothing: from now on, what is given quota is admitted and ready at once.
+ */
+void store_rehearse(struct store *store);
 
 /* On a settled store, admits and preempts until about `budget` decisions are made or a slice of
  * work is done, and returns how many. They show as `assumed` and `eviction` on the changed
@@ -570,6 +586,20 @@ bool store_uses_devices(const struct store *store);
 
 /* Why the nodes' figure for a resource may leave out devices, or NULL. */
 char *store_uncounted_devices(const struct store *store, atom resource);
+
+/* What the member's own annotations say, or NULL. */
+const struct time_settings *member_settings(const struct member *member);
+
+static inline bool store_has_budgets(const struct store *store)
+{
+    return !list_is_empty(&store->metering.budgets);
+}
+
+/* Its own time limit, or else its queue's; or NEVER. */
+int64_t workload_total_limit(const struct workload_record *workload);
+
+/* When the time of a Workload whose object is admitted runs out; or NEVER. */
+int64_t workload_execution_deadline(const struct workload_record *workload);
 
 /* Whether any flavor names a Topology. */
 bool store_uses_topology(const struct store *store);

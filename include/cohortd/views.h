@@ -22,6 +22,10 @@ struct condition local_queue_active(const struct store *store,
                                     const struct local_queue_record *queue);
 struct condition member_within_limits(const struct member *member);
 struct condition member_backed(const struct store *store, const struct member *member);
+struct condition member_within_budget(const struct store *store, const struct budget *budget);
+
+/* As status.budget has it. */
+cJSON *budget_to_json(const struct store *store, const struct budget *budget);
 
 /* What keeps a pending Workload out of its queue. It has no reason if nothing does. */
 struct condition workload_inadmissible_reason(const struct store *store,

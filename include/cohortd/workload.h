@@ -14,6 +14,9 @@
 #define SLICE_REPLACED "WorkloadSliceReplaced"
 #define OUT_OF_SYNC "OutOfSync"
 
+/* A reason of the condition Evicted. */
+#define QUOTA_REDUCED "QuotaReduced"
+
 struct node_term {
     requirement_vec expressions, fields;
 };
@@ -246,8 +249,8 @@ const struct check_state *workload_find_check(const struct api_workload *workloa
 int64_t workload_queued_at(const struct api_workload *workload,
                            const struct pods_ready_policy *policy);
 
-/* When an admitted Workload's execution time runs out, or INT64_MAX. */
-int64_t workload_execution_deadline(const struct api_workload *workload);
+/* For how long it may be admitted in all, in a queue with that policy; or INT64_MAX. */
+int64_t workload_time_limit(const struct api_workload *workload, const struct time_policy *policy);
 
 /* When an admitted Workload whose pods are not all ready runs out of time, or INT64_MAX. */
 int64_t workload_ready_deadline(const struct api_workload *workload,

@@ -40,8 +40,6 @@ struct process {
     char *identity;
 };
 
-#define DAY (24 * 3600 * SECOND)
-
 struct run {
     struct world *world;
     struct scenario scenario;

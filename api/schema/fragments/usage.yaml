@@ -87,3 +87,17 @@ queueStatus:
     flavorsReservation: {$ref: flavorTotals, description: The quota that Workloads hold.}
     flavorsUsage: {$ref: flavorTotals, description: The quota that admitted Workloads hold.}
     fairSharing: {$ref: fairSharingStatus}
+
+budgetStatus:
+  description: What is spent of the annotation cohortd.io/budget, by this member and all below it.
+  properties:
+    period: {type: string, description: "day, week or month, in UTC."}
+    resetTime: {type: string, format: date-time, description: When the next period starts.}
+    resources:
+      description: Each resource that has a budget. Figures are resource-hours, such as 12.5h.
+      items:
+        properties:
+          name: {type: string, description: The resource.}
+          limit: {type: string, description: The budget.}
+          spent: {type: string, description: "The quota that was held, rounded down."}
+          left: {type: string, description: The rest.}

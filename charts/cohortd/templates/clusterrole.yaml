@@ -31,6 +31,9 @@ rules:
   - multikueueconfigs/status
   - resourceflavors/status
   verbs: [patch]
+- apiGroups: [cohortd.io]
+  resources: [usagerecords]
+  verbs: [list, watch, create, patch, deletecollection]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]

@@ -41,6 +41,20 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: {{ "The MultiKueue worker {{ $labels.cluster }} cannot be used." }}
+    - alert: CohortdBudgetNearlySpent
+      expr: |
+        max by (cohort, cluster_queue, resource) (
+          cohortd_budget_spent_seconds{ {{- $ours -}} } / cohortd_budget_limit_seconds{ {{- $ours -}} }) >= 0.9 < 1
+      labels: {severity: info}
+      annotations:
+        summary: {{ "'{{ or $labels.cluster_queue $labels.cohort }} has spent 90% of its budget of {{ $labels.resource }}.'" }}
+    - alert: CohortdBudgetExhausted
+      expr: |
+        max by (cohort, cluster_queue, resource) (
+          cohortd_budget_spent_seconds{ {{- $ours -}} } - cohortd_budget_limit_seconds{ {{- $ours -}} }) >= 0
+      labels: {severity: warning}
+      annotations:
+        summary: {{ "'{{ or $labels.cluster_queue $labels.cohort }} has spent its budget of {{ $labels.resource }}.'" }}
     {{- end }}
     - alert: CohortdWatchFailing
       # By replica, not by kind: one fault usually hits every watch.

@@ -13,6 +13,9 @@ rules:
   resources:
   {{- include "cohortd.kinds" . | nindent 2 }}
   verbs: [get, list, watch]
+- apiGroups: [cohortd.io]
+  resources: [usagerecords]
+  verbs: [get, list, watch]
 ---
 # Not added to the built-in edit role, or every tenant could raise the priority of its own Workloads.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -26,4 +29,7 @@ rules:
   resources:
   {{- include "cohortd.kinds" . | nindent 2 }}
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+- apiGroups: [cohortd.io]
+  resources: [usagerecords]
+  verbs: [get, list, watch]
 {{- end }}
