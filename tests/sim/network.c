@@ -6,10 +6,12 @@
 #define DEFAULT_SERVER_TIMEOUT (3 * SECOND)
 
 /* Answers for the version, for the groups and for any one group. */
-#define DISCOVERY                                                                           \
-    "{\"gitVersion\":\"v1\",\"groups\":[{\"versions\":[{\"groupVersion\":\"kueue.x-k8s.io/" \
-    "v1beta2\"}]}],"                                                                        \
-    "\"resources\":[{\"name\":\"topologies\",\"kind\":\"Topology\"}]}"
+#define DISCOVERY                                                                                \
+    "{\"gitVersion\":\"v1\",\"groups\":[{\"versions\":[{\"groupVersion\":\"kueue.x-k8s.io/"      \
+    "v1beta2\"}]},"                                                                              \
+    "{\"versions\":[{\"groupVersion\":\"cohortd.io/v1\"}]}],"                                    \
+    "\"resources\":[{\"name\":\"topologies\",\"kind\":\"Topology\"},{\"name\":\"usagerecords\"," \
+    "\"kind\":\"UsageRecord\"}]}"
 
 struct client {
     struct kube_client base;
@@ -103,6 +105,23 @@ static bool is_cut(const struct exchange *exchange)
     return exchange->server->world->now < exchange->network->cut_until;
 }
 
+/* The one selector that the model has. */
+static bool is_closed_record(const struct exchange *exchange, const char *object)
+{
+    return string_equal(exchange->target.plural, "usagerecords") &&
+           !strstr(object, "cohortd.io/open");
+}
+
+static void send_change(struct exchange *exchange, const char *event)
+{
+    char *deletion = is_closed_record(exchange, event)
+                         ? xasprintf("{\"type\":\"DELETED\"%s", strchr(event, ','))
+                         : NULL;
+
+    exchange->call.receive(exchange->call.context, span_of(deletion ? deletion : event));
+    free(deletion);
+}
+
 static void feed_watch(struct exchange *exchange)
 {
     struct server *server = exchange->server;
@@ -129,7 +148,7 @@ static void feed_watch(struct exchange *exchange)
 
         if (change->collection != collection)
             continue;
-        exchange->call.receive(exchange->call.context, span_of(change->event));
+        send_change(exchange, change->event);
         if (one_in(world, 3)) {
             timer_start(exchange->work, latency(world));
             return;
@@ -173,8 +192,8 @@ static char *list_objects(const struct exchange *exchange)
     OBJECTS_FOR_EACH (object, exchange->server, exchange->target.plural) {
         char *item = strstr(exchange->path, "fieldSelector=") ? NULL : json_print(object);
 
-        if (item)
-            buf_printf(&text, "%s%s", item, object->next ? "," : "");
+        if (item && !is_closed_record(exchange, item))
+            buf_printf(&text, "%s%s", ends_with(text.data, "[") ? "" : ",", item);
         free(item);
     }
     buf_puts(&text, "]}");

@@ -10,6 +10,8 @@
 #include "invariants.h"
 #include "network.h"
 #include "racks.h"
+#include "time_settings.h"
+#include "usage.h"
 
 #define ACTIONS 40
 #define CLUSTERS 3
@@ -43,6 +45,7 @@ struct process {
 struct run {
     struct world *world;
     struct scenario scenario;
+    struct usage_sum usage;
     struct configuration configuration; /* Of the home cluster. */
     struct cluster clusters[CLUSTERS];
     struct process processes[PROCESSES];
@@ -79,6 +82,11 @@ static void on_changed(void *cluster_, struct collection *collection)
     if (run->scenario.has_racks && string_equal(collection->plural, "workloads")) {
         require(run, check_no_node_is_overpromised(&run->scenario));
         require(run, check_required_racks(&run->scenario));
+    }
+    if (cluster == run->clusters && string_equal(collection->plural, "workloads")) {
+        usage_sum_follow(&run->usage, &run->scenario);
+        if (run->scenario.has_time_settings)
+            require(run, check_time_settings(&run->scenario));
     }
     if (cluster == run->clusters)
         require(run, check_limits(&run->scenario));
@@ -264,6 +272,14 @@ static void require_nothing_overdue(struct run *run)
     }
 }
 
+/* The network's faults rest meanwhile, which would otherwise be most of the run's work. */
+static void pause_traffic(struct world *world)
+{
+    world->has_faults = false;
+    world_run(world, pick(world, HOUR / 2, 2 * HOUR));
+    world->has_faults = true;
+}
+
 static void play_traffic(struct run *run)
 {
     struct world *world = run->world;
@@ -279,8 +295,12 @@ static void play_traffic(struct run *run)
             cause_trouble(run);
         world_run(world, one_in(world, 2) ? 0 : pick(world, 0, 6 * SECOND));
         require_nothing_overdue(run);
+        if (world->is_slow && one_in(world, 4))
+            pause_traffic(world);
     }
     world->has_faults = false;
+    if (run->scenario.has_time_settings)
+        time_settings_ease(&run->scenario);
     world_note(world, "the faults stop");
 }
 
@@ -346,6 +366,8 @@ void simulate(struct world *world)
 
     set_up(&run);
     play_traffic(&run);
+    if (world->is_slow)
+        world_run(world, MAX(0, 9 * HOUR - world->now));
     settle(&run);
     require(&run, check_nothing_that_fits_waits(&run.scenario));
     require(&run, check_elastic_jobs_have_their_sizes(run.scenario.server));
@@ -358,5 +380,6 @@ void simulate(struct world *world)
     settle(&run);
     for (int i = 0; i < run.cluster_count; i++)
         require(&run, check_nothing_is_left(&run.clusters[i].server, i > 0));
+    require(&run, check_usage_records(&run.usage, &run.scenario, world->is_slow));
     tear_down(&run);
 }

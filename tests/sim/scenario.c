@@ -8,6 +8,7 @@
 #include "controllers.h"
 #include "elastic.h"
 #include "racks.h"
+#include "time_settings.h"
 
 #define CREATE(server, kinds, ...) \
     server_do(server, "POST", (struct target){.plural = (kinds)}, __VA_ARGS__)
@@ -144,6 +145,10 @@ void scenario_build(struct scenario *scenario, struct server *server, bool has_w
            "'status':{'conditions':[{'type':'Active','status':'True'}]}}");
     for (int i = 0; i < scenario->member_count; i++)
         add_member(scenario, i, cohorts);
+    scenario->has_time_settings =
+        !scenario->is_gentle && !server->world->is_slow && one_in(server->world, 3);
+    if (scenario->has_time_settings)
+        time_settings_add(scenario);
     if (!has_workers)
         return;
     CREATE(server, "multikueueconfigs",

@@ -14,7 +14,7 @@
 struct sim_member {
     char name[8];
     int parent; /* An index, which is lower than its own; -1 for the root. */
-    bool is_queue, is_strict, is_stopped;
+    bool is_queue, is_strict, is_stopped, protects, limits_namespaces;
     int64_t nominal, borrowing_limit, lending_limit;
 };
 
@@ -29,7 +29,8 @@ struct scenario {
     struct sim_member members[MAX_MEMBERS];
     struct sim_node nodes[MAX_NODES]; /* With `has_racks`. */
     int member_count, flavor_count, node_count;
-    bool has_workers, has_racks, orders_by_usage, blocks_admission, has_elastic_jobs;
+    bool has_workers, has_racks, orders_by_usage, blocks_admission, has_elastic_jobs,
+        has_time_settings;
     bool is_gentle; /* Nothing is preempted, stopped or deleted. */
     unsigned names_used;
 };

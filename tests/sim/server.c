@@ -181,7 +181,7 @@ static int write_parsed(struct server *server, const char *method, struct target
     const cJSON *old = server_get(server, target.plural, is_creation ? name_of(body) : target.name);
 
     if (!old && !is_creation)
-        return 404;
+        return 404; /* Also for a whole collection, in which nothing is old enough to expire. */
     if (old && (is_creation || !meets_preconditions(old, body)))
         return 409;
 

@@ -3,9 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "cohortd/clock.h"
 #include "cohortd/random.h"
 
-#define EPOCH (INT64_C(1800000000) * SECOND)
+#define MONTHS_END (INT64_C(1801440000) * SECOND) /* 2027-02-01T00:00:00Z */
+#define SLOW_EVERY 40
 #define MAX_TURNS_IN_A_MILLISECOND 20000
 
 static int64_t steady(const struct env *env)
@@ -15,7 +17,7 @@ static int64_t steady(const struct env *env)
 
 static int64_t wall(const struct env *env)
 {
-    return EPOCH + steady(env);
+    return ((const struct world *)env)->epoch + steady(env);
 }
 
 static uint64_t next_random(struct env *env)
@@ -27,7 +29,10 @@ void world_init(struct world *world, uint64_t seed)
 {
     static const struct env_class class = {steady, wall, next_random};
 
-    *world = (struct world){.seed = seed};
+    *world = (struct world){.seed = seed, .is_slow = seed % SLOW_EVERY == 0};
+    /* A month ends during the traffic, or else a day. */
+    world->epoch = MONTHS_END - (one_in(world, 4) ? 10 * DAY : 0) -
+                   (world->is_slow ? 6 * HOUR : pick(world, 5 * SECOND, 60 * SECOND));
     env_init(&world->env, &class);
 }
 

@@ -9,7 +9,8 @@
 struct world {
     struct env env;
     uint64_t seed;
-    int64_t now;
+    int64_t epoch, now;
+    bool is_slow; /* Its traffic takes hours, so that usage adds up. */
     bool has_faults;
     uint64_t digest;    /* Of all that the controllers have written. */
     int64_t last_write; /* By a controller, of anything but a Lease or an Event. */

@@ -26,6 +26,14 @@ static inline unsigned pick(uint64_t *seed, unsigned bound)
     return (unsigned)(hash_bytes(seed, sizeof *seed, 0) % bound);
 }
 
+/* How many seeds a property test runs: $PROPERTY_SEEDS, or else `usual`. */
+static inline uint64_t property_seeds(uint64_t usual)
+{
+    const char *text = getenv("PROPERTY_SEEDS");
+
+    return text ? strtoull(text, NULL, 10) : usual;
+}
+
 /* Lets the static analyzer know that a failed assertion does not return. */
 #ifdef __clang_analyzer__
 #undef assert_non_null

@@ -284,10 +284,7 @@ static void play(uint64_t seed, bool fair_sharing)
 
 static void play_all(bool fair_sharing)
 {
-    const char *wanted = getenv("PROPERTY_SEEDS");
-    uint64_t seeds = wanted ? strtoull(wanted, NULL, 10) : 150;
-
-    for (uint64_t seed = 1; seed <= seeds; seed++)
+    for (uint64_t seed = 1; seed <= property_seeds(150); seed++)
         play(seed, fair_sharing);
 }
 
