@@ -14,8 +14,7 @@ spec:
     singular: usagerecord
     plural: usagerecords
     shortNames: []
-    categories:
-    - cohortd
+    categories: []
   conversion:
     strategy: None
   versions:

@@ -106,7 +106,7 @@ def build_crd(source: Tree, fragments: Tree) -> Tree:
                 "plural": source["plural"],
                 "shortNames": source["shortNames"],
                 # cohortd tells its own CRDs from Kueue's by this, in discovery.
-                "categories": ["cohortd"],
+                "categories": [] if "group" in source else ["cohortd"],
             },
             "conversion": {"strategy": "None"},
             "versions": [

@@ -249,6 +249,15 @@ static atom choose_domain(struct seating *seating)
     return domain;
 }
 
+/* A node that comes back may do so after another was chosen in its place. */
+static bool is_being_replaced(const struct workload_record *workload, atom pod_set, atom domain)
+{
+    const struct admission *revised = workload->placed ? workload->placed->revised : NULL;
+    const struct pod_set_assignment *next = revised ? admission_find(revised, pod_set) : NULL;
+
+    return next && !assignment_find(&next->topology, domain);
+}
+
 struct job_step pod_find_domain(const struct store *store, const struct workload_record *workload,
                                 const struct pod_set_assignment *assigned, const struct record *pod)
 {
@@ -261,7 +270,8 @@ struct job_step pod_find_domain(const struct store *store, const struct workload
                             xasprintf("Every place that pod set %s has in the topology is taken. "
                                       "This pod starts if another goes",
                                       assigned->name));
-    if (store_host_has_failed(store, workload, assigned, domain))
+    if (store_host_has_failed(store, workload, assigned, domain) ||
+        is_being_replaced(workload, assigned->name, domain))
         return warning_step(
             "NodeFailure",
             xasprintf("Its place is on node %s, which cannot run it now. It waits for that "

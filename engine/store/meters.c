@@ -133,9 +133,18 @@ void usage_book_set_due(struct store *store, const struct usage_book *book, bool
         list_append(&store->metering.due, &writable(book)->due_link);
 }
 
+/* A queue that has used nothing this month gets no record. */
+static bool is_blank(const struct usage_book *book)
+{
+    LIST_FOR_EACH (meter, &book->meters, const struct meter, book_link)
+        if (!usage_line_is_idle(&meter->line))
+            return false;
+    return !book->month && !book->superseded && !book->is_due;
+}
+
 void book_on_deadline(struct store *store, struct usage_book *book)
 {
-    if (store->metering.is_recorded) {
+    if (store->metering.is_recorded && !is_blank(book)) {
         usage_book_set_due(store, book, true);
         return;
     }

@@ -1,11 +1,8 @@
 /* Starts the meters from the records, and makes up for the time since those were written.
  *
  * A record's rates are taken to have run on. To that are added the Workloads that got quota later,
- * and from it are taken those that say when they gave theirs back. */
+ * and from it are taken those that say that they gave theirs back since. */
 #include "meters.h"
-
-/* The last leader may not have seen yet what happened so long before its write. */
-#define LAG (60 * SECOND)
 
 /* What may be left of a rate by rounding. */
 #define TRACE 1e-6
@@ -123,7 +120,7 @@ static void add_finished(struct store *store, const struct api_workload *workloa
     const struct admission *admission = &workload->annex->admission;
     int64_t start = since(workload, "QuotaReserved"), end = since(workload, "Finished");
 
-    if (!start || end < book_read_at(store, admission->cluster_queue) - LAG)
+    if (!start || end < book_read_at(store, admission->cluster_queue))
         return;
     VEC_FOR_EACH (assigned, &admission->pod_sets) {
         VEC_FOR_EACH (usage, &assigned->usage) {
@@ -147,7 +144,7 @@ static void add_evicted(struct store *store, const struct workload_record *workl
     struct usage_book *book = map_find(&store->metering.books, &queue, sizeof queue);
     int64_t end = since(workload_spec(workload), "QuotaReserved");
 
-    if (!book || end < book->read_at - LAG)
+    if (!book || end < book->read_at)
         return;
     LIST_FOR_EACH (meter, &book->meters, struct meter, book_link) {
         atom resource = meter->key.series.resource;

@@ -9,7 +9,7 @@ from testbed.waiting import eventually
 KEPT_NAMESPACES = {"default", "kube-system", "kube-public", "kube-node-lease", identity.NAMESPACE}
 POD_MAKERS = ["CronJob", "Job", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"]
 # Objects outlive a namespace that is finalized by hand, and cohortd would go on acting on them.
-EMPTIED_KINDS = [*POD_MAKERS, *kinds.KUEUE_KINDS, "Pod", "Node", "LimitRange", "Secret", "Event",
+EMPTIED_KINDS = [*POD_MAKERS, *kinds.OWN_KINDS, "Pod", "Node", "LimitRange", "Secret", "Event",
                  *(name for name, kind in kinds.KINDS.items() if kind.api_version == kinds.DRA)]
 
 

@@ -26,6 +26,7 @@ KINDS = {
     "Topology": Kind(KUEUE, "topologies", False),
     "Workload": Kind(KUEUE, "workloads", True),
     "WorkloadPriorityClass": Kind(KUEUE, "workloadpriorityclasses", False),
+    "UsageRecord": Kind("cohortd.io/v1", "usagerecords", False),
     "Namespace": Kind("v1", "namespaces", False),
     "Node": Kind("v1", "nodes", False),
     "Pod": Kind("v1", "pods", True),
@@ -69,6 +70,7 @@ KINDS = {
 }
 
 KUEUE_KINDS = [name for name, kind in KINDS.items() if kind.api_version == KUEUE]
+OWN_KINDS = [*KUEUE_KINDS, "UsageRecord"]
 
 
 def path(kind: str, name: str = "", namespace: Optional[str] = None, api_version: Optional[str] = None) -> str:

@@ -81,7 +81,8 @@ def lease(*, age: float = 0, holder: str = "kueue-1", seconds: int = 15, namespa
 
 @functools.cache
 def _our_crds() -> list[Object]:
-    return [yaml.safe_load(path.read_text()) for path in sorted((ROOT / "crds").glob("*.yaml"))]
+    found = [yaml.safe_load(path.read_text()) for path in sorted((ROOT / "crds").glob("*.yaml"))]
+    return [crd for crd in found if crd["spec"]["group"] == kinds.KUEUE_GROUP]
 
 
 def _derive(crd: Object) -> Object:

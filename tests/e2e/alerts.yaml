@@ -118,3 +118,25 @@ tests:
     exp_alerts:
     - exp_labels: {severity: info, cohort: big}
       exp_annotations: {summary: "The cohort big has used more than its limits allow for an hour."}
+
+- name: a budget is nearly spent, and then spent
+  interval: 1m
+  input_series:
+  - series: 'cohortd_budget_limit_seconds{job="cohortd", namespace="cohortd-system", cluster_queue="a", resource="cpu"}'
+    values: 100x30
+  - series: 'cohortd_budget_spent_seconds{job="cohortd", namespace="cohortd-system", cluster_queue="a", resource="cpu"}'
+    values: 80+1x30
+  alert_rule_test:
+  - {alertname: CohortdBudgetNearlySpent, eval_time: 9m, exp_alerts: []}
+  - alertname: CohortdBudgetNearlySpent
+    eval_time: 15m
+    exp_alerts:
+    - exp_labels: {severity: info, cluster_queue: a, resource: cpu}
+      exp_annotations: {summary: "a has spent 90% of its budget of cpu."}
+  - {alertname: CohortdBudgetExhausted, eval_time: 15m, exp_alerts: []}
+  - {alertname: CohortdBudgetNearlySpent, eval_time: 25m, exp_alerts: []}
+  - alertname: CohortdBudgetExhausted
+    eval_time: 25m
+    exp_alerts:
+    - exp_labels: {severity: warning, cluster_queue: a, resource: cpu}
+      exp_annotations: {summary: "a has spent its budget of cpu."}

@@ -7,6 +7,7 @@ import pytest
 
 from testbed import Controller, ControlPlane, cleanup, identity
 from testbed.fault_proxy import FaultProxy
+from testbed.plugin import Plugin
 
 CONTROLLERS = pytest.StashKey[list]()
 
@@ -32,6 +33,11 @@ def plane(shared_plane):
 def api(plane):
     """The admin's client of `plane`."""
     return plane.client
+
+
+@pytest.fixture
+def plugin(plane):
+    return Plugin(plane.admin_kubeconfig)
 
 
 @pytest.fixture

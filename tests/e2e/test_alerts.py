@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from testbed import chart, eventually, monitoring, objects
+from testbed import chart, eventually, monitoring, objects, timed
 
 
 def rules(**values):
@@ -27,7 +27,8 @@ def test_shadow_never_pages():
 
 
 def test_alerts_use_only_metrics_that_exist(api, start_controller):
-    api.create_all(objects.cohort("team"), objects.multikueue_cluster("worker", "no-such-secret"))
+    api.create_all(timed.with_settings(objects.cohort("team"), budget="cpu=1h"),
+                   objects.multikueue_cluster("worker", "no-such-secret"))
     monitor = monitoring.Monitor(start_controller(monitoring.FLAG))
     used = set(re.findall(r"cohortd_\w+", json.dumps(rules())))
     assert "cohortd_leader" in used

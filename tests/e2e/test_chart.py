@@ -154,7 +154,7 @@ def test_install_upgrade_and_uninstall(private_plane, start_controller):
     release("uninstall", "cohortd")
     assert api.request("GET", DEPLOYMENTS)["items"] == []
     assert api.list("ClusterRole", labelSelector="app.kubernetes.io/name=cohortd") == []
-    assert len(api.list("CustomResourceDefinition")) == len(kinds.KUEUE_KINDS)
+    assert len(api.list("CustomResourceDefinition")) == len(kinds.OWN_KINDS)
     assert figures(api, "team", "nominal") == ("4",)
 
 

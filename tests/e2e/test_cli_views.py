@@ -17,11 +17,6 @@ from testbed.plugin import Plugin
 MI = 1 << 20
 
 
-@pytest.fixture
-def plugin(plane):
-    return Plugin(plane.admin_kubeconfig)
-
-
 def container(name, requests, limits, **fields):
     return {"name": name, "image": objects.IMAGE, "resources": {"requests": requests, "limits": limits}, **fields}
 

@@ -4,12 +4,6 @@ import pytest
 
 from testbed import eventually, objects, queues, workloads
 from testbed.objects import GPU, pod_set, quota, workload
-from testbed.plugin import Plugin
-
-
-@pytest.fixture
-def plugin(plane):
-    return Plugin(plane.admin_kubeconfig)
 
 
 def why(plugin, name):

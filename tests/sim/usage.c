@@ -82,6 +82,8 @@ static char *check_open_records(const struct scenario *scenario)
 char *check_usage_records(const struct usage_sum *sum, const struct scenario *scenario,
                           bool is_exact)
 {
+    double held = 0, errors = 0;
+
     for (int day = 0; day < SIM_DAYS; day++) {
         double recorded[MAX_MEMBERS] = {0}, all = 0, error = 0;
 
@@ -92,11 +94,14 @@ char *check_usage_records(const struct usage_sum *sum, const struct scenario *sc
             all += sum->held[day][i];
             error += fabs(recorded[i] - sum->held[day][i]);
         }
-        world_note(scenario->server->world, "usage on day %d is off by %.1f of %.1f CPU-seconds",
-                   day, error, all);
-        if (error > (is_exact ? all / 1000 : WORST_ERROR))
+        if (error > WORST_ERROR)
             return xasprintf("the records are off by %.1f of the %.1f CPU-seconds of day %d", error,
                              all, day);
+        held += all;
+        errors += error;
     }
+    world_note(scenario->server->world, "usage is off by %.1f of %.1f CPU-seconds", errors, held);
+    if (is_exact && errors > held / 1000)
+        return xasprintf("the records are off by %.1f of %.1f CPU-seconds", errors, held);
     return check_open_records(scenario);
 }

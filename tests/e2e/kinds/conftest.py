@@ -4,7 +4,6 @@ import pytest
 
 from testbed import ControlPlane, cleanup, configuration, custom_jobs, custom_kinds, identity, objects
 from testbed import queues, webhook
-from testbed.plugin import Plugin
 
 EXTERNAL = "Pipeline.v1.example.com"
 
@@ -29,11 +28,6 @@ def plane(kinds_plane):
         api.delete_all(kind, "default")
     api.delete_all("Lease", identity.NAMESPACE)
     cleanup.reset(api)
-
-
-@pytest.fixture
-def plugin(plane):
-    return Plugin(plane.admin_kubeconfig)
 
 
 @pytest.fixture
