@@ -163,6 +163,9 @@ static char *read_trace(const struct options *options, struct trace *trace)
         error = trace_parse(buf_span(&text), &options->columns, trace);
     if (!error && trace->skipped)
         tell("Skipped, with no run time or no processors: %zu of the trace's rows", trace->skipped);
+    if (!error && trace_may_count_days(trace))
+        tell("Warning: submit is read as seconds, but looks like a spreadsheet's count of days. "
+             "If it is, save it as dates such as 2026-03-01 14:30:00");
     if (!error && trace->ignored.size)
         tell("Warning: these columns are not read: %.400s. --column HEADER=RESOURCE reads one",
              trace->ignored.data);

@@ -1,6 +1,12 @@
 #include "trace.h"
 
+#include "cohortd/clock.h"
+
 #include <math.h>
+
+/* The numbers that spreadsheets give to the first days of these years. */
+#define SPREADSHEET_2000 36526
+#define SPREADSHEET_2100 73051
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -59,6 +65,26 @@ static int by_submission(const void *a_, const void *b_, void *has_numbers)
     return order;
 }
 
+static bool asks_for_anything(const struct trace *trace)
+{
+    VEC_FOR_EACH (job, &trace->jobs)
+        if (strcmp(job->requests, "{}") != 0)
+            return true;
+    return false;
+}
+
+bool trace_may_count_days(const struct trace *trace)
+{
+    bool has_fractions = false;
+
+    VEC_FOR_EACH (job, &trace->jobs) {
+        if (job->submit < SPREADSHEET_2000 * SECOND || job->submit >= SPREADSHEET_2100 * SECOND)
+            return false;
+        has_fractions |= job->submit % SECOND != 0;
+    }
+    return has_fractions;
+}
+
 char *trace_parse(struct span text, const word_vec *mappings, struct trace *trace)
 {
     size_t mark = strlen(BYTE_ORDER_MARK);
@@ -71,12 +97,15 @@ char *trace_parse(struct span text, const word_vec *mappings, struct trace *trac
         text = (struct span){text.data + mark, text.size - mark};
 
     bool is_swf = trace_is_swf(text);
-    error = is_swf ? trace_parse_swf(text, trace) : trace_parse_csv(text, mappings, trace);
+    if (text.size)
+        error = is_swf ? trace_parse_swf(text, trace) : trace_parse_csv(text, mappings, trace);
     if (error)
         return error;
     if (!trace->jobs.count)
         return xasprintf("there is no job in it%s",
                          trace->skipped ? " that has a run time and processors" : "");
+    if (!asks_for_anything(trace))
+        return xstrdup("no job asks for any resource");
     qsort_r(trace->jobs.items, trace->jobs.count, sizeof *trace->jobs.items, by_submission,
             &is_swf);
     return NULL;

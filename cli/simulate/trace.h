@@ -32,6 +32,9 @@ struct trace {
 char *trace_parse(struct span text, const word_vec *mappings, struct trace *trace) MUST_USE;
 void trace_destroy(struct trace *trace);
 
+/* Whether the times of submission look like the dates of a spreadsheet that lost their format. */
+bool trace_may_count_days(const struct trace *trace);
+
 /* ---- For the two formats ---- */
 
 /* Takes the next line, with its ending. Returns false at the end. */

@@ -13,6 +13,8 @@
 #define LAST_HEADER_LINE 20
 #define MAX_COLUMNS 1000
 
+#define DIGITS "0123456789"
+
 enum meaning {
     NAME,
     SUBMIT,
@@ -46,6 +48,7 @@ struct reader {
     int best_found;      /* Of the required columns, in a row that was not the header. */
     const char *missing; /* One that this row lacked. */
     size_t dates, numbers;
+    char delimiter;
 };
 
 /* ---- The header ---- */
@@ -194,7 +197,7 @@ static bool parse_clock(const char *text, double *seconds)
 
     *seconds = 0;
     for (size_t i = strchr(text, '-') ? 0 : 1; i < ARRAY_SIZE(parts); i++) {
-        size_t digits = strspn(text, "0123456789");
+        size_t digits = strspn(text, DIGITS);
 
         if (!digits || text[digits] != parts[i].ending)
             return false;
@@ -258,6 +261,33 @@ static char *read_requests(const struct reader *reader, atom *requests)
     return error;
 }
 
+/* Where spreadsheets put semicolons between fields, they put points between thousands. */
+static char *check_points(const struct reader *reader, size_t index)
+{
+    const char *text = field_at(reader, index);
+    size_t digits = strspn(text, DIGITS);
+
+    if (reader->delimiter != ';' || *text == '0' || !digits || digits > 3 || text[digits] != '.' ||
+        strspn(text + digits + 1, DIGITS) != 3 || text[digits + 4])
+        return NULL;
+    return xasprintf("%s could be a fraction or thousands; write %s0 or %.*s%s", text, text,
+                     (int)digits, text, text + digits + 1);
+}
+
+static char *check_ambiguity(const struct reader *reader)
+{
+    char *error = NULL;
+
+    if (strcasecmp(field_for(reader, NAME), "total") == 0)
+        return xstrdup("this seems to be a row of totals; delete it, or give the job another name");
+    for (enum meaning meaning = SUBMIT; !error && meaning < MEANING_COUNT; meaning++)
+        if (meaning != QUEUE && reader->columns[meaning])
+            error = check_points(reader, reader->columns[meaning] - 1);
+    VEC_FOR_EACH (column, &reader->resources)
+        error = error ? error : check_points(reader, column->index);
+    return error;
+}
+
 static char *read_job(struct reader *reader)
 {
     const char *name = field_for(reader, NAME), *queue = field_for(reader, QUEUE);
@@ -268,10 +298,13 @@ static char *read_job(struct reader *reader)
     if (strcmp(job->name, name) != 0)
         return xstrdup("the name is not valid UTF-8; save the trace as CSV in UTF-8");
 
-    char *errors[] = {
-        *name ? NULL : xstrdup("the name is empty"),   read_submit(reader, &job->submit),
-        read_length(reader, DURATION, &job->duration), read_length(reader, LIMIT, &job->limit),
-        read_priority(reader, &job->priority),         read_requests(reader, &job->requests)};
+    char *errors[] = {check_ambiguity(reader),
+                      *name ? NULL : xstrdup("the name is empty"),
+                      read_submit(reader, &job->submit),
+                      read_length(reader, DURATION, &job->duration),
+                      read_length(reader, LIMIT, &job->limit),
+                      read_priority(reader, &job->priority),
+                      read_requests(reader, &job->requests)};
     return first_error(errors, ARRAY_SIZE(errors));
 }
 
@@ -334,6 +367,7 @@ static void read_with(struct reader *reader, struct span text, char delimiter)
 
     csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
     csv_set_delim(&parser, (unsigned char)delimiter);
+    reader->delimiter = delimiter;
     reader->line = reader->row_line = 0;
     for (struct span line; is_sound && !reader->error &&
                            (reader->width || reader->line < LAST_HEADER_LINE) &&

@@ -2,7 +2,7 @@
 
 from typing import Callable
 
-from benchmarks import backlog, churn, crowd, devices, drain, kinds, large_cluster, micro, topology
+from benchmarks import backfill, backlog, churn, crowd, devices, drain, kinds, large_cluster, micro, topology, usage
 from benchmarks.result import Result
 from benchmarks.stage import Options
 
@@ -12,6 +12,8 @@ CASES: dict[str, Callable[[Options], list[Result]]] = {
     "churn": churn.run,
     "backlog": backlog.run,
     "crowd": crowd.run,
+    "backfill": backfill.run,
+    "usage": usage.run,
     "kinds": kinds.run,
     "topology": topology.run,
     "devices": devices.run,

@@ -54,7 +54,7 @@ def wipe(plane: ControlPlane, group: str) -> None:
 
 def _key(obj: Object) -> bytes:
     kind, metadata = kinds.KINDS[obj["kind"]], obj["metadata"]
-    group = kinds.KUEUE_GROUP if kind.api_version == kinds.KUEUE else None
+    group = kind.api_version.partition("/")[0] if obj["kind"] in kinds.OWN_KINDS else None
     plural = "minions" if obj["kind"] == "Node" else kind.plural
     return "/".join(filter(None, ["/registry", group, plural, metadata.get("namespace"), metadata["name"]])).encode()
 

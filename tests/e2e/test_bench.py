@@ -16,6 +16,8 @@ COUNTS = {
     "drain": {"drain": {"queues": 2, "admitted": 12}},
     "churn": {"churn": {"queues": 2, "finished": 8}},
     "backlog": {"backlog": {"queues": 2, "waiting": 6, "admitted": 2, "writes while idle": 0}},
+    "backfill": {"backfill": {"fewest waiting": 6, "runs with admissions": 1}},
+    "usage": {"usage": {"records": 24}},
     "kinds": {"kinds": {"waiting": 3}},
     "devices": {"devices": {"devices": 4, "claimed": 4}},
     "topology": {"topology": {"nodes": 2, "admitted": 4}},

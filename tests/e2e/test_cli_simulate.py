@@ -82,10 +82,20 @@ def test_a_trace_as_people_save_it_gives_the_same_runs(backfill, saved):
 @pytest.mark.parametrize("row, cause", [
     ("e,soon,1,1,1", 'submit is "soon"'), ("e,1,-1,1,1", 'duration is "-1"'), ("e,1,1,1,lots", 'cpu is "lots"'),
     ("e,1,1", "it has 3 fields"), ('"e,1,1,1,1', "a quote is not closed"),
+    ("Total,60,390,410,9", "this seems to be a row of totals"),
     ("e,2024-01-01,1,1,1", "submit has both dates and seconds")])
 def test_a_bad_row_is_named_by_its_line(backfill, row, cause):
     result = Plugin().run("simulate", "-f", backfill, "--trace", "-", stdin=TRACE + row)
     assert (result.status, result.out) == (1, "") and f"line 6: {cause}" in result.err
+
+
+@pytest.mark.parametrize("trace, status, cause", [
+    ("name;submit;duration;cpu\na;0;7.200;1", 1, "line 2: 7.200 could be a fraction or thousands; write 7.2000 or 7200"),
+    ("name,submit,duration,cpu\na,45352.41,60,1", 0, "looks like a spreadsheet's count of days"),
+    ("name,submit,duration,cpu\na,0,60,", 1, "no job asks for any resource"), ("", 1, "there is no job in it")])
+def test_what_may_be_misread_is_named(backfill, trace, status, cause):
+    result = Plugin().run("simulate", "-f", backfill, "--trace", "-", stdin=trace)
+    assert result.status == status and cause in result.err
 
 
 def test_a_name_cannot_become_a_formula(backfill):
