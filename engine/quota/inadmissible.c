@@ -6,6 +6,8 @@
  * changes no usage, and activates only its own class. */
 #include "internal.h"
 
+#define READ_AHEAD ((size_t)8)
+
 static bool is_a_limit(const struct obstacle *obstacle)
 {
     return !obstacle->forever && !obstacle->is_promised && obstacle->type <= OBSTACLE_LENDING_LIMIT;
@@ -78,6 +80,11 @@ uint64_t queue_usage_version(const struct scheduler *scheduler, const struct que
     return queue->spec->policy.requires_node_fit ? MAX(version, scheduler->nodes_version) : version;
 }
 
+static struct waiting_class *nth_class(const struct queue *queue, size_t index)
+{
+    return CONTAINER_OF(queue->classes.nodes.items[index], struct waiting_class, place);
+}
+
 bool queue_follow_specs(const struct scheduler *scheduler, struct queue *queue, bool inactive)
 {
     uint64_t version = member_root(queue->member)->spec_version;
@@ -89,14 +96,35 @@ bool queue_follow_specs(const struct scheduler *scheduler, struct queue *queue, 
     queue->inactive = inactive;
     queue->owes_retry = false;
     for (size_t i = 0; i < queue->classes.nodes.count; i++) {
-        struct waiting_class *class =
-            CONTAINER_OF(queue->classes.nodes.items[i], struct waiting_class, place);
+        struct waiting_class *class = nth_class(queue, i);
 
         class_activate(class);
         if (class->bar)
             class_set_bar(class, NOT_BARRED); /* It rises, among those that have been seen. */
     }
     return true;
+}
+
+/* A long line is spread over more memory than any cache holds, and waiting for that would take most
+ * of the time. What a class points to is asked for once the class itself has arrived. */
+static void read_ahead(const struct queue *queue, size_t index)
+{
+    if (index + 2 * READ_AHEAD >= queue->classes.nodes.count)
+        return;
+
+    const struct waiting_class *far = nth_class(queue, index + 2 * READ_AHEAD),
+                               *near = nth_class(queue, index + READ_AHEAD);
+    __builtin_prefetch(&far->key);
+    __builtin_prefetch(&far->wait);
+    __builtin_prefetch(&far->only_needs_help);
+    VEC_FOR_EACH (need, &near->needs)
+        __builtin_prefetch(need);
+    if (near->wait.obstacles.count) {
+        __builtin_prefetch(&near->wait.obstacles.items->type);
+        __builtin_prefetch(&near->wait.obstacles.items->shortfall);
+    }
+    __builtin_prefetch(&near->head->queue);
+    __builtin_prefetch(&near->head->limit);
 }
 
 bool queue_follow_usage(struct effort *effort, struct queue *queue)
@@ -107,9 +135,10 @@ bool queue_follow_usage(struct effort *effort, struct queue *queue)
         return false;
     queue->usage_version = version;
     queue->owes_retry = queue->interrupted;
-    VEC_FOR_EACH (place, &queue->classes.nodes) {
-        struct waiting_class *class = CONTAINER_OF(*place, struct waiting_class, place);
+    for (size_t i = 0; i < queue->classes.nodes.count; i++) {
+        struct waiting_class *class = nth_class(queue, i);
 
+        read_ahead(queue, i);
         if (!class->turn.position && may_have_been_helped(effort, class))
             class_activate(class);
     }

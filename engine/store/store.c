@@ -403,6 +403,9 @@ void store_end_list(struct store *store, enum kind_id kind)
     VEC_FOR_EACH (record, &gone)
         delete_record(store, *record);
     vec_free(&gone);
+    /* Or the Workloads that are listed next would all be placed a second time. */
+    if (kind == KIND_COHORT || kind == KIND_CLUSTER_QUEUE)
+        policies_settle(store);
 }
 
 void store_apply(struct store *store, const struct watch_event *event)

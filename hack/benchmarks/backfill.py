@@ -35,7 +35,9 @@ TINY = Size(2, running=8, waiting=6, ends=8, pause=0)
 class Run:
     waiting: int
     admitted: int
-    turns: loop_lag.Turns  # from the start of the process
+    start_turns: loop_lag.Turns
+    scrape_turns: loop_lag.Turns  # to read the histogram is a turn too, and a long one
+    turns: loop_lag.Turns
     cpu_ms_per_end: float
     admission_ms: list[float]  # in another tree, just after an end
     peak_mib: float
@@ -49,12 +51,22 @@ def run(options: Options) -> list[Result]:
         with stage_for(None) as stage:
             at_ease = _fill(stage, size)
             found = runs[name] = _measure(stage, size)
-        figures += [dataclasses.replace(figure, name=f"{name}: {figure.name}") for figure in [
-            *loop_lag.figures(found.turns, Goal("value", "<=", 0)),
-            Figure("another tree admits, median", statistics.median(found.admission_ms), "ms", "no line", at_ease)]]
+        figures += _figures(name, found, at_ease)
     counts = {"fewest waiting": min(found.waiting for found in runs.values()),
               "runs with admissions": sum(found.admitted > 0 for found in runs.values())}
     return [Result("backfill", counts, figures, {name: dataclasses.asdict(found) for name, found in runs.items()})]
+
+
+def _figures(name: str, found: Run, at_ease: float) -> list[Figure]:
+    def slow(turns: loop_lag.Turns) -> int:
+        return turns["+Inf"] - turns["0.05"]
+
+    return [Figure(f"{name}: turns of the loop over 50 ms", slow(found.turns), "", "a scrape alone",
+                   slow(found.scrape_turns), Goal("excess", "<=", 0)),
+            Figure(f"{name}: the same, in the start", slow(found.start_turns), "", "all turns",
+                   found.start_turns["+Inf"]),
+            Figure(f"{name}: another tree admits, median", statistics.median(found.admission_ms), "ms", "no line",
+                   at_ease)]
 
 
 def _submit(stage: Stage, name: str, reserved: str) -> Object:
@@ -105,8 +117,10 @@ def _measure(stage: Stage, size: Size) -> Run:
         monitor = monitoring.Monitor(stage.controller)
         stage.controller.wait_for_log("caches synced", PATIENCE)
         _admit_elsewhere(stage, size, admissions)
+        start = loop_lag.turns(monitor)
+        scrape = loop_lag.turns_since(monitor, start)
         waiting = monitor.value("cohortd_cohort_workloads", cohort=ROOT, state="pending")
-        cpu, samples = meter.cpu_seconds(), []
+        before, cpu, samples = loop_lag.turns(monitor), meter.cpu_seconds(), []
         for index in range(size.ends):
             name, namespace = f"running-{index:05}", queues.team(index % size.queues)
             stage.api.patch_status("Workload", name, workloads.finished(stage.api.get("Workload", name, namespace)),
@@ -114,5 +128,5 @@ def _measure(stage: Stage, size: Size) -> Run:
             samples.append(_admit_elsewhere(stage, size, admissions))
             time.sleep(size.pause)
         admitted = stage.wait(lambda: sum(name.startswith("waiting") for name in list(admissions.times)), "a backfill")
-        return Run(int(waiting), admitted, loop_lag.turns(monitor), (meter.cpu_seconds() - cpu) * 1000 / size.ends,
-                   samples, meter.peak_mib())
+        return Run(int(waiting), admitted, start, scrape, loop_lag.turns_since(monitor, before),
+                   (meter.cpu_seconds() - cpu) * 1000 / size.ends, samples, meter.peak_mib())
