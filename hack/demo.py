@@ -112,6 +112,20 @@ def demo_gang(plane: ControlPlane) -> None:
     print(f"\n$ kubectl cohort topology\n{Plugin(plane.admin_kubeconfig).text('topology')}", end="")
 
 
+def demo_time(plane: ControlPlane) -> None:
+    api, plugin = plane.client, Plugin(plane.admin_kubeconfig)
+
+    print("\n8. A lab has 8 GPUs and backfill. pretrain needs them all, and is promised the end of finetune.")
+    api.create(objects.node("lab-1", {objects.GPU: 8}, labels={"example.com/accelerator": "l4"}))
+    submit(plane, "quota", "time")
+    for name, state in (("finetune", "Admitted"), ("pretrain", "WaitingForQuota"), ("sweep", "WaitingForQuota"),
+                        ("evaluate", "Admitted")):
+        submit(plane, name, "time")
+        jobs.expect_workloads(api, **{name: state})
+    print("\nevaluate ends before then, so it has started. sweep would delay pretrain, so it waits.")
+    print(f"\n$ kubectl cohort queue lab\n{plugin.text('queue', 'lab')}", end="")
+
+
 def demo() -> None:
     with example_cluster() as (plane, controller, kubelet):
         api = plane.client
@@ -137,6 +151,7 @@ def demo() -> None:
         print(f"\nresearch has WithinLimits={broken['status']}, {broken['reason']}: {broken['message']}")
         demo_jobs(plane, controller, kubelet)
         demo_gang(plane)
+        demo_time(plane)
     print("\nAll stopped and removed. `make up` keeps such a cluster for you to try things in.")
 
 

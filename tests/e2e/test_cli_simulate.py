@@ -1,10 +1,14 @@
 """`kubectl cohort simulate`, which needs no cluster. The expected times are worked out by hand."""
 
 import json
+import shutil
+from xml.etree import ElementTree
 
 import pytest
 
+import trace_chart
 from testbed import objects
+from testbed.paths import ROOT
 from testbed.plugin import Plugin
 from testbed.timed import with_settings
 
@@ -53,6 +57,14 @@ def test_two_configurations_stand_side_by_side(quotas, backfill):
     strict = quotas("strict.json", *queue(queueingStrategy="StrictFIFO"))
     items = Plugin().items("simulate", "--compare", "-f", strict, "-f", backfill, "--trace", "-", stdin=TRACE)
     assert [item["meanWaitSeconds"] for item in items] == [85, 55]
+    assert {"strict", "backfill"} < set(ElementTree.fromstring(trace_chart.draw(items)).itertext())
+
+
+def test_the_example_runs_as_the_manual_tells_it(tmp_path):
+    shutil.copy(ROOT / "examples/time/quota.yaml", tmp_path)
+    runs = simulate(tmp_path / "quota.yaml", (ROOT / "examples/time/trace.csv").read_text())[1]
+    assert {name: int(run.split(",")[1]) for name, run in runs.items()} == {
+        "finetune": 0, "evaluate": 180, "pretrain": 6600, "sweep": 31800}
 
 
 def test_a_borrower_is_preempted_and_runs_again(quotas):

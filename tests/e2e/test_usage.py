@@ -7,6 +7,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from testbed import eventually, monitoring, objects
+from testbed.plugin import Plugin
 from testbed.timed import annotations, open_queue, seconds, since, with_settings
 from testbed.workloads import catch_up, expect, finish, message, submit
 
@@ -114,3 +115,17 @@ def test_a_spent_budget_holds_back_new_work_also_after_a_restart(api, start_cont
 
     api.patch("Cohort", "org", {"metadata": annotations(budget="cpu=1000h")})
     expect(api, late="Admitted")
+
+
+def test_with_no_crd_a_budget_still_acts_and_says_what_it_cannot_know(private_plane, start_controller):
+    plane = private_plane()
+    api = plane.client
+    api.delete("CustomResourceDefinition", "usagerecords.cohortd.io")
+    eventually(lambda: api.send("GET", "/apis/cohortd.io/v1")[0], 404)
+    start_controller(plane=plane)
+    open_queue(api, {"budget": "cpu=1h"}, cpu=4000)
+    eventually(lambda: api.reason("ClusterQueue", "main", "WithinBudget"), ("Unknown", "UsageNotRecorded"))
+    submit(api, objects.workload("spender", cpu=3600))
+    eventually(lambda: api.reason("ClusterQueue", "main", "WithinBudget"), ("False", "BudgetExhausted"))
+    refused = Plugin(plane.admin_kubeconfig).run("usage")
+    assert refused.status == 1 and "usage needs cohortd's CRDs" in refused.err
