@@ -47,6 +47,9 @@ DATADIR = $(DESTDIR)$(PREFIX)/share/cohortd
 CHECKED := $(BUILD)/checked
 MAKE_CHECKED = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(CHECKED) WERROR=-Werror CFLAGS='-O1 -g $(SANITIZERS)'
 
+# The control planes of the tests trade memory for less garbage collection.
+LAZY_GO := GOGC=400 GOMEMLIMIT=1GiB
+
 # Fuzzers need a third, by clang.
 MAKE_FUZZING = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=clang \
 	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)'
@@ -213,7 +216,7 @@ run-fuzzer-%: $(BUILD)/tests/fuzz/%
 test-e2e: ## Run the end-to-end tests; PYTEST_ARGS picks some
 	@hack/deps.sh build test cluster bench
 	@$(MAKE_CHECKED) -s all $(CHECKED)/microbench
-	COHORTD=$(abspath $(CHECKED)/cohortd) hack/python -m pytest -n 3 $(or $(PYTEST_ARGS),tests/e2e)
+	$(LAZY_GO) COHORTD=$(abspath $(CHECKED)/cohortd) hack/python -m pytest -n 4 $(or $(PYTEST_ARGS),tests/e2e)
 
 test-peer: ## Run the tests beside a real Kueue, given as PEER and PEER_CRDS
 	@hack/deps.sh build test cluster

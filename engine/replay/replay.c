@@ -99,8 +99,9 @@ static void requeue(struct store *store, const struct workload_record *workload)
     }
 
     cJSON *object = workload_to_json(workload);
+    int64_t seconds = spec->annex->past_execution_seconds + ran / SECOND;
     json_set_at(object, "status.accumulatedPastExecutionTimeSeconds",
-                cJSON_CreateNumber((double)(spec->annex->past_execution_seconds + ran / SECOND)));
+                cJSON_CreateNumber((double)seconds));
 
     char *json = json_finish(object);
     remove_pods(store, workload);

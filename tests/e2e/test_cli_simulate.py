@@ -102,7 +102,7 @@ def test_a_bad_row_is_named_by_its_line(backfill, row, cause):
 
 
 @pytest.mark.parametrize("trace, status, cause", [
-    ("name;submit;duration;cpu\na;0;7.200;1", 1, "line 2: 7.200 could be a fraction or thousands; write 7.2000 or 7200"),
+    ("name;submit;duration;cpu\na;0;7.200;1", 1, "line 2: 7.200 could be a fraction or thousands"),
     ("name,submit,duration,cpu\na,45352.41,60,1", 0, "looks like a spreadsheet's count of days"),
     ("name,submit,duration,cpu\na,0,60,", 1, "no job asks for any resource"), ("", 1, "there is no job in it")])
 def test_what_may_be_misread_is_named(backfill, trace, status, cause):

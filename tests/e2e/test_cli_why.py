@@ -1,7 +1,5 @@
 """kubectl cohort why: the causes that it gives, and whether its advice works on a running controller."""
 
-import pytest
-
 from testbed import eventually, objects, queues, workloads
 from testbed.objects import GPU, pod_set, quota, workload
 

@@ -399,7 +399,7 @@ def test_queue_column_shows_either_spelling_of_its_cohort(plane, api):
 
 def test_short_names_and_columns_of_every_kind(plane, api):
     api.create_all(*MINIMAL.values())
-    listing = plane.kubectl("get", "co,cq,lq,rf,kwl,wpc,ac,mkc,mkconf,provisioningrequestconfigs,topologies", "-o", "wide")
+    listing = plane.kubectl("get", "co,cq,lq,rf,kwl,wpc,ac,mkc,mkconf,prc,topo", "-o", "wide")
     assert set(re.findall(r"^(\w+)\.kueue.x-k8s.io/x ", listing, re.M)) == {kind.lower() for kind in MINIMAL}
 
 
