@@ -47,15 +47,12 @@ DATADIR = $(DESTDIR)$(PREFIX)/share/cohortd
 CHECKED := $(BUILD)/checked
 MAKE_CHECKED = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(CHECKED) WERROR=-Werror CFLAGS='-O1 -g $(SANITIZERS)'
 
-# The control planes of the tests trade memory for less garbage collection.
-LAZY_GO := GOGC=400 GOMEMLIMIT=1GiB
-
 # Fuzzers need a third, by clang.
 MAKE_FUZZING = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=clang \
 	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)'
 
 .PHONY: all help install uninstall dist demo demo-multicluster up down bench soak test test-unit test-fuzz test-e2e \
-	test-peer run-unit-tests fuzz run-fuzzers lint format generate clean simulate test-simulation FORCE
+	test-peer test-tools run-unit-tests fuzz run-fuzzers lint format generate clean simulate test-simulation FORCE
 .SECONDARY:
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(COMPLETION_HOOK)) ## Build the programs into build/
@@ -179,21 +176,22 @@ simulate: ## Run the simulator on SEEDS seeds from SEED; SIMULATE_ARGS=--verbose
 	@$(MAKE) --no-print-directory -s -j$(JOBS) $(BUILD)/simulate
 	@$(BUILD)/simulate --seed $(SEED) --seeds $(SEEDS) $(SIMULATE_ARGS)
 
-test: test-unit test-simulation test-fuzz test-e2e ## Run all tests, under ASan and UBSan
+test: test-unit test-simulation test-fuzz test-e2e ## Run the tests, under ASan and UBSan
 
 test-unit: ## Run the C tests
 	@hack/deps.sh build test
-	@$(MAKE_CHECKED) -s run-unit-tests
+	@$(MAKE_CHECKED) -s --output-sync run-unit-tests
 
 test-simulation: ## Run the simulator on a few seeds, twice, and compare the digests
 	@hack/deps.sh build
 	@$(MAKE_CHECKED) -s $(CHECKED)/simulate
-	$(CHECKED)/simulate --seeds 40
-	for seed in $(PAST_FAILURES); do $(CHECKED)/simulate --seed $$seed || exit; done
+	printf '%s\n' $(PAST_FAILURES) $$(seq 40) | xargs -P$(JOBS) -n1 $(CHECKED)/simulate --seed
 	test "$$($(CHECKED)/simulate --seeds 5)" = "$$($(CHECKED)/simulate --seeds 5)"
 
-run-unit-tests: $(UNIT_TESTS)
-	@set -e; for test in $^; do $$test; done
+run-unit-tests: $(addsuffix .run,$(UNIT_TESTS))
+
+$(BUILD)/tests/%.run: $(BUILD)/tests/%
+	@$<
 
 test-fuzz: ## Run each fuzzer briefly, from the seeds alone
 	@hack/deps.sh build fuzz
@@ -216,7 +214,10 @@ run-fuzzer-%: $(BUILD)/tests/fuzz/%
 test-e2e: ## Run the end-to-end tests; PYTEST_ARGS picks some
 	@hack/deps.sh build test cluster bench
 	@$(MAKE_CHECKED) -s all $(CHECKED)/microbench
-	$(LAZY_GO) COHORTD=$(abspath $(CHECKED)/cohortd) hack/python -m pytest -n 4 $(or $(PYTEST_ARGS),tests/e2e)
+	COHORTD=$(abspath $(CHECKED)/cohortd) hack/python -m pytest -n 3 $(or $(PYTEST_ARGS),-m 'not tools' tests/e2e)
+
+test-tools: ## Run the long tests of the benchmarks, the migration scripts and the tarball
+	@$(MAKE) --no-print-directory test-e2e PYTEST_ARGS='-m tools tests/e2e'
 
 test-peer: ## Run the tests beside a real Kueue, given as PEER and PEER_CRDS
 	@hack/deps.sh build test cluster

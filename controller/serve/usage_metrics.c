@@ -12,8 +12,9 @@ static void expose_totals(struct exposition *out, const struct store *store, int
                                            (double)MAX(0, now - meter->line.time) / SECOND
                                      : 0;
 
-        /* A queue that has moved has taken its totals along. */
-        if (!key->resource != by_resource && key->cohorts == meter->key.book->cohorts)
+        /* A queue that has moved has taken its totals along. Its series go when it goes. */
+        if (!key->resource != by_resource && key->cohorts == meter->key.book->cohorts &&
+            store_object(store, KIND_CLUSTER_QUEUE, cluster_key(meter->key.book->queue)))
             expose(out,
                    LABELS("cluster_queue", meter->key.book->queue, "namespace", key->namespace,
                           "flavor", key->flavor, "resource", key->resource),

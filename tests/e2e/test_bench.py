@@ -33,6 +33,7 @@ def bench(tmp_path, *args, peer=""):
     return subprocess.run(argv, env=env, capture_output=True, text=True, timeout=600)
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize("case", COUNTS)
 def test_each_case_at_a_tiny_size(case, tmp_path):
     # cohortd stands in for a peer: once on a plane of its own, and once on the plane that it takes over.

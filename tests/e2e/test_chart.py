@@ -100,7 +100,7 @@ def test_shadow_may_only_read_and_does_not_double_kueues_series():
 def test_audit_may_write_status_but_not_admit():
     patched = {resource for verb, resource in grants("audit") if verb == "patch"}
     assert "cohorts/status" in patched and "workloads/status" not in patched
-    assert all(resource.endswith("/status") for resource in patched - {"configmaps"})  # that of its settings
+    assert all(resource.endswith("/status") for resource in patched - {"configmaps", "usagerecords"})  # its own
 
 
 def test_secrets_and_leases_are_out_of_reach_elsewhere(plane, controller_kubeconfig):

@@ -33,6 +33,7 @@ def source(tmp_path):
     return tmp_path / tarball.name.removesuffix(".tar.gz")
 
 
+@pytest.mark.tools
 def test_a_build_from_the_tarball_installs_and_runs_elsewhere(source, tmp_path, monkeypatch, private_plane,
                                                               start_controller):
     stage = tmp_path / "a stage"

@@ -120,6 +120,7 @@ def findings(output):
     return found
 
 
+@pytest.mark.tools
 def test_there_and_back_again(private_plane, start_controller, migrate, run_script, tmp_path):
     plane = private_plane(crds=False)
     api = plane.client

@@ -75,6 +75,7 @@ def expect_kueues_shape(api, name, cpu):
             if "f:admission" in entry["fieldsV1"].get("f:status", {})] == ["kueue-admission"]
 
 
+@pytest.mark.tools
 def test_services_are_reshaped_and_no_pod_restarts(private_plane, start_controller, tmp_path):
     plane = private_plane(controller_manager=True, scheduler=True)
     api = plane.client

@@ -1,12 +1,14 @@
 """The usage record, `kubectl cohort usage` and budgets."""
 
 import csv
+import shutil
 import time
 from datetime import datetime, timedelta, timezone
 
 import pytest
 
 from testbed import eventually, monitoring, objects
+from testbed.paths import ROOT
 from testbed.plugin import Plugin
 from testbed.timed import annotations, open_queue, seconds, since, with_settings
 from testbed.workloads import catch_up, expect, finish, message, submit
@@ -117,11 +119,11 @@ def test_a_spent_budget_holds_back_new_work_also_after_a_restart(api, start_cont
     expect(api, late="Admitted")
 
 
-def test_with_no_crd_a_budget_still_acts_and_says_what_it_cannot_know(private_plane, start_controller):
-    plane = private_plane()
+def test_with_no_crd_a_budget_still_acts_and_says_what_it_cannot_know(private_plane, start_controller, tmp_path):
+    shutil.copytree(ROOT / "crds", tmp_path / "crds", ignore=shutil.ignore_patterns("usagerecords.yaml"))
+    plane = private_plane(crds=False)
+    plane.install_crds(tmp_path / "crds")
     api = plane.client
-    api.delete("CustomResourceDefinition", "usagerecords.cohortd.io")
-    eventually(lambda: api.send("GET", "/apis/cohortd.io/v1")[0], 404)
     start_controller(plane=plane)
     open_queue(api, {"budget": "cpu=1h"}, cpu=4000)
     eventually(lambda: api.reason("ClusterQueue", "main", "WithinBudget"), ("Unknown", "UsageNotRecorded"))
