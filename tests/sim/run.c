@@ -231,6 +231,7 @@ static void hand_over_to_a_laggard(struct run *run, struct process *laggard)
     world_run(world, 200);
     world_note(world, "%s falls behind on Workloads", laggard->network.name);
     laggard->network.lag_until = world->now + 60 * SECOND;
+    run->usage.stalled_until = env_wall(&world->env) + 60 * SECOND;
     scenario_overtake_backlog(&run->scenario, queue);
     for (struct process *other = run->processes; other < run->processes + run->process_count;
          other++)

@@ -19,6 +19,15 @@ static int queue_named(const struct scenario *scenario, const char *name)
     return index;
 }
 
+static double total_rate(const struct usage_sum *sum)
+{
+    double total = 0;
+
+    for (int i = 0; i < MAX_MEMBERS; i++)
+        total += sum->rates[i];
+    return total;
+}
+
 void usage_sum_follow(struct usage_sum *sum, const struct scenario *scenario)
 {
     int64_t now = env_wall(&scenario->server->world->env);
@@ -33,12 +42,16 @@ void usage_sum_follow(struct usage_sum *sum, const struct scenario *scenario)
             sum->held[day][i] += sum->rates[i] * (double)overlap / SECOND;
     }
     sum->time = now;
+
+    double before = total_rate(sum);
     memset(sum->rates, 0, sizeof sum->rates);
     OBJECTS_FOR_EACH (workload, scenario->server, "workloads")
         if (holds_quota(workload))
             sum->rates[queue_named(scenario, json_get_string(json_at(workload, "status.admission"),
                                                              "clusterQueue"))] +=
                 (double)(cpus_of_a_pod(workload) * pods_reserved(scenario->server, workload));
+    sum->unseen +=
+        MAX(0, before - total_rate(sum)) * (double)MAX(0, sum->stalled_until - now) / SECOND;
 }
 
 /* The first figure of each series is what was held. */
@@ -101,7 +114,7 @@ char *check_usage_records(const struct usage_sum *sum, const struct scenario *sc
         errors += error;
     }
     world_note(scenario->server->world, "usage is off by %.1f of %.1f CPU-seconds", errors, held);
-    if (is_exact && errors > held / 1000)
+    if (is_exact && errors > held / 1000 + sum->unseen)
         return xasprintf("the records are off by %.1f of %.1f CPU-seconds", errors, held);
     return check_open_records(scenario);
 }
