@@ -1,5 +1,6 @@
 /* A new leader's watches may not show yet what the last leader did, or what it acted on. So
- * Workloads are listed again, and then any kind of job whose watch proves to be behind them. */
+ * Workloads and UsageRecords are listed again, and then any kind of job whose watch proves to be
+ * behind the Workloads. */
 #include "internal.h"
 
 static void relist(struct engine *engine, enum kind_id kind)
@@ -56,6 +57,8 @@ void takeover_step(struct engine *engine)
 {
     if (takeover_deadline(engine) <= engine->now.steady) {
         relist(engine, KIND_WORKLOAD);
+        if (store_is_current(engine->store, KIND_USAGE_RECORD))
+            relist(engine, KIND_USAGE_RECORD);
         engine->takeover = TAKEOVER_FIND_JOBS;
     } else if (engine->takeover == TAKEOVER_FIND_JOBS &&
                store_is_current(engine->store, KIND_WORKLOAD)) {

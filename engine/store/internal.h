@@ -19,7 +19,7 @@ extern const struct record_class member_class, local_queue_class, namespace_clas
 extern const struct record_class job_class, training_runtime_class, flavor_class, node_class,
     pod_class, admission_check_class;
 extern const struct record_class workload_class, priority_class_class, limit_range_class,
-    runtime_class_class, topology_class, topology_pod_class, provision_class, usage_record_class;
+    runtime_class_class, topology_class, topology_pod_class, provision_class;
 extern const struct record_class device_class_class, slice_class, claim_template_class, claim_class;
 
 void *record_find(const struct store *store, enum kind_id kind, struct key key);

@@ -176,7 +176,7 @@ void usage_book_written(struct store *store, const struct usage_book *written, i
     struct usage_book *book = writable(written);
     int64_t month = period_start(PERIOD_MONTH, book->first_open);
 
-    if (book->month && book->month != month)
+    if (book->month != month)
         book->superseded = book->month;
     book->month = month;
     forget_days(store, book, usage_book_archives_until(book, time));

@@ -66,30 +66,6 @@ static void load_records(struct store *store)
     }
 }
 
-/* A watch that lagged may show only now what the last leader wrote in a month that has ended. */
-static void close_if_left_behind(struct store *store, struct record *record,
-                                 const struct object *old)
-{
-    const struct api_usage_record *usage = sound_record(store, record);
-
-    if (old || !usage || !store->metering.is_on ||
-        usage->month >= period_start(PERIOD_MONTH, store->now))
-        return;
-
-    struct usage_book *book = book_of(store, usage->cluster_queue);
-    bool is_in_use =
-        usage->month == book->month ||
-        (book->first_open && book->first_open < period_end(PERIOD_MONTH, usage->month));
-
-    if (!is_in_use && !book->superseded) {
-        book->superseded = usage->month;
-        list_append(&store->metering.due, &book->due_link);
-    }
-}
-
-const struct record_class usage_record_class = {
-    .size = sizeof(struct record), .silent = true, .update = close_if_left_behind};
-
 /* ---- Workloads ---- */
 
 static bool is_in_record(const struct meter *meter, int64_t start)

@@ -12,8 +12,9 @@
 static const struct record_class *class_of(enum kind_id kind)
 {
     static const struct record_class plain_class = {.size = sizeof(struct record)};
+    static const struct record_class silent_class = {.size = sizeof(struct record), .silent = true};
     static const struct record_class *const classes[] = {
-        [KIND_USAGE_RECORD] = &usage_record_class,
+        [KIND_USAGE_RECORD] = &silent_class,
         [KIND_COHORT] = &member_class,
         [KIND_CLUSTER_QUEUE] = &member_class,
         [KIND_LOCAL_QUEUE] = &local_queue_class,

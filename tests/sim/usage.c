@@ -10,6 +10,9 @@
  * starts, and a watch can be a minute behind. */
 #define WORST_ERROR 1000
 
+/* What one of the network's own stalls can cost. It counts only where little has run. */
+#define SHORT_STALL 100
+
 static int queue_named(const struct scenario *scenario, const char *name)
 {
     int index = scenario->member_count - 1;
@@ -114,7 +117,7 @@ char *check_usage_records(const struct usage_sum *sum, const struct scenario *sc
         errors += error;
     }
     world_note(scenario->server->world, "usage is off by %.1f of %.1f CPU-seconds", errors, held);
-    if (is_exact && errors > held / 1000 + sum->unseen)
+    if (is_exact && errors > MAX(held / 1000, SHORT_STALL) + sum->unseen)
         return xasprintf("the records are off by %.1f of %.1f CPU-seconds", errors, held);
     return check_open_records(scenario);
 }
