@@ -9,7 +9,7 @@ SEED ?= 1
 SEEDS ?= 1
 
 # Seeds that have found a fault.
-PAST_FAILURES := 41 47 120 782 1504
+PAST_FAILURES := 41 47 120 490 782 1504
 
 VERSION := $(shell sed -n 's/.*COHORTD_VERSION "\(.*\)"/\1/p' include/cohortd/version.h)
 PROGRAMS := cohortd kubectl-cohort

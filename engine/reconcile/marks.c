@@ -5,10 +5,20 @@
 /* The write queue spends more memory on a key than a line does, and a backlog has very many. */
 #define MAX_TO_REVIEW 512
 
-static bool may_have_pods_to_ungate(const struct store *store, const struct route *route)
+/* A pod whose write is in doubt has its place already, and the write may have been dropped with the
+ * Lease. */
+static void mark_gated_pods(struct engine *engine, const struct route *route)
 {
-    return route->pending_pods && (!route->key.first_slice || route->key.workload->placed ||
-                                   elastic_places_left(store, route) > 0);
+    bool has_places = !route->key.first_slice || route->key.workload->placed ||
+                      elastic_places_left(engine->store, route) > 0;
+
+    LIST_FOR_EACH (pod, &route->pods, struct pod_record, route_link) {
+        const struct topology_pod_record *gated =
+            pod->node ? NULL : store_find(engine->store, KIND_TOPOLOGY_POD, pod->record.key);
+
+        if (gated && gated->record.exists && (has_places || gated->sent_to))
+            write_queue_mark(engine->queue, KIND_TOPOLOGY_POD, pod->record.key, URGENCY_FIGURES);
+    }
 }
 
 /* Each of the two has writes that wait for the other. */
@@ -27,11 +37,8 @@ static void mark_topology_pods(struct engine *engine, const struct workload_reco
     if (!workload->core.admitted || !map_count(&engine->store->tables[KIND_TOPOLOGY_POD].records))
         return;
     LIST_FOR_EACH (link, &workload->routes, struct route_link, link)
-        if (may_have_pods_to_ungate(engine->store, link->route))
-            LIST_FOR_EACH (pod, &link->route->pods, struct pod_record, route_link)
-                if (!pod->node && store_object(engine->store, KIND_TOPOLOGY_POD, pod->record.key))
-                    write_queue_mark(engine->queue, KIND_TOPOLOGY_POD, pod->record.key,
-                                     URGENCY_FIGURES);
+        if (link->route->pending_pods)
+            mark_gated_pods(engine, link->route);
 }
 
 /* A Workload is written even before it exists, and speaks for its jobs. */

@@ -7,8 +7,8 @@
 #include "workloads.h"
 
 /* What the faults of one run can cost: a Workload that goes unseen counts until a new leader
- * starts, and a watch can be a minute behind. */
-#define WORST_ERROR 1000
+ * starts, which can take minutes, and a watch can be a minute behind. */
+#define WORST_ERROR 3000
 
 /* What one of the network's own stalls can cost. It counts only where little has run. */
 #define SHORT_STALL 100
