@@ -149,6 +149,10 @@ char *check_nothing_that_fits_waits(const struct scenario *scenario)
     for (int i = 0; i < scenario->member_count; i++)
         if (scenario->members[i].is_strict)
             return NULL;
+    /* So does a promise, for as long as it waits for a Workload whose time has not begun to run. */
+    OBJECTS_FOR_EACH (workload, scenario->server, "workloads")
+        if (scenario->has_time_settings && holds_quota(workload) && !holds(workload, "Admitted"))
+            return NULL;
     for (int flavor = 0; flavor < scenario->flavor_count; flavor++) {
         struct sums sums = add_up(scenario, flavor);
 
