@@ -12,7 +12,7 @@
 
 /* Times are seconds from the start. */
 struct job {
-    char name[8];
+    char name[16];
     int queue, priority, asks[RESOURCES];
     int64_t submit, limit, duration;
 
