@@ -78,11 +78,12 @@ void usage_line_merge(struct usage_line *sum, const struct usage_line *line)
     }
 }
 
-struct usage_line usage_line_copy(const struct usage_line *line)
+struct usage_line usage_line_at(const struct usage_line *line, int64_t time)
 {
     struct usage_line copy = {0};
 
     usage_line_merge(&copy, line);
+    usage_line_advance(&copy, time);
     return copy;
 }
 

@@ -102,8 +102,7 @@ static void add_record(void *survey_, struct span text)
 {
     struct survey *survey = survey_;
     struct api_usage_record *record = (void *)object_decode(kind_of(KIND_USAGE_RECORD), text);
-    const struct usage_book *book =
-        map_find(&survey->store->metering.books, &record->cluster_queue, sizeof(atom));
+    const struct usage_book *book = metering_find_book(survey->store, record->cluster_queue);
     cJSON *json = json_parse(text);
 
     if (record->object.error ||
@@ -121,9 +120,8 @@ static void add_record(void *survey_, struct span text)
 static void add_meters(struct survey *survey, const struct store *store)
 {
     MAP_FOR_EACH (meter, &store->metering.meters, const struct meter) {
-        struct usage_line line = usage_line_copy(&meter->line);
+        struct usage_line line = usage_line_at(&meter->line, store->now);
 
-        usage_line_advance(&line, store->now);
         VEC_FOR_EACH (day, &line.days)
             add_day(survey, meter->key.book->queue, meter->key.series, day);
         vec_free(&line.days);

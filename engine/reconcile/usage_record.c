@@ -13,11 +13,6 @@ static int64_t time_of(const struct write *write)
     return write->memo * HOUR;
 }
 
-static const struct usage_book *find_book(const struct engine *engine, struct key key)
-{
-    return map_find(&engine->store->metering.books, &key.name, sizeof key.name);
-}
-
 /* ---- Series ---- */
 
 static struct usage_series *find_series(const series_vec *all, struct usage_key key)
@@ -54,9 +49,8 @@ static void add_series(cJSON *json, const struct usage_book *book,
         VEC_FOR_EACH (series, &stored->series)
             VEC_PUSH(&all, (struct usage_series){.key = series->key});
     LIST_FOR_EACH (meter, &book->meters, const struct meter, book_link) {
-        struct usage_line line = usage_line_copy(&meter->line);
+        struct usage_line line = usage_line_at(&meter->line, now);
 
-        usage_line_advance(&line, now);
         if (!usage_line_is_idle(&line))
             usage_line_merge(&series_for(&all, meter->key.series, others)->line, &line);
         vec_free(&line.days);
@@ -143,7 +137,7 @@ static bool plan_expiry(const struct engine *engine, struct write *write)
 /* A key with no name stands for the records that have expired. */
 static bool plan_usage(const struct engine *engine, struct key key, struct write *write)
 {
-    const struct usage_book *book = find_book(engine, key);
+    const struct usage_book *book = metering_find_book(engine->store, key.name);
 
     write->urgency = URGENCY_FIGURES;
     if (!store_is_current(engine->store, KIND_USAGE_RECORD))
@@ -158,13 +152,13 @@ static bool plan_usage(const struct engine *engine, struct key key, struct write
 static void on_usage_sent(struct engine *engine, struct key key, const struct write *write)
 {
     if (write->flags == WROTE_FIGURES)
-        usage_book_set_due(engine->store, find_book(engine, key), false);
+        usage_book_set_due(engine->store, metering_find_book(engine->store, key.name), false);
 }
 
 static void on_usage_answered(struct engine *engine, struct key key, const struct write *write,
                               const struct kube_response *response)
 {
-    const struct usage_book *book = find_book(engine, key);
+    const struct usage_book *book = metering_find_book(engine->store, key.name);
 
     if (!key.name) {
         engine->usage_has_expired = response->error && response->status != 404;

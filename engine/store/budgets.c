@@ -83,7 +83,7 @@ void budgets_charge(struct store *store, const struct meter *meter, int64_t from
 {
     double spent[PERIOD_COUNT];
 
-    if (!held || list_is_empty(&store->metering.budgets) || store->metering.budgets_are_stale)
+    if (!held || !store_has_budgets(store) || store->metering.budgets_are_stale)
         return;
     for (enum period period = 0; period < PERIOD_COUNT; period++)
         spent[period] =
@@ -100,9 +100,8 @@ static void count_afresh(struct store *store)
         list_append(&store->metering.to_review, &budget->review_link);
     }
     MAP_FOR_EACH (meter, &store->metering.meters, struct meter) {
-        struct usage_line line = usage_line_copy(&meter->line);
+        struct usage_line line = usage_line_at(&meter->line, store->now);
 
-        usage_line_advance(&line, store->now);
         if (meter->key.series.resource)
             post(store, meter, line.spent, line.rates[USAGE_HELD]);
         vec_free(&line.days);
@@ -159,7 +158,7 @@ static void review(struct store *store, struct budget *budget)
 
 void budgets_settle(struct store *store)
 {
-    if (store->metering.budgets_are_stale && !list_is_empty(&store->metering.budgets))
+    if (store->metering.budgets_are_stale && store_has_budgets(store))
         count_afresh(store);
     store->metering.budgets_are_stale = false;
     LIST_FOR_EACH (budget, &store->metering.to_review, struct budget, review_link) {

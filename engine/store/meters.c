@@ -36,9 +36,14 @@ static void await_month_end(struct store *store, struct usage_book *book)
                      period_end(PERIOD_MONTH, book->first_open));
 }
 
+struct usage_book *metering_find_book(const struct store *store, atom queue)
+{
+    return map_find(&store->metering.books, &queue, sizeof queue);
+}
+
 struct usage_book *book_of(struct store *store, atom name)
 {
-    struct usage_book *book = map_find(&store->metering.books, &name, sizeof name);
+    struct usage_book *book = metering_find_book(store, name);
     if (book)
         return book;
 
@@ -54,7 +59,7 @@ struct usage_book *book_of(struct store *store, atom name)
 
 int64_t book_read_at(const struct store *store, atom queue)
 {
-    const struct usage_book *book = map_find(&store->metering.books, &queue, sizeof queue);
+    const struct usage_book *book = metering_find_book(store, queue);
 
     return book && book->read_at ? book->read_at : period_start(PERIOD_MONTH, store->now);
 }
@@ -253,7 +258,7 @@ void meters_follow_account(void *store_, const struct account *account)
 /* What was used under the old cohorts stays theirs. */
 void meters_follow_tree(struct store *store, const struct member *queue)
 {
-    struct usage_book *book = map_find(&store->metering.books, &queue->name, sizeof queue->name);
+    struct usage_book *book = metering_find_book(store, queue->name);
     if (!book)
         return;
 

@@ -141,7 +141,7 @@ static void add_finished(struct store *store, const struct api_workload *workloa
 static void add_evicted(struct store *store, const struct workload_record *workload)
 {
     atom queue = workload_cluster_queue(workload);
-    struct usage_book *book = map_find(&store->metering.books, &queue, sizeof queue);
+    struct usage_book *book = metering_find_book(store, queue);
     int64_t end = since(workload_spec(workload), "QuotaReserved");
 
     if (!book || end < book->read_at)

@@ -41,7 +41,7 @@ void policies_settle(struct store *store)
             meters_follow_tree(store, member);
             follow_ancestors(store, member_record_of(member));
             /* It may have come under a budget that is spent, or out from under one. */
-            if (!list_is_empty(&store->metering.budgets))
+            if (store_has_budgets(store))
                 queue_place_workloads(store, member_record_of(member));
         }
     }
@@ -116,6 +116,6 @@ struct condition inadmissible_by_time(const struct store *store,
             "It asks for %lld s, and the max-exec-time of ClusterQueue %s is %lld s",
             (long long)(limit / SECOND), queue->member->name,
             (long long)(queue->time.max_limit / SECOND));
-    return list_is_empty(&store->metering.budgets) ? (struct condition){0}
-                                                   : inadmissible_by_budget(store, workload);
+    return store_has_budgets(store) ? inadmissible_by_budget(store, workload)
+                                    : (struct condition){0};
 }

@@ -79,6 +79,9 @@ struct metering {
 void metering_start(struct store *store, bool is_recorded);
 void metering_stop(struct store *store);
 
+/* NULL if the queue has none. */
+struct usage_book *metering_find_book(const struct store *store, atom queue);
+
 /* The next book that has come to need a write, or NULL. */
 const struct usage_book *metering_take_due(struct store *store);
 

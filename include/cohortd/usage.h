@@ -51,7 +51,8 @@ void usage_line_advance(struct usage_line *line, int64_t time);
 /* Adds another line of the same time. */
 void usage_line_merge(struct usage_line *sum, const struct usage_line *line);
 
-struct usage_line usage_line_copy(const struct usage_line *line);
+/* A copy that is advanced to `time`. The caller frees its days. */
+struct usage_line usage_line_at(const struct usage_line *line, int64_t time);
 
 /* Drops the days before `day`. */
 void usage_line_forget(struct usage_line *line, int64_t day);
