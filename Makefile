@@ -7,6 +7,7 @@ PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 60
 SEED ?= 1
 SEEDS ?= 1
+PREACT ?= /usr/share/nodejs/preact
 
 # Seeds that have found a fault.
 PAST_FAILURES := 41 47 120 490 782 1504
@@ -14,7 +15,7 @@ PAST_FAILURES := 41 47 120 490 782 1504
 VERSION := $(shell sed -n 's/.*COHORTD_VERSION "\(.*\)"/\1/p' include/cohortd/version.h)
 PROGRAMS := cohortd kubectl-cohort
 COMPLETION_HOOK := kubectl_complete-cohort
-PACKAGES := libuv libcurl libcjson yaml-0.1 libcrypto libmicrohttpd
+PACKAGES := libuv libcurl libcjson yaml-0.1 libcrypto libmicrohttpd gnutls
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat-security -Wvla
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -31,7 +32,9 @@ PURE_LIBS = $(shell pkg-config --libs libcjson yaml-0.1 libcrypto) -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY_SOURCES := $(wildcard base/*.c api/*.c api/*/*.c engine/*/*.c kube/*.c kube/*/*.c controller/*/*.c)
-PLUGIN_OBJECTS = $(call objects,$(wildcard cli/*/*.c)) $(BUILD)/obj/crds.o
+PAGE := cli/ui/page
+EMBEDDED := crds index.html icon.svg main.js main.css
+PLUGIN_OBJECTS = $(call objects,$(wildcard cli/*/*.c)) $(EMBEDDED:%=$(BUILD)/embedded/%.o)
 TEST_SUPPORT := $(wildcard tests/support/*.c)
 UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c tests/quota/*.c))
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
@@ -51,9 +54,10 @@ MAKE_CHECKED = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(CHECKED) WERROR=-W
 MAKE_FUZZING = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=clang \
 	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)'
 
-.PHONY: all help install uninstall dist demo demo-multicluster up down bench soak test test-unit test-fuzz test-e2e \
+.PHONY: all help install uninstall dist demo demo-multicluster up down screenshot bench soak test test-unit test-fuzz test-e2e \
 	test-peer test-tools run-unit-tests fuzz run-fuzzers lint format generate clean simulate test-simulation FORCE
 .SECONDARY:
+.DELETE_ON_ERROR:
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(COMPLETION_HOOK)) ## Build the programs into build/
 
@@ -86,16 +90,36 @@ $(BUILD)/libcohortd.a: $(call objects,$(LIBRARY_SOURCES))
 $(BUILD)/cohortd: $(call objects,$(wildcard controller/*.c)) $(BUILD)/libcohortd.a
 	$(LINK) $^ $(LIBS) -o $@
 
-# `kubectl cohort check` validates against the CRDs themselves, as an array of bytes.
-$(BUILD)/crds.c: $(wildcard crds/*.yaml)
+# `kubectl cohort check` validates against the CRDs themselves.
+$(BUILD)/embedded/crds: $(wildcard crds/*.yaml)
 	@mkdir -p $(@D)
-	{ echo '#include <stddef.h>'; echo 'const unsigned char embedded_crds[] = {'; \
-	  for crd in $^; do echo ---; cat $$crd; done | od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'; \
-	  echo '};'; echo 'const size_t embedded_crds_size = sizeof embedded_crds;'; } >$@.new
-	mv $@.new $@
+	for crd in $^; do echo ---; cat $$crd; done >$@
 
-$(BUILD)/obj/crds.o: $(BUILD)/crds.c | $(BUILD)/libraries-found
+$(BUILD)/embedded/index.html $(BUILD)/embedded/icon.svg: $(BUILD)/embedded/%: $(PAGE)/%
 	@mkdir -p $(@D)
+	cp $< $@
+
+# esbuild is a native program, so this needs no Node. It does not check types: `make lint` does.
+$(BUILD)/embedded/main.js: $(wildcard $(PAGE)/*.ts* $(PAGE)/*/*.ts*) | $(BUILD)/bundler-found
+	NODE_PATH=$(abspath $(PREACT)/..) esbuild $(PAGE)/main.tsx --bundle --minify --target=es2020 --log-level=warning \
+		--banner:js='/*! Contains Preact, (c) Jason Miller, under the MIT License. */' --outfile=$@
+
+$(BUILD)/embedded/main.css: $(wildcard $(PAGE)/style/*.css) | $(BUILD)/bundler-found
+	esbuild $(PAGE)/style/main.css --bundle --minify --log-level=warning --outfile=$@
+
+$(BUILD)/bundler-found:
+	@command -v esbuild >/dev/null && test -f $(PREACT)/package.json || { \
+		echo "The plugin's dashboard needs esbuild and Preact. On Debian or Ubuntu, run hack/deps.sh build." >&2; \
+		echo "Elsewhere, put esbuild on PATH and set PREACT to the folder of that package." >&2; exit 1; }
+	@mkdir -p $(@D) && touch $@
+
+# A file becomes the array embedded_NAME.
+$(BUILD)/embedded/%.c: $(BUILD)/embedded/%
+	{ echo '#include <stddef.h>'; echo 'const unsigned char embedded_$(subst .,_,$*)[] = {'; \
+	  od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; \
+	  echo '};'; echo 'const size_t embedded_$(subst .,_,$*)_size = sizeof embedded_$(subst .,_,$*);'; } >$@
+
+$(BUILD)/embedded/%.o: $(BUILD)/embedded/%.c | $(BUILD)/libraries-found
 	$(COMPILE) -c $< -o $@
 
 $(BUILD)/libplugin.a: $(PLUGIN_OBJECTS)
@@ -146,7 +170,7 @@ uninstall: ## Remove what `make install` put there
 dist: ## Pack the source as build/cohortd-VERSION.tar.gz
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/cohortd-$(VERSION).tar.gz --transform 's,^,cohortd-$(VERSION)/,S' --exclude __pycache__ \
-		--sort name --owner 0 --group 0 --numeric-owner $(DIST_FILES)
+		--exclude node_modules --sort name --owner 0 --group 0 --numeric-owner $(DIST_FILES)
 
 demo up: ## Show cohortd on a throwaway cluster; `up` keeps one running
 	@hack/deps.sh build cluster
@@ -161,8 +185,13 @@ demo-multicluster: ## Show a Job going to the worker cluster that has room
 down: ## Stop the cluster that `make up` started
 	@hack/python hack/demo.py down
 
+screenshot: ## Take the README's picture of the dashboard; SCREENSHOT_ARGS='--all DIR' takes every page
+	@hack/deps.sh build cluster browser
+	@$(MAKE) --no-print-directory -s -j$(JOBS) all
+	@COHORTD=$(abspath $(BUILD)/cohortd) hack/python hack/screenshot.py $(SCREENSHOT_ARGS)
+
 bench: ## Measure speed and memory; PEER and PEER_CRDS add another controller
-	@hack/deps.sh build cluster bench
+	@hack/deps.sh build cluster browser bench
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all $(BUILD)/microbench
 	@COHORTD=$(abspath $(BUILD)/cohortd) hack/python hack/bench.py $(BENCH_ARGS)
 
@@ -212,7 +241,7 @@ run-fuzzer-%: $(BUILD)/tests/fuzz/%
 	@echo "fuzz $*: $$(tail -n 1 $(BUILD)/$*.log)"
 
 test-e2e: ## Run the end-to-end tests; PYTEST_ARGS picks some
-	@hack/deps.sh build test cluster bench
+	@hack/deps.sh build test browser cluster bench
 	@$(MAKE_CHECKED) -s all $(CHECKED)/microbench
 	COHORTD=$(abspath $(CHECKED)/cohortd) hack/python -m pytest -n 3 $(or $(PYTEST_ARGS),-m 'not tools' tests/e2e)
 
@@ -225,7 +254,7 @@ test-peer: ## Run the tests beside a real Kueue, given as PEER and PEER_CRDS
 	COHORTD=$(abspath $(CHECKED)/cohortd) hack/python -m pytest $(or $(PYTEST_ARGS),tests/peer)
 
 lint: ## Check format, static analysis and generated files
-	@hack/deps.sh build test lint cluster
+	@hack/deps.sh build test browser lint cluster
 	@$(MAKE) --no-print-directory -s -j$(JOBS) BUILD=$(BUILD)/strict WERROR=-Werror all $(BUILD)/strict/job-rules
 	hack/python hack/check_layers.py $(BUILD)/strict
 	$(BUILD)/strict/job-rules | diff charts/cohortd/job-rules.yaml -
@@ -233,6 +262,7 @@ lint: ## Check format, static analysis and generated files
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics $(ANALYZER_BUDGET)
 	shellcheck $(SHELL_FILES)
+	cd $(PAGE) && npm ci --no-audit --no-fund --loglevel=error && npx biome ci --error-on-warnings . && npx tsc
 	hack/python -m flake8 hack tests
 	hack/python -m mypy hack
 	hack/python hack/gen_crds.py --check

@@ -97,6 +97,14 @@ static size_t utf8_decode(const char *text, uint32_t *code)
     return *code < smallest[size] || *code > 0x10ffff || surrogate ? 0 : size;
 }
 
+void url_add_parameter(struct buf *url, const char *name, const char *value)
+{
+    if (value) {
+        buf_printf(url, "&%s=", name);
+        buf_put_url_escaped(url, value);
+    }
+}
+
 void buf_put_quoted(struct buf *buf, const char *text)
 {
     buf_puts(buf, "\"");

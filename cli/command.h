@@ -16,7 +16,8 @@ struct command {
 
 extern const struct command tree_command, topology_command, nodes_command, pods_command,
     workloads_command, queue_command, why_command, usage_command, clusters_command, check_command,
-    plan_command, simulate_command, render_command;
+    plan_command, simulate_command, render_command, events_command, stop_command, resume_command,
+    ui_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -123,11 +123,15 @@ static const char *complete_operand(struct request *request)
             offer(request, "", (*command)->name);
     if (request->operands != 1 || !request->command)
         return NO_FILES;
+
+    bool takes_object = string_equal(request->command->operands, "KIND/NAME");
+    if (request->command == &queue_command || request->command == &events_command)
+        offer_names(request, KIND_CLUSTER_QUEUE);
     if (request->command == &tree_command)
         offer_members(request);
     if (request->command == &topology_command)
         offer_names(request, KIND_RESOURCE_FLAVOR);
-    if (request->command == &why_command && slash) {
+    if (takes_object && slash) {
         request->lead = (struct span){request->typed, (size_t)(slash - request->typed)};
         enum kind_id kind = kind_from_word(request->lead);
 
@@ -137,7 +141,7 @@ static const char *complete_operand(struct request *request)
         return NO_FILES;
     }
     offer_all(request, request->command->first_operands);
-    return request->command == &why_command ? NO_FILES_OR_SPACE : NO_FILES;
+    return takes_object ? NO_FILES_OR_SPACE : NO_FILES;
 }
 
 void complete(int count, char **words)

@@ -9,13 +9,12 @@
 #define COMPLETION_HOOK "kubectl_complete-cohort"
 
 const struct command *const commands[] = {
-    &tree_command,      &topology_command,
-    &nodes_command,     &pods_command,
-    &workloads_command, &queue_command,
-    &why_command,       &usage_command,
-    &clusters_command,  &check_command,
-    &plan_command,      &simulate_command,
-    &render_command,    NULL,
+    &ui_command,    &tree_command,     &topology_command,
+    &nodes_command, &pods_command,     &workloads_command,
+    &queue_command, &why_command,      &events_command,
+    &usage_command, &clusters_command, &check_command,
+    &plan_command,  &simulate_command, &render_command,
+    &stop_command,  &resume_command,   NULL,
 };
 
 const struct command *command_find(const char *name)
@@ -39,7 +38,8 @@ static void print_help(const struct command *command)
         return;
     }
     puts("Usage: kubectl cohort COMMAND [FLAG]...\n\n"
-         "See the quota, explain a wait, and try a change before applying it. It only reads.\n");
+         "See the quota, explain a wait, and try a change before applying it.\n"
+         "Only stop and resume write.\n");
     for (const struct command *const *each = commands; *each; each++)
         printf("  %-10s %s\n", (*each)->name, (*each)->summary);
     puts("\nkubectl cohort COMMAND --help lists the flags of each.");

@@ -4,7 +4,8 @@
 
 static const char *const output_names[] = {"table", "wide", "json", "yaml", NULL};
 static const char *const usage_output_names[] = {"table", "wide", "json", "yaml", "csv", NULL};
-static const char *const grouping_names[] = {"queue", "cohort", "namespace", NULL};
+static const char *const dry_run_names[] = {"none", "client", "server", NULL};
+const char *const decision_filter_names[] = {"all", "admissions", "preemptions", "evictions", NULL};
 
 /* A flag in no group goes with every command. */
 static const struct {
@@ -35,10 +36,26 @@ static const struct {
     {FLAGS_USAGE,
      {OPTION("to", TEXT, to), "DATE", .help = "The last day or month. Default: today."}},
     {FLAGS_USAGE,
-     {OPTION("by", CHOICE, by), .choices = grouping_names, .help = "What to add up by."}},
+     {OPTION("by", CHOICE, by), .choices = usage_grouping_names, .help = "What to add up by."}},
     {FLAGS_USAGE,
      {OPTION("output", CHOICE, output), .letter = 'o', .choices = usage_output_names,
       .help = "The format."}},
+    {FLAGS_EVENTS,
+     {OPTION("type", CHOICE, decisions), .choices = decision_filter_names,
+      .help = "Which to list. A preemption is also an eviction."}},
+    {FLAGS_EVENTS,
+     {OPTION("since", DURATION, since), "DURATION",
+      .help = "Only those this recent, such as 30m."}},
+    {FLAGS_STOP,
+     {OPTION("keep-already-running", SWITCH, keeps_running),
+      .help = "For a queue: admit nothing more, and evict nothing."}},
+    {FLAGS_WRITE,
+     {OPTION("dry-run", CHOICE, dry_run), .choices = dry_run_names,
+      .help = "client only finds the object. server also checks your right to change it."}},
+    {FLAGS_UI,
+     {OPTION("port", TEXT, port), "N",
+      .help = "Where to listen, on loopback; 0 for any. Default: 7460 if that is free."}},
+    {FLAGS_UI, {OPTION("no-open", SWITCH, no_open), .help = "Do not open a browser."}},
     {FLAGS_WATCH,
      {OPTION("watch", SWITCH, watch), .letter = 'w',
       .help = "Print it again whenever it changes."}},

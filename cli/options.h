@@ -2,10 +2,20 @@
 #ifndef COHORTD_CLI_OPTIONS_H
 #define COHORTD_CLI_OPTIONS_H
 
+#include "cohortd/explain.h"
 #include "cohortd/kubeconfig.h"
 
 enum output_format { OUTPUT_TABLE, OUTPUT_WIDE, OUTPUT_JSON, OUTPUT_YAML, OUTPUT_CSV };
-enum usage_grouping { BY_QUEUE, BY_COHORT, BY_NAMESPACE };
+enum decision_filter {
+    DECISIONS_ALL,
+    DECISIONS_ADMISSIONS,
+    DECISIONS_PREEMPTIONS,
+    DECISIONS_EVICTIONS
+};
+enum dry_run { DRY_RUN_NONE, DRY_RUN_CLIENT, DRY_RUN_SERVER };
+
+/* Ends with NULL. */
+extern const char *const decision_filter_names[];
 
 struct options {
     struct kubectl_flags kubectl;
@@ -33,6 +43,15 @@ struct options {
     const char *from, *to;
     enum usage_grouping by;
 
+    enum decision_filter decisions;
+    int64_t since;
+
+    enum dry_run dry_run;
+    bool keeps_running;
+
+    const char *port;
+    bool no_open;
+
     bool help, version;
     char **operands; /* After the command's name. Ends with NULL. */
 };
@@ -52,7 +71,11 @@ enum flag_group {
     FLAGS_RENDER = 1 << 11,
     FLAGS_TRACE = 1 << 12,
     FLAGS_USAGE = 1 << 13, /* In place of FLAGS_OUTPUT. */
-    FLAGS_EVERY = (1 << 14) - 1,
+    FLAGS_EVENTS = 1 << 14,
+    FLAGS_WRITE = 1 << 15,
+    FLAGS_STOP = 1 << 16,
+    FLAGS_UI = 1 << 17,
+    FLAGS_EVERY = (1 << 18) - 1,
 };
 
 /* The table for a set of groups. The caller frees it. */

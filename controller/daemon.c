@@ -4,6 +4,7 @@
 
 #include "cohortd/monitor.h"
 #include "cohortd/version.h"
+#include "cohortd/visibility.h"
 #include "publisher.h"
 
 struct daemon {
@@ -13,6 +14,7 @@ struct daemon {
     struct manager *manager;
     struct monitor *monitor;
     struct webhook *webhook;
+    struct visibility *visibility;
     struct publisher *publisher;
     char *webhook_address, *webhook_url; /* If they come from the configuration. */
     bool failed;
@@ -101,8 +103,16 @@ static char *start(struct daemon *daemon, const struct config *config,
     daemon->manager = manager_start(config, daemon->client, &options);
     if (config->mode != MODE_SHADOW)
         daemon->publisher = publisher_start(daemon->client, daemon->manager, settings->published);
+    if (config->visibility && !config->webhook.address)
+        return xstrdup("--visibility needs --webhook, whose certificate it shares");
+    if (config->visibility)
+        daemon->visibility = visibility_start(&daemon->loop, daemon->client, daemon->manager);
+
+    struct certificate_user guest = {daemon->visibility ? visibility_serve : NULL,
+                                     daemon->visibility};
     if (config->webhook.address)
-        error = webhook_start(&daemon->loop, daemon->client, daemon->manager, &daemon->webhook);
+        error =
+            webhook_start(&daemon->loop, daemon->client, daemon->manager, guest, &daemon->webhook);
     return error ? error
                  : monitor_start(&daemon->loop, daemon->manager, daemon->webhook, &daemon->monitor);
 }
@@ -111,6 +121,7 @@ static void tear_down(struct daemon *daemon)
 {
     monitor_free(daemon->monitor);
     webhook_free(daemon->webhook);
+    visibility_free(daemon->visibility);
     publisher_free(daemon->publisher);
     manager_free(daemon->manager);
     kube_client_free(daemon->client);

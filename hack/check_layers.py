@@ -11,8 +11,7 @@ from pathlib import Path
 
 API = {"base", "api", "api/jobs"}
 ENGINE = API | {"engine/topology", "engine/quota", "engine/store", "engine/jobs", "engine/writes", "engine/reconcile"}
-PLUGIN = API | {"engine/topology", "engine/quota", "engine/store", "engine/jobs", "engine/replay", "kube",
-                "kube/net"}
+ANSWERS = API | {"engine/topology", "engine/quota", "engine/store", "engine/jobs", "engine/replay", "engine/explain"}
 
 # What each folder may use, beside itself.
 LAYERS: dict[str, set[str]] = {
@@ -23,6 +22,7 @@ LAYERS: dict[str, set[str]] = {
     "engine/store": API | {"engine/topology", "engine/quota"},
     "engine/jobs": API | {"engine/topology", "engine/quota", "engine/store"},
     "engine/replay": API | {"engine/topology", "engine/quota", "engine/store"},
+    "engine/explain": ANSWERS,
     "engine/writes": API,
     "engine/reconcile": ENGINE,
     "kube": API,
@@ -30,12 +30,13 @@ LAYERS: dict[str, set[str]] = {
     "controller/multikueue": ENGINE | {"kube"},
     "controller/manager": ENGINE | {"kube", "controller/multikueue"},
     "controller/serve": ENGINE | {"kube", "kube/net", "controller/multikueue", "controller/manager"},
-    "controller": ENGINE | {"kube/net", "controller/manager", "controller/serve"},
-    "cli": PLUGIN,
+    "controller/visibility": ENGINE | ANSWERS | {"kube", "kube/net", "controller/manager"},
+    "controller": ENGINE | {"kube/net", "controller/manager", "controller/serve", "controller/visibility"},
+    "cli": ANSWERS | {"kube", "kube/net"},
 }
 # These are one layer each: the registry lists the kinds of job, and the plugin's commands share its options.
 WHOLE = ("api", "cli")
-MAY_DO_IO = {"kube/net", "controller/serve", "controller", "cli"}
+MAY_DO_IO = {"kube/net", "controller/serve", "controller/visibility", "controller", "cli"}
 IO = re.compile(r"(uv|curl|MHD)_|clock_now$")
 IO_IN_ENGINE = re.compile(r"(env|timer|file)_|(f?open|read|write|time|clock_gettime|rand|random|getenv)$")
 

@@ -7,9 +7,11 @@ import shlex
 import signal
 import sys
 import time
+from pathlib import Path
 from typing import Iterator, Optional
 
-from testbed import Client, Controller, ControlPlane, eventually, identity, jobs, objects, paths, racks, webhook
+from testbed import (Client, Controller, ControlPlane, day, eventually, identity, jobs, objects, paths, racks,
+                     visibility, webhook)
 from testbed.background import Background
 from testbed.kubelet import Kubelet
 from testbed.plugin import Plugin
@@ -21,19 +23,48 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextlib.contextmanager
-def example_cluster() -> Iterator[tuple[ControlPlane, Controller, Kubelet]]:
+def example_plane() -> Iterator[tuple[ControlPlane, Kubelet]]:
     paths.cohortd()  # if it is not built, say so before the slow part
     print("Starting a Kubernetes control plane on loopback, then: kubectl apply -f crds/")
     with ControlPlane(controller_manager=True, scheduler=True, audit_log=False) as plane, \
             Kubelet(plane.client) as kubelet:
         print("Loading examples/: a company with three teams, on two CPU nodes and three GPU nodes")
         plane.kubectl("apply", "-f", str(EXAMPLES), "-f", str(EXAMPLES / "fake-nodes"))
+        yield plane, kubelet
+
+
+@contextlib.contextmanager
+def running_controller(plane: ControlPlane, kubeconfig: Path, flags: list[str]) -> Iterator[Controller]:
+    with Controller(kubeconfig, *flags, log_path=plane.dir / "cohortd.log") as controller:
+        controller.wait_ready()
+        controller.wait_for_log("webhook registered")
+        webhook.wait_until_called(plane.client)
+        yield controller
+
+
+@contextlib.contextmanager
+def example_cluster() -> Iterator[tuple[ControlPlane, Controller, Kubelet]]:
+    with example_plane() as (plane, kubelet):
         print("Starting cohortd")
-        with Controller(identity.controller_kubeconfig(plane), *webhook.flags(),
-                        log_path=plane.dir / "cohortd.log") as controller:
-            controller.wait_ready()
-            webhook.wait_until_called(plane.client)
+        with running_controller(plane, identity.controller_kubeconfig(plane), webhook.flags()) as controller:
             yield plane, controller, kubelet
+
+
+@contextlib.contextmanager
+def busy_cluster() -> Iterator[tuple[ControlPlane, Controller]]:
+    """The examples, and beside them a lab in the middle of its day."""
+    with example_plane() as (plane, _):
+        kubeconfig = identity.controller_kubeconfig(plane)
+        print("Starting cohortd, with a made-up day's work for five more teams on 192 GPUs")
+        day.prepare(plane.client)
+        with running_controller(plane, kubeconfig, webhook.flags()):
+            day.submit(plane.client, day.EARLIER)
+        day.backdate(plane, day.EARLIER)
+        with visibility.registered(plane) as port, \
+                running_controller(plane, kubeconfig, visibility.flags(port)) as controller:
+            day.submit(plane.client, day.LATELY)
+            visibility.wait_until_served(plane.client)
+            yield plane, controller
 
 
 def run_pod(api: Client, team: str, name: str, node: str, *, cpu: int, gpus: int = 0,
@@ -157,7 +188,7 @@ def demo() -> None:
 
 def serve() -> None:
     try:
-        with example_cluster() as (plane, controller, _):
+        with busy_cluster() as (plane, controller):
             print(f"The logs of cohortd and the control plane are in {plane.dir}")
             UP_KUBECONFIG.symlink_to(plane.admin_kubeconfig)
             while True:
@@ -184,6 +215,7 @@ def up() -> None:
     print("Its pods show as Running, but run nothing and never finish. `make down` removes it. To use it:\n")
     print(f"export KUBECONFIG={shlex.quote(str(UP_KUBECONFIG))}")
     print(f"export KUBECACHEDIR={shlex.quote(str(UP_KUBECONFIG.resolve().with_name('kubectl-cache')))}")
+    print(f"{shlex.quote(str(Plugin().binary))} ui")
     print(f"{shlex.quote(paths.tool('kubectl'))} get cohorts")
     print(f"{shlex.quote(paths.tool('kubectl'))} create -f {shlex.quote(str(EXAMPLES / 'jobs'))}")
 

@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # Installs what is missing for the given groups, and says nothing if nothing is.
 #
-#   hack/deps.sh build|cluster|test|bench|fuzz|lint|image...
+#   hack/deps.sh build|cluster|test|browser|bench|fuzz|lint|image...
 #
 # Libraries and linters come from apt-get; on other systems they are only listed. The control-plane programs come from
 # the first of these that works, and are cached outside the checkout:
 #   1. $KUBEBUILDER_ASSETS or PATH
 #   2. conda-forge, if micromamba, mamba or conda is installed
 #   3. the official downloads ($KUBERNETES_BASE_URL, $HELM_BASE_URL), checksums verified, and the distribution's etcd
-# promtool is unpacked into the same cache from the distribution's package. No service is ever started.
+# Prometheus and promtool are unpacked into the same cache from the distribution's package. No service is ever started.
 set -euo pipefail
 
 KUBERNETES_VERSION=1.34.3
@@ -24,19 +24,21 @@ die() { say "$@"; exit 1; }
 have() { [[ -x $(command -v "$1") ]]; }
 
 usage() {
-    echo "usage: hack/deps.sh build|cluster|test|bench|fuzz|lint|image..." >&2
+    echo "usage: hack/deps.sh build|cluster|test|browser|bench|fuzz|lint|image..." >&2
     exit 2
 }
 
 packages_of() {
     case $1 in
-    build) echo gcc make pkg-config libuv1-dev libcurl4-openssl-dev libcjson-dev libyaml-dev libssl-dev libmicrohttpd-dev uthash-dev libcsv-dev ;;
+    build) echo gcc make pkg-config libuv1-dev libcurl4-openssl-dev libcjson-dev libyaml-dev libssl-dev libmicrohttpd-dev uthash-dev libcsv-dev \
+        libgnutls28-dev esbuild node-preact ;;
     cluster) echo python3 python3-yaml openssl ;;
     test) echo libcmocka-dev python3-pytest python3-pytest-xdist python3-yaml openssl ;;
+    browser) echo chromium chromium-driver python3-selenium ;;
     bench) echo curl ;;
     fuzz) echo clang ;;
     image) echo ca-certificates ;;
-    lint) echo clang-format clang-tidy shellcheck flake8 mypy python3-typeshed ;;
+    lint) echo clang-format clang-tidy shellcheck flake8 mypy python3-typeshed npm ;;
     *) return 1 ;;
     esac
 }
@@ -60,6 +62,10 @@ have_package() {
     libyaml-dev) have_library yaml-0.1 ;;
     libssl-dev) have_library openssl ;;
     libmicrohttpd-dev) have_library libmicrohttpd ;;
+    libgnutls28-dev) have_library gnutls ;;
+    node-preact) [[ -f ${PREACT-}/package.json ]] ;;
+    chromium-driver) have chromedriver ;;
+    python3-selenium) have_module selenium ;;
     libcmocka-dev) have_library cmocka ;;
     uthash-dev) have_header uthash.h ;;
     libcsv-dev) have_header csv.h ;;
@@ -206,11 +212,14 @@ install_programs() {
     [[ -z $(missing_programs) ]] || install_from_downloads
 }
 
-install_promtool() {
-    have_program promtool && return
-    make_scratch
-    unpack promtool promtool prometheus
-    mv "$scratch/promtool" "$TOOLS/bin/promtool"
+install_prometheus() {
+    local program
+    for program in promtool prometheus; do
+        have_program "$program" && continue
+        make_scratch
+        unpack "$program" "$program" prometheus
+        mv "$scratch/$program" "$TOOLS/bin/$program"
+    done
 }
 
 main() {
@@ -223,7 +232,7 @@ main() {
     done
     install_packages "${packages[@]}"
     [[ " $* " != *" cluster "* ]] || install_programs
-    [[ " $* " != *" test "* ]] || install_promtool
+    [[ " $* " != *" test "* ]] || install_prometheus
     # After clang, which on some releases brings the runtime itself and has no such package.
     [[ " $* " != *" fuzz "* ]] || install_packages libclang-rt-dev
 }

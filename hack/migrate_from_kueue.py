@@ -12,7 +12,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from migration import command, crds, leaving_kueue
+from migration import command, crds, leaving_kueue, visibility
 from migration.cluster import Cluster, MigrationError, Object
 from migration.controller import Controller
 
@@ -20,7 +20,6 @@ KUEUE_LEASE = f"c1f6bfd2.{crds.GROUP}"
 KUEUE_PATH = re.compile(r"/(mutate|validate)-kueue-x-k8s-io-v\w+-\w+$")
 WEBHOOK_COLLECTIONS = [f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations"
                        for kind in ("mutating", "validating")]
-API_SERVICES = "/apis/apiregistration.k8s.io/v1/apiservices"
 NEXT_STEPS = """\
 Done. Install cohortd now, or upgrade it from shadow mode.
 Do not run `helm uninstall` or `kubectl delete -f` on Kueue: either can delete the CRDs, and every object with them."""
@@ -42,8 +41,9 @@ def find_hooks(cluster: Cluster, namespace: str) -> dict[str, Object]:
     hooks = {f"{collection}/{obj['metadata']['name']}": obj
              for collection in WEBHOOK_COLLECTIONS for obj in cluster.items(collection)
              if any(is_kueues_webhook(webhook, namespace) for webhook in obj.get("webhooks", []))}
-    hooks.update({f"{API_SERVICES}/{obj['metadata']['name']}": obj for obj in cluster.items(API_SERVICES)
-                  if obj["spec"].get("group") == f"visibility.{crds.GROUP}" and service_namespace(obj["spec"])})
+    hooks.update({f"{visibility.PATH}/{obj['metadata']['name']}": obj for obj in cluster.items(visibility.PATH)
+                  if obj["spec"].get("group") == f"visibility.{crds.GROUP}" and service_namespace(obj["spec"])
+                  and not visibility.is_cohortds(obj)})
     return hooks
 
 

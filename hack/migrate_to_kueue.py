@@ -12,7 +12,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from migration import command, crds, leaving_cohortd, rewrite, services, webhook
+from migration import command, crds, leaving_cohortd, rewrite, services, visibility, webhook
 from migration.cluster import WRITERS, Cluster, Conflict, MigrationError, NotFound, Object
 from migration.controller import Controller
 
@@ -80,6 +80,9 @@ def hand_over_services(cluster: Cluster, live: Object, wanted: Object, args: arg
 def move(cluster: Cluster, args: argparse.Namespace) -> None:
     cohortd = Controller(cluster, args.namespace, args.deployment, LEASE)
     cohortd.require_stoppable()
+    if visibility.find(cluster):
+        raise MigrationError("first upgrade cohortd's release with --set visibility.enabled=false. Kueue's APIServices "
+                             "have the same names, and helm uninstall would delete them")
     swaps = plan_swaps(cluster, args.crds)
     objects, losses = {}, []
     for live, wanted in swaps:

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Stops cohortd and releases everything that it holds. No job, CRD or object of Kueue's kinds is deleted.
 
-It deletes the webhook configuration, and takes cohortd's finalizers and scheduling gates off. Gated pods then start,
-whatever their quota. See docs/install.md.
+It deletes the webhook configuration and the APIServices, and takes cohortd's finalizers and scheduling gates off.
+Gated pods then start, whatever their quota. See docs/install.md.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, NamedTuple
 
-from migration import command, crds, suspendable, webhook
+from migration import command, crds, suspendable, visibility, webhook
 from migration.cluster import Cluster, Conflict, MigrationError, NotFound, Object
 from migration.controller import Controller
 
@@ -132,6 +132,7 @@ def uninstall(cluster: Cluster, args: argparse.Namespace) -> None:
     cohortd.scale_down()
     cohortd.wait_until_stopped(args.timeout)
     webhook.delete(cluster)
+    visibility.delete(cluster)
     for release in plan(cluster, args.unsuspend):
         release_all(cluster, release, args.timeout)
     if args.unsuspend and cluster.find(suspendable.SETTINGS):  # until then, it says which kinds can wait

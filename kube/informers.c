@@ -119,7 +119,7 @@ static void on_progress(void *informer_, const struct kube_response *failure)
     set_sync(informer, watch_state(informer->watch)->current ? SYNC_CURRENT : sync);
 }
 
-static void start_watch(struct informer *informer, const char *namespace)
+static void start_watch(struct informer *informer, const char *namespace, const char *version)
 {
     static const struct watch_handler handler = {on_begin_list, on_end_list, on_put, on_remove,
                                                  on_progress};
@@ -128,7 +128,8 @@ static void start_watch(struct informer *informer, const char *namespace)
                                     .label_selector = informer->selector,
                                     .timeout = informer->informers->options.watch_timeout,
                                     .handler = &handler,
-                                    .context = informer};
+                                    .context = informer,
+                                    .version = version};
 
     informer->watch = watch_start(informer->informers->client, &options);
     free(path);
@@ -175,7 +176,7 @@ static void on_discovered(void *informers, enum kind_id kind, const char *api_ve
         return;
     if (is_served && !informer->watch) {
         string_replace(&informer->trouble, NULL);
-        start_watch(informer, NULL);
+        start_watch(informer, NULL, NULL);
         set_sync(informer, SYNC_PENDING);
     } else if (!is_served && (!informer->watch ||
                               (informer->is_missed && informer->absences >= ABSENCES_UNTIL_GONE))) {
@@ -204,12 +205,23 @@ void informers_follow_selected(struct informers *informers, enum kind_id kind,
     if (kind_of(kind)->optional)
         start_discovery(informers);
     else
-        start_watch(informer, namespace);
+        start_watch(informer, namespace, NULL);
 }
 
 void informers_follow(struct informers *informers, enum kind_id kind, const char *namespace)
 {
     informers_follow_selected(informers, kind, namespace, kind_of(kind)->selector);
+}
+
+void informers_follow_from(struct informers *informers, enum kind_id kind, const char *version)
+{
+    struct informer *informer = &informers->by_kind[kind];
+
+    informer->is_followed = true;
+    informer->selector = kind_of(kind)->selector;
+    start_watch(informer, NULL, version);
+    if (kind_of(kind)->optional)
+        start_discovery(informers);
 }
 
 const char *informers_served_version(const struct informers *informers, enum kind_id kind)

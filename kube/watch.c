@@ -185,14 +185,6 @@ static void on_watch_end(void *watch_, const struct kube_response *response)
         timer_start(watch->timer, 0);
 }
 
-static void add_parameter(struct buf *path, const char *name, const char *value)
-{
-    if (value) {
-        buf_printf(path, "&%s=", name);
-        buf_put_url_escaped(path, value);
-    }
-}
-
 static void send_next(void *watch_)
 {
     struct watch *watch = watch_;
@@ -207,12 +199,12 @@ static void send_next(void *watch_)
 
         buf_printf(&path, "%s?watch=true&allowWatchBookmarks=true&timeoutSeconds=%" PRId64,
                    watch->options.path, seconds);
-        add_parameter(&path, "resourceVersion", watch->version);
+        url_add_parameter(&path, "resourceVersion", watch->version);
         call.timeout = seconds * SECOND + MAX(timeout / 3, SECOND);
         call.done = on_watch_end;
     } else {
         buf_printf(&path, "%s?limit=%d", watch->options.path, watch->unpaged ? 0 : PAGE_SIZE);
-        add_parameter(&path, "continue", watch->next_page);
+        url_add_parameter(&path, "continue", watch->next_page);
         /* The server may gather all of a list before it sends any, and gives up after a minute. */
         call.silence = watch->unpaged ? MAX(timeout, UNPAGED_SILENCE) : timeout;
         call.bulk = true;
@@ -220,8 +212,8 @@ static void send_next(void *watch_)
         if (!watch->next_page)
             watch->options.handler->begin_list(watch->options.context);
     }
-    add_parameter(&path, "labelSelector", watch->options.label_selector);
-    add_parameter(&path, "fieldSelector", watch->options.field_selector);
+    url_add_parameter(&path, "labelSelector", watch->options.label_selector);
+    url_add_parameter(&path, "fieldSelector", watch->options.field_selector);
 
     framer_reset(&watch->framer);
     watch->framer.framing = watch->version ? FRAMING_WATCH : FRAMING_LIST;
@@ -243,6 +235,8 @@ struct watch *watch_start(struct kube_client *client, const struct watch_options
     watch->options.path = xstrdup(options->path);
     watch->options.label_selector = xstrdup(options->label_selector);
     watch->options.field_selector = xstrdup(options->field_selector);
+    watch->version = xstrdup(options->version);
+    watch->state.listed = options->version != NULL;
     watch->framer = (struct framer){.limit = OBJECT_MAX_BYTES, .context = watch};
     watch->timer = timer_new(client->env, send_next, watch);
     timer_start(watch->timer, 0);

@@ -20,6 +20,12 @@ webhook:
   enabled: true
   port: 9443
 
+# Kueue's visibility API, and answers for people who may read only their own namespace. Needs the webhook.
+# It is off because Kubernetes deletes no namespace while any aggregated API is down: see docs/visibility.md.
+visibility:
+  enabled: false
+  port: 8082
+
 # With a timeout, such as 5m, a job whose pods are not all ready by then is evicted and requeued.
 podsReady:
   timeout: ""
@@ -113,3 +119,9 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+
+# A ConfigMap with grafana.json, labelled grafana_dashboard: "1" for Grafana's sidecar. These labels go on top.
+grafanaDashboard:
+  enabled: false
+  labels: {}
+  annotations: {}

@@ -27,6 +27,14 @@ static void forget_member_texts(struct cluster *cluster)
     }
 }
 
+static struct loop *new_loop(void)
+{
+    struct loop *loop = xmalloc(sizeof *loop);
+
+    loop_init(loop);
+    return loop;
+}
+
 char *cluster_open(const struct options *options, struct cluster **result)
 {
     struct kube_config *config;
@@ -39,8 +47,8 @@ char *cluster_open(const struct options *options, struct cluster **result)
     cluster->namespace = xstrdup(options->namespace ? options->namespace : config->namespace);
     if (!cluster->namespace)
         cluster->namespace = xstrdup("default");
-    loop_init(&cluster->loop);
-    cluster->client = http_client_create(&cluster->loop, config);
+    cluster->loop = new_loop();
+    cluster->client = http_client_create(cluster->loop, config);
     error = cluster_load_settings(cluster);
     cluster->kinds = xcalloc(kind_count(), sizeof *cluster->kinds);
     cluster->store = store_create(&(struct store_options){
@@ -52,6 +60,14 @@ char *cluster_open(const struct options *options, struct cluster **result)
         *result = NULL;
     }
     return error;
+}
+
+void cluster_inherit(struct cluster *cluster)
+{
+    cluster->loop = new_loop();
+    cluster->client = http_client_inherit(cluster->loop, cluster->client);
+    cluster->is_followed = true;
+    store_settle(cluster->store, MAX(cluster->store->now, clock_now()));
 }
 
 void cluster_warn_if_partial(struct cluster *cluster)
@@ -75,7 +91,10 @@ void cluster_close(struct cluster *cluster)
         return;
     cluster_warn_if_partial(cluster);
     kube_client_free(cluster->client);
-    loop_destroy(&cluster->loop);
+    loop_destroy(cluster->loop);
+    free(cluster->loop);
+    KIND_FOR_EACH (kind)
+        free(cluster->kinds[kind].version);
     free(cluster->kinds);
     forget_member_texts(cluster);
     store_free(cluster->store);
@@ -94,26 +113,52 @@ const char *cluster_scope(const struct cluster *cluster, bool has_wide_filter)
                                                                                : cluster->namespace;
 }
 
-/* Gets the object that `key` names, or with no name visits the collection. */
-static struct outcome fetch(struct cluster *cluster, const struct listing *listing, struct key key,
-                            cJSON **object)
+/* Sends `call` to the object that `key` names, or with no name visits the collection. The call's
+ * path is its query. */
+static struct outcome send_to(struct cluster *cluster, const struct listing *listing,
+                              struct key key, struct kube_call call, cJSON **object)
 {
     struct kind kind = *listing->kind;
     size_t versions = starts_with(kind.api_version, KUEUE_GROUP) ? ARRAY_SIZE(kueue_versions) : 1;
     struct outcome outcome = {404, NULL};
+    const char *query = or_empty(call.path);
 
     key.namespace = kind.namespaced ? key.namespace : NULL;
     for (size_t i = 0; i < versions && outcome.status == 404; i++) {
         kind.api_version = i ? kueue_versions[i] : kind.api_version;
-        char *path = kind_path(&kind, key, NULL);
+        char *path = kind_path(&kind, key, NULL), *target = xasprintf("%s%s", path, query);
 
+        call.path = target;
         free(outcome.error);
         outcome =
-            key.name ? fetch_object(cluster, path, object) : fetch_list(cluster, path, listing);
+            key.name ? fetch_answer(cluster, call, object) : fetch_list(cluster, path, listing);
         cluster->has_old_api |= i && !outcome.error;
+        free(target);
         free(path);
     }
     return outcome;
+}
+
+static struct outcome fetch(struct cluster *cluster, const struct listing *listing, struct key key,
+                            cJSON **object)
+{
+    return send_to(cluster, listing, key, (struct kube_call){0}, object);
+}
+
+char *cluster_patch(struct cluster *cluster, const struct kind *kind, struct key key, cJSON *patch,
+                    bool is_dry_run)
+{
+    char *body = json_finish(patch);
+    char *query = xasprintf("?fieldManager=kubectl-cohort%s", is_dry_run ? "&dryRun=All" : "");
+    cJSON *object = NULL;
+    struct outcome outcome =
+        send_to(cluster, &(struct listing){.kind = kind}, key,
+                (struct kube_call){"PATCH", query, body, .content_type = MERGE_PATCH}, &object);
+
+    cJSON_Delete(object);
+    free(query);
+    free(body);
+    return outcome.error;
 }
 
 char *cluster_get(struct cluster *cluster, const struct kind *kind, struct key key, cJSON **object,
@@ -288,19 +333,25 @@ bool cluster_may_say_inactive(const struct cluster *cluster, const char *reason)
            string_equal(reason, "Terminating");
 }
 
+void cluster_apply(struct cluster *cluster, const struct watch_event *event)
+{
+    store_apply(cluster->store, event);
+    if (event->type == WATCH_PUT && kinds_contain(KINDS(MEMBER_KINDS), event->kind))
+        keep_member_text(cluster, event->kind, event->object);
+}
+
 static void put_object(void *loading_, struct span json)
 {
     const struct loading *loading = loading_;
 
-    store_put(loading->cluster->store, loading->kind, json);
-    if (kinds_contain(KINDS(MEMBER_KINDS), loading->kind))
-        keep_member_text(loading->cluster, loading->kind, json);
+    cluster_apply(loading->cluster,
+                  &(struct watch_event){WATCH_PUT, loading->kind, .object = json});
 }
 
 char *cluster_load(struct cluster *cluster, const enum kind_id *kinds, const char *namespace)
 {
     KIND_FOR_EACH (kind) {
-        if (!kinds_contain(kinds, kind) ||
+        if (!kinds_contain(kinds, kind) || (cluster->is_followed && cluster->kinds[kind].loaded) ||
             (kinds_contain(KINDS(DEVICE_KINDS), kind) && !store_uses_devices(cluster->store)))
             continue;
 
@@ -311,6 +362,7 @@ char *cluster_load(struct cluster *cluster, const enum kind_id *kinds, const cha
             kind == KIND_POD ? UNFINISHED_PODS : NULL,
             put_object,
             .context = &(struct loading){cluster, kind},
+            .version = &cluster->kinds[kind].version,
             .may_be_denied = kind == KIND_TOPOLOGY ||
                              (kind == KIND_USAGE_RECORD && !store_has_budgets(cluster->store)) ||
                              (kind == KIND_DEVICE_CLASS && !store_uses_devices(cluster->store))};
@@ -320,6 +372,7 @@ char *cluster_load(struct cluster *cluster, const enum kind_id *kinds, const cha
             return error;
         store_end_list(cluster->store, kind);
         store_settle(cluster->store, clock_now());
+        cluster->kinds[kind].loaded = true;
         cluster->kinds[kind].served |= listing.found;
         if (kind == KIND_TOPOLOGY)
             cluster->topologies_are_denied = listing.partial;
@@ -349,6 +402,9 @@ char *cluster_load_quotas(struct cluster *cluster)
 {
     struct store *store = cluster->store;
     enum toggle fair = cluster->options->fair_sharing;
+
+    if (cluster->is_followed)
+        return NULL;
 
     /* Rights and namespaces can change while --watch runs. */
     KIND_FOR_EACH (kind)

@@ -1,4 +1,4 @@
-/* Reads a cluster, one request at a time. It sends nothing but GET.
+/* Reads a cluster, one request at a time. Only cluster_patch() writes.
  *
  * Lists are streamed, an object at a time. A kind that is not served is empty. What the user may
  * not read is left out, and closing the cluster says so. So the store may lack anything: ask
@@ -12,7 +12,7 @@
 
 struct cluster {
     const struct options *options;
-    struct loop loop;
+    struct loop *loop;
     struct kube_client *client;
     struct store *store;
     struct configuration configuration; /* The running controller's. */
@@ -20,11 +20,15 @@ struct cluster {
     bool settings_are_denied, topologies_are_denied;
     char *namespace; /* From -n, else the context's, else "default". */
     bool quiet;
+    bool is_followed; /* A parent process keeps what is loaded up to date, so it is not read again.
+                       */
 
     struct buf withheld; /* The plurals that could not be read in full. */
     struct {
         bool denied; /* The store does not have all of it. */
         bool served; /* cluster_load() found it. */
+        bool loaded;
+        char *version; /* Of its last list. */
     } * kinds;
     bool has_old_api;    /* Some Kueue kind is not served in v1beta2. */
     atom_vec namespaces; /* Where to look when a list across all of them is denied. */
@@ -43,6 +47,7 @@ struct listing {
     bool may_be_denied; /* The caller says so, if that matters. */
     bool found;         /* Set if any of it could be read. */
     bool partial;       /* Set if any of it was denied. */
+    char **version;     /* Optional. Gets the resourceVersion of the list. */
 };
 
 #define UNFINISHED_PODS "status.phase!=Succeeded,status.phase!=Failed"
@@ -66,6 +71,16 @@ char *cluster_list(struct cluster *cluster, struct listing *listing) MUST_USE;
 /* Leaves *object NULL if there is none. A refusal is an error that also sets *forbidden. */
 char *cluster_get(struct cluster *cluster, const struct kind *kind, struct key key, cJSON **object,
                   bool *forbidden) MUST_USE;
+
+/* Sends a merge patch, and takes it over. An object that does not exist is an error. */
+char *cluster_patch(struct cluster *cluster, const struct kind *kind, struct key key, cJSON *patch,
+                    bool is_dry_run) MUST_USE;
+
+/* Takes an event of a watch into the store. */
+void cluster_apply(struct cluster *cluster, const struct watch_event *event);
+
+/* In a child of a process that follows the cluster: gives it connections of its own. */
+void cluster_inherit(struct cluster *cluster);
 
 /* Lists some kinds into the store, in place of what it had of them, and settles it. */
 char *cluster_load(struct cluster *cluster, const enum kind_id *kinds,

@@ -83,48 +83,38 @@ static bool asks_for_retry(const struct exchange *exchange)
            (exchange->outcome.status >= 500 && exchange->retry_after);
 }
 
-static void get(struct cluster *cluster, const char *path, struct exchange *exchange)
+static void perform(struct cluster *cluster, struct kube_call call, struct exchange *exchange)
 {
-    struct kube_call call = {.path = path,
-                             .silence = roundup(cluster->options->request_timeout, SECOND),
-                             .bulk = true,
-                             .receive = exchange->listing ? on_data : NULL,
-                             .done = on_done,
-                             .context = exchange};
-
-    exchange->loop = &cluster->loop.uv;
+    call.silence = roundup(cluster->options->request_timeout, SECOND);
+    call.bulk = true;
+    call.receive = exchange->listing ? on_data : NULL;
+    call.done = on_done;
+    call.context = exchange;
+    exchange->loop = &cluster->loop->uv;
     for (unsigned attempt = 1;; attempt++) {
         exchange->done = false;
-        uv_update_time(&cluster->loop.uv);
+        uv_update_time(&cluster->loop->uv);
         kube_send(cluster->client, &call);
         while (!exchange->done)
-            uv_run(&cluster->loop.uv, UV_RUN_DEFAULT);
+            uv_run(&cluster->loop->uv, UV_RUN_DEFAULT);
         if (!asks_for_retry(exchange) || attempt == MAX_ATTEMPTS)
             return;
         string_replace(&exchange->outcome.error, NULL);
         uv_sleep(
-            (unsigned)MAX(exchange->retry_after,
-                          backoff_delay(attempt, 200, 2 * SECOND, env_random(&cluster->loop.env))));
+            (unsigned)MAX(exchange->retry_after, backoff_delay(attempt, 200, 2 * SECOND,
+                                                               env_random(&cluster->loop->env))));
     }
 }
 
-struct outcome fetch_object(struct cluster *cluster, const char *path, cJSON **object)
+struct outcome fetch_answer(struct cluster *cluster, struct kube_call call, cJSON **object)
 {
     struct exchange exchange = {0};
 
-    get(cluster, path, &exchange);
+    perform(cluster, call, &exchange);
     if (exchange.outcome.error)
         cJSON_Delete(exchange.answer);
     *object = exchange.outcome.error ? NULL : exchange.answer;
     return exchange.outcome;
-}
-
-static void add_parameter(struct buf *url, const char *name, const char *value)
-{
-    if (value) {
-        buf_printf(url, "&%s=", name);
-        buf_put_url_escaped(url, value);
-    }
 }
 
 /* Replaces *token with that of the next page, or with NULL. */
@@ -134,13 +124,17 @@ static void fetch_page(struct cluster *cluster, const char *path, struct exchang
     struct buf url = {0};
 
     buf_printf(&url, "%s?limit=%d", path, exchange->unpaged ? 0 : PAGE_SIZE);
-    add_parameter(&url, "labelSelector", exchange->listing->labels);
-    add_parameter(&url, "fieldSelector", exchange->listing->fields);
-    add_parameter(&url, "continue", *token);
-    get(cluster, url.data, exchange);
+    url_add_parameter(&url, "labelSelector", exchange->listing->labels);
+    url_add_parameter(&url, "fieldSelector", exchange->listing->fields);
+    url_add_parameter(&url, "continue", *token);
+    perform(cluster, (struct kube_call){.path = url.data}, exchange);
 
     const char *next = cJSON_GetStringValue(json_at(exchange->answer, "metadata.continue"));
     string_replace(token, next && *next && !exchange->outcome.error ? xstrdup(next) : NULL);
+    if (exchange->listing->version)
+        string_replace(
+            exchange->listing->version,
+            xstrdup(cJSON_GetStringValue(json_at(exchange->answer, "metadata.resourceVersion"))));
     cJSON_Delete(exchange->answer);
     exchange->answer = NULL;
     framer_reset(&exchange->framer);

@@ -2,136 +2,151 @@
 
 #include <signal.h>
 
-#include "../output/terminal.h"
-#include "cohortd/clock.h"
-#include "cohortd/env.h"
 #include "cohortd/informers.h"
 
-#define WATCH_TIMEOUT (30 * SECOND)
-#define REDRAW_DELAY 200
-#define RELIST_INTERVAL (5 * SECOND)
+#define WATCH_TIMEOUT (15 * SECOND)
 
-struct watch_loop {
+struct follower {
     struct cluster *cluster;
-    draw_function *draw;
-    struct informers
-        *informers; /* NULL where watches would not do, and lists are repeated instead. */
+    const struct follow_options *options;
+    struct informers *informers; /* NULL while lists are repeated instead. */
     struct timer *timer;
-    struct buf shown;
-    bool due, stopped, warned, cannot_watch;
-    char *error;
+    bool due, stopped, is_lost, cannot_watch;
 };
 
-static void on_timer(void *watch_)
+static void notify(struct follower *follower, enum following state, const char *trouble)
 {
-    struct watch_loop *watch = watch_;
-
-    watch->due = true;
-    uv_stop(&watch->cluster->loop.uv);
+    follower->stopped |= !follower->options->notify(follower->options->context, state, trouble);
 }
 
-static void on_changed(void *watch_, const struct watch_event *event)
+static void on_timer(void *follower_)
 {
-    struct watch_loop *watch = watch_;
+    struct follower *follower = follower_;
 
-    store_apply(watch->cluster->store, event);
-    timer_hasten(watch->timer, REDRAW_DELAY);
+    follower->due = true;
+    uv_stop(&follower->cluster->loop->uv);
+}
+
+static void on_changed(void *follower_, const struct watch_event *event)
+{
+    struct follower *follower = follower_;
+
+    cluster_apply(follower->cluster, event);
+    if (event->type == WATCH_LIST_BEGUN && !follower->is_lost)
+        notify(follower, FOLLOWING_BUSY, NULL);
+    timer_hasten(follower->timer, follower->options->delay);
+}
+
+static void on_failed(void *follower_, enum kind_id kind UNUSED, const char *advice, bool lasting)
+{
+    struct follower *follower = follower_;
+
+    follower->cannot_watch |= lasting;
+    if (!follower->is_lost)
+        notify(follower, FOLLOWING_LOST, advice);
+    follower->is_lost = true;
+    timer_hasten(follower->timer, follower->options->delay);
+}
+
+static void on_signal(uv_signal_t *handle, int number UNUSED)
+{
+    ((struct follower *)handle->data)->stopped = true;
 }
 
 static bool is_current(const struct cluster *cluster)
 {
     KIND_FOR_EACH (kind)
-        if (cluster->kinds[kind].served && !store_is_current(cluster->store, kind))
+        if (cluster->kinds[kind].served && !store_is_current(cluster->store, kind) &&
+            store_sync(cluster->store, kind) != SYNC_ABSENT)
             return false;
     return true;
 }
 
-static void on_failed(void *watch_, enum kind_id kind UNUSED, const char *advice, bool lasting)
+static void announce(struct follower *follower)
 {
-    struct watch_loop *watch = watch_;
+    struct store *store = follower->cluster->store;
 
-    watch->cannot_watch |= lasting;
-    if (!watch->warned)
-        tell("Warning: this may be out of date: %s", advice);
-    watch->warned = true;
+    store_settle(store, MAX(store->now, clock_now()));
+    store_take_changes(store, NULL, NULL);
+    follower->is_lost = false;
+    notify(follower, FOLLOWING_CURRENT, NULL);
 }
 
-static void on_signal(uv_signal_t *handle, int number UNUSED)
+static void list_again(struct follower *follower)
 {
-    ((struct watch_loop *)handle->data)->stopped = true;
+    if (!follower->is_lost)
+        notify(follower, FOLLOWING_BUSY, NULL);
+
+    int64_t started = clock_now();
+    char *error = cluster_load_quotas(follower->cluster);
+
+    follower->is_lost = error != NULL;
+    if (error)
+        notify(follower, FOLLOWING_FAILED, error);
+    else
+        announce(follower);
+    free(error);
+
+    /* A large cluster is left in peace for most of the time. */
+    timer_start(follower->timer,
+                MAX(follower->options->relist_interval, 3 * (clock_now() - started)));
 }
 
-static void redraw(struct watch_loop *watch)
+static void refresh(struct follower *follower)
 {
-    const struct options *options = watch->cluster->options;
-    struct buf frame = {0};
-
-    store_settle(watch->cluster->store, clock_now());
-    store_take_changes(watch->cluster->store, NULL, NULL);
-    watch->draw(watch->cluster, &frame);
-    if (watch->warned || strcmp(buf_text(&frame), buf_text(&watch->shown)) != 0) {
-        if (output_is_table(options) && is_terminal(stdout))
-            fputs("\033[H\033[2J", stdout);
-        else if (watch->shown.size)
-            fputs(options->output == OUTPUT_YAML ? "---\n" : "\n", stdout);
-        fputs(buf_text(&frame), stdout);
-        watch->stopped |= fflush(stdout) != 0;
+    follower->due = false;
+    if (follower->cannot_watch) {
+        informers_free(follower->informers);
+        follower->informers = NULL;
     }
-    watch->warned = false;
-    buf_free(&watch->shown);
-    watch->shown = frame;
-}
-
-static void refresh(struct watch_loop *watch)
-{
-    struct cluster *cluster = watch->cluster;
-
-    watch->due = false;
-    if (watch->cannot_watch) {
-        informers_free(watch->informers);
-        watch->informers = NULL;
+    if (!follower->informers) {
+        list_again(follower);
+        return;
     }
-    if (!watch->informers)
-        watch->error = cluster_load_quotas(cluster);
-    if (!watch->error && (!watch->informers || is_current(cluster)))
-        redraw(watch);
-    timer_hasten(watch->timer, RELIST_INTERVAL);
+    if (is_current(follower->cluster))
+        announce(follower);
+    timer_hasten(follower->timer, follower->options->relist_interval);
 }
 
-char *cluster_follow(struct cluster *cluster, draw_function *draw)
+static void start_watches(struct follower *follower)
+{
+    const struct cluster *cluster = follower->cluster;
+
+    follower->informers = informers_create(
+        cluster->client,
+        &(struct informers_options){WATCH_TIMEOUT, on_changed, on_failed, .context = follower});
+    KIND_FOR_EACH (kind)
+        if (cluster->kinds[kind].served)
+            informers_follow_from(follower->informers, kind, cluster->kinds[kind].version);
+}
+
+void cluster_keep_current(struct cluster *cluster, const struct follow_options *options)
 {
     static const int stop_signals[] = {SIGINT, SIGTERM};
-    struct watch_loop watch = {.cluster = cluster, .draw = draw};
+    struct follower follower = {.cluster = cluster, .options = options};
     uv_signal_t handles[ARRAY_SIZE(stop_signals)];
 
     for (size_t i = 0; i < ARRAY_SIZE(handles); i++) {
-        uv_signal_init(&cluster->loop.uv, &handles[i]);
-        handles[i].data = &watch;
+        uv_signal_init(&cluster->loop->uv, &handles[i]);
+        handles[i].data = &follower;
         uv_signal_start(&handles[i], on_signal, stop_signals[i]);
     }
-    watch.timer = timer_new(&cluster->loop.env, on_timer, &watch);
-    timer_start(watch.timer, RELIST_INTERVAL);
+    follower.timer = timer_new(&cluster->loop->env, on_timer, &follower);
+    timer_start(follower.timer, options->relist_interval);
     if (!cluster_is_partial(cluster) && !cluster->has_old_api)
-        watch.informers = informers_create(
-            cluster->client,
-            &(struct informers_options){WATCH_TIMEOUT, on_changed, on_failed, .context = &watch});
-    for (enum kind_id kind = 0; watch.informers && (size_t)kind < kind_count(); kind++)
-        if (cluster->kinds[kind].served)
-            informers_follow(watch.informers, kind, NULL);
+        start_watches(&follower);
 
-    redraw(&watch);
+    announce(&follower);
     cluster_warn_if_partial(cluster);
-    while (!watch.stopped && !watch.error) {
-        uv_run(&cluster->loop.uv, UV_RUN_ONCE);
-        if (watch.due)
-            refresh(&watch);
+    while (!follower.stopped) {
+        uv_run(&cluster->loop->uv, UV_RUN_ONCE);
+        if (follower.due)
+            refresh(&follower);
     }
 
-    informers_free(watch.informers);
-    timer_free(watch.timer);
+    informers_free(follower.informers);
+    timer_free(follower.timer);
     for (size_t i = 0; i < ARRAY_SIZE(handles); i++)
         uv_close((uv_handle_t *)&handles[i], NULL);
-    uv_run(&cluster->loop.uv, UV_RUN_NOWAIT);
-    buf_free(&watch.shown);
-    return watch.error;
+    uv_run(&cluster->loop->uv, UV_RUN_NOWAIT);
 }

@@ -1,6 +1,6 @@
 #include "member_view.h"
 
-#include "../json_walk.h"
+#include "cohortd/json_walk.h"
 
 static struct flavor_resource_view *flavor_resource_in(struct member_view *view, const char *flavor,
                                                        const char *resource)

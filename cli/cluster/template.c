@@ -1,7 +1,7 @@
 #include "template.h"
 
-#include "../json_walk.h"
 #include "../output/report.h"
+#include "cohortd/json_walk.h"
 #include "footprint.h"
 
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"

@@ -1,10 +1,10 @@
 /* `check`: whether manifests would be accepted and work, with no cluster. */
 #include "../command.h"
-#include "../json_walk.h"
 #include "../manifest/manifest.h"
 #include "../manifest/queueing.h"
 #include "../output/report.h"
 #include "../output/terminal.h"
+#include "cohortd/json_walk.h"
 #include "cohortd/yaml.h"
 
 #define KINDS_NAMED 20

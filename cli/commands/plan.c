@@ -4,15 +4,15 @@
  * The scheduler is not run on a copy that lacks anything. */
 #include <inttypes.h>
 
-#include "../cluster/dry_run.h"
 #include "../cluster/member_view.h"
-#include "../cluster/places.h"
 #include "../cluster/snapshot.h"
 #include "../command.h"
-#include "../json_walk.h"
 #include "../manifest/manifest.h"
 #include "../manifest/queueing.h"
 #include "../output/terminal.h"
+#include "cohortd/dry_run.h"
+#include "cohortd/json_walk.h"
+#include "cohortd/places.h"
 
 #define MAX_REPLICAS 10000
 

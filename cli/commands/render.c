@@ -1,9 +1,9 @@
 /* `render`: a manifest from flags. It is printed only if `check` finds no error in it. */
 #include "../command.h"
-#include "../json_walk.h"
 #include "../manifest/manifest.h"
 #include "../output/emit.h"
 #include "../output/terminal.h"
+#include "cohortd/json_walk.h"
 
 static char *add_pairs(cJSON *metadata, const char *name, const char *flag, const word_vec *pairs)
 {

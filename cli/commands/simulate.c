@@ -2,12 +2,12 @@
 #include <errno.h>
 
 #include "../command.h"
-#include "../json_walk.h"
 #include "../manifest/input.h"
 #include "../output/emit.h"
 #include "../output/spreadsheet.h"
 #include "../output/table.h"
 #include "../simulate/simulation.h"
+#include "cohortd/json_walk.h"
 
 enum style { STYLE_COUNT, STYLE_DURATION, STYLE_RATIO, STYLE_PERCENT };
 

@@ -4,9 +4,9 @@
 #include "../cluster/follow.h"
 #include "../cluster/member_view.h"
 #include "../command.h"
-#include "../json_walk.h"
 #include "../output/report.h"
 #include "../output/table.h"
+#include "cohortd/json_walk.h"
 
 #define LOCAL_QUEUES_NAMED 5
 

@@ -1,19 +1,19 @@
 /* `why`: an explanation, laid out for people. */
 #include <inttypes.h>
 
-#include "../cluster/expected.h"
+#include "../cluster/answers.h"
 #include "../command.h"
-#include "../json_walk.h"
 #include "../output/emit.h"
 #include "../output/table.h"
-#include "../why/explanation.h"
 #include "../why/subject.h"
 #include "../why/warnings.h"
+#include "cohortd/json_walk.h"
+
+#define TIME_FOR_TRIALS (10 * SECOND)
 
 static int64_t integer_at(const cJSON *object, const char *name)
 {
-    const cJSON *value = json_get(object, name);
-    return cJSON_IsRaw(value) ? strtoll(value->valuestring, NULL, 10) : 0;
+    return json_get_int(object, name, 0);
 }
 
 static void print_table(struct table *table)
@@ -27,12 +27,12 @@ static void print_table(struct table *table)
 static void print_place(const cJSON *item)
 {
     int64_t position = integer_at(item, "position");
+    const char *first = position > 1 ? text_at(item, "firstInQueue") : "";
 
     print_line("It is number %" PRId64 " of %" PRId64 " in ClusterQueue %s, with priority %" PRId64
                "%s%s.",
                position, integer_at(item, "waiting"), text_at(item, "clusterQueue"),
-               integer_at(item, "priority"), position > 1 ? "; the first is " : "",
-               position > 1 ? text_at(item, "firstInQueue") : "");
+               integer_at(item, "priority"), *first ? "; the first is " : "", first);
 }
 
 static void print_expected_start(const cJSON *item)
@@ -92,6 +92,12 @@ static void print_holders(const cJSON *obstacle)
             table_add(&table, COLOUR_NONE, "pods in namespace %s", text_at(holder, "namespace"));
         table_add(&table, COLOUR_NONE, "in %s",
                   json_get(holder, "member") ? text_at(holder, "member") : "no queue");
+    }
+    if (json_get(obstacle, "heldByOthers")) {
+        table_add(&table, COLOUR_NONE, "    %s",
+                  amount_format(resource, integer_at(obstacle, "heldByOthers")).text);
+        table_add(&table, COLOUR_NONE, "other namespaces");
+        table_add(&table, COLOUR_NONE, "%s", "");
     }
     print_table(&table);
     if (integer_at(obstacle, "moreHolders"))
@@ -174,13 +180,16 @@ static void print_explanation(const cJSON *item)
     JSON_FOR_EACH (obstacle, item, "obstacles") {
         puts("");
         print_line("%s", text_at(obstacle, "message"));
-        if (first_at(obstacle, "holders"))
+        if (first_at(obstacle, "holders") || json_get(obstacle, "heldByOthers"))
             print_holders(obstacle);
         print_list("  It cannot preempt them:", obstacle, "preemption");
         print_list("  To get past this, do one of:", obstacle, "remedies");
     }
     print_list("\nTo let it go before others, do one of:", item, "remedies");
-    if (json_get(item, "moreRemedies"))
+    if (string_equal(text_at(item, "source"), "controller"))
+        puts("\nYou may read only part of the cluster, so this is the controller's answer, which "
+             "names no other namespace and tries no remedies.");
+    else if (json_get(item, "moreRemedies"))
         puts("\nThere was no time to try every remedy.");
     else if (lacks_remedy(item))
         puts("\nNo change that was tried would let it in by itself.");
@@ -196,7 +205,7 @@ static void print_document(cJSON *item, const struct cluster *cluster)
     struct buf out = {0};
 
     cJSON_AddItemReferenceToArray(cJSON_AddArrayToObject(document, "items"), item);
-    if (cluster_is_partial(cluster))
+    if (answer_is_partial(cluster, item))
         cJSON_AddTrueToObject(document, "partial");
     emit_document(&out, document, cluster->options->output);
     print_buf(&out);
@@ -204,23 +213,23 @@ static void print_document(cJSON *item, const struct cluster *cluster)
 
 static char *run(const struct options *options, struct cluster *cluster)
 {
-    const char *first = options->operands[0], *slash = strchr(first, '/');
-    const char *name = slash ? slash + 1 : options->operands[1];
     struct subject subject;
+    struct span kind;
+    const char *name;
 
-    if (!name || !*name || (slash && options->operands[1]))
+    if (!subject_split(options->operands, &kind, &name))
         return xstrdup("why takes KIND/NAME, such as job/train or workload/job-train-1a2b3");
 
     char *error = cluster_load_quotas(cluster);
     if (!error)
-        error = subject_find(cluster, (struct span){first, strcspn(first, "/.")}, name, &subject);
+        error = subject_find(cluster, kind, name, &subject);
     if (error)
         return error;
 
-    cJSON *item = explain_workload(cluster, subject.workload);
-    cJSON_AddItemToObject(item, "warnings", warnings_read(cluster, subject.job_uid));
-    if (subject.workload->pending || subject.workload->assumed)
-        add_expected_starts(cluster, &item, 1);
+    cJSON *warnings = warnings_read(cluster, subject.job_uid);
+    cJSON *item = answer_why(cluster, subject.workload, TIME_FOR_A_FORECAST, TIME_FOR_TRIALS);
+
+    json_set(item, "warnings", warnings);
     if (output_is_table(options))
         print_explanation(item);
     else

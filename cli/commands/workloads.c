@@ -3,8 +3,8 @@
 #include "../cluster/custom_job.h"
 #include "../cluster/template.h"
 #include "../command.h"
-#include "../json_walk.h"
 #include "../output/report.h"
+#include "cohortd/json_walk.h"
 #include "cohortd/scan.h"
 
 #define PROJECT_KEY "field.cattle.io/projectId"

@@ -2,9 +2,9 @@
 
 #include <regex.h>
 
-#include "../json_walk.h"
 #include "../output/terminal.h"
 #include "cohortd/clock.h"
+#include "cohortd/json_walk.h"
 #include "cohortd/yaml.h"
 
 #define REJECT(validator, ...)                                                 \

@@ -1,6 +1,6 @@
 /* Records problems, and words them. */
-#include "../json_walk.h"
 #include "../output/terminal.h"
+#include "cohortd/json_walk.h"
 #include "cohortd/yaml.h"
 #include "manifest.h"
 

@@ -1,7 +1,7 @@
 #include "queueing.h"
 
-#include "../json_walk.h"
 #include "cohortd/jobs.h"
+#include "cohortd/json_walk.h"
 
 #define LABEL_FIELD "metadata.labels." QUEUE_LABEL
 

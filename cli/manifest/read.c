@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "../json_walk.h"
+#include "cohortd/json_walk.h"
 #include "cohortd/yaml.h"
 #include "input.h"
 #include "manifest.h"

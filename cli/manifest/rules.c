@@ -2,7 +2,7 @@
  * a rule is found here by how its message starts. */
 #include <ctype.h>
 
-#include "../json_walk.h"
+#include "cohortd/json_walk.h"
 #include "cohortd/labels.h"
 #include "cohortd/quantity.h"
 #include "cohortd/topology.h"

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "../json_walk.h"
+#include "cohortd/json_walk.h"
 #include "cohortd/yaml.h"
 #include "openapi.h"
 

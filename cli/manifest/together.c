@@ -1,5 +1,5 @@
 /* What the controller makes of a set of manifests, found by putting them in a store of its own. */
-#include "../json_walk.h"
+#include "cohortd/json_walk.h"
 #include "cohortd/views.h"
 #include "cohortd/yaml.h"
 #include "manifest.h"

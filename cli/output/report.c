@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-#include "../json_walk.h"
 #include "cohortd/clock.h"
+#include "cohortd/json_walk.h"
 #include "spreadsheet.h"
 #include "table.h"
 
@@ -197,6 +197,15 @@ void report_add(struct report *report, cJSON *item)
     }
     VEC_PUSH(&report->rows, row);
     cJSON_Delete(item);
+}
+
+void report_add_answer(struct report *report, cJSON *answer)
+{
+    JSON_FOR_EACH (gap, answer, "gaps")
+        tell("Warning: %s", or_empty(cJSON_GetStringValue(gap)));
+    for (cJSON *item; (item = first_at(answer, "items"));)
+        report_add(report, cJSON_DetachItemViaPointer(json_get(answer, "items"), item));
+    cJSON_Delete(answer);
 }
 
 /* ---- Printing ---- */

@@ -43,6 +43,9 @@ struct report {
 /* Takes over `item`. */
 void report_add(struct report *report, cJSON *item);
 
+/* Takes over an answer of explain.h, which may be NULL. Adds its items, and warns of its gaps. */
+void report_add_answer(struct report *report, cJSON *answer);
+
 /* Prints the report unless there is an `error`, and frees it. Returns that error or its own. */
 char *report_finish(struct report *report, char *error) MUST_USE;
 

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "../cluster/dry_run.h"
 #include "../manifest/input.h"
 #include "../output/terminal.h"
+#include "cohortd/dry_run.h"
 
 /* A trace that counts from 0 starts on Monday, 1 January 2024, with every budget whole. */
 #define FIRST_OF_2024 (INT64_C(1704067200) * SECOND)

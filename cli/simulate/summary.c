@@ -1,7 +1,7 @@
 /* The figures of a simulation. */
 #include <math.h>
 
-#include "../json_walk.h"
+#include "cohortd/json_walk.h"
 #include "simulation.h"
 
 /* A shorter job counts as this long, or a wait of a minute would dwarf all else. */

@@ -14,38 +14,6 @@
 /* After these, Workloads that are ahead must be taking what is added, so amounts double. */
 #define EXACT_ROUNDS 3
 
-const char *obstacle_name(const struct obstacle *obstacle)
-{
-    static const char *const names[] = {
-        [OBSTACLE_NOMINAL_QUOTA] = "nominalQuota",
-        [OBSTACLE_BORROWING_LIMIT] = "borrowingLimit",
-        [OBSTACLE_LENDING_LIMIT] = "lendingLimit",
-        [OBSTACLE_OVERFLOW] = "overflow",
-        [OBSTACLE_UNCOVERED] = "coveredResources",
-        [OBSTACLE_TAINT] = "taint",
-        [OBSTACLE_AFFINITY] = "affinity",
-        [OBSTACLE_BEHIND] = "queueingStrategy",
-        [OBSTACLE_CHAIN] = "preemption",
-        [OBSTACLE_PLACEMENT] = "topology",
-        [OBSTACLE_NAMESPACE_LIMIT] = "namespaceLimit",
-        [OBSTACLE_PROMISE] = "backfill",
-        [OBSTACLE_MIN_RUN_TIME] = "minRunTime",
-        [OBSTACLE_OTHER] = "other",
-    };
-    return names[obstacle->type];
-}
-
-const struct cell *contested_cell(const struct workload *workload, const struct obstacle *obstacle)
-{
-    const struct cell *cell = member_cell(workload->queue->member, obstacle->fr);
-
-    while (cell && cell->parent &&
-           (obstacle->type != OBSTACLE_BORROWING_LIMIT || cell->member->name != obstacle->member ||
-            cell->member->is_queue != obstacle->member_is_queue))
-        cell = cell->parent;
-    return cell;
-}
-
 static const struct member *queue_of(const struct adviser *adviser)
 {
     return adviser->workload->core.queue->member;
@@ -321,7 +289,8 @@ static void pursue(struct adviser *adviser, approach *propose, struct obstacle o
     vec_free(&changes);
 }
 
-void advise_on_obstacle(struct adviser *adviser, const struct obstacle *obstacle, cJSON *list)
+static void advise_on_obstacle(struct adviser *adviser, const struct obstacle *obstacle,
+                               cJSON *list)
 {
     static approach *const approaches[] = {by_freeing,    by_raising,      by_asking_less,
                                            by_fewer_pods, by_smaller_gang, by_preferring,
@@ -416,7 +385,7 @@ static void advise_on_priority(struct adviser *adviser, cJSON *list)
     vec_free(&priorities);
 }
 
-void advise_on_precedence(struct adviser *adviser, cJSON *list)
+static void advise_on_precedence(struct adviser *adviser, cJSON *list)
 {
     const struct queue_policy *policy = &queue_of(adviser)->queue->spec->policy;
 
@@ -427,4 +396,12 @@ void advise_on_precedence(struct adviser *adviser, cJSON *list)
         offer_setting(adviser, "preemption.withinClusterQueue", "LowerPriority", list);
     if (queue_of(adviser)->parent)
         advise_on_cohort_policy(adviser, policy, list);
+}
+
+void advise(void *adviser, const struct obstacle *obstacle, cJSON *list)
+{
+    if (obstacle)
+        advise_on_obstacle(adviser, obstacle, list);
+    else
+        advise_on_precedence(adviser, list);
 }

@@ -2,9 +2,9 @@
 
 #include <strings.h>
 
-#include "../cluster/dry_run.h"
-#include "../json_walk.h"
 #include "../manifest/queueing.h"
+#include "cohortd/dry_run.h"
+#include "cohortd/json_walk.h"
 
 /* Pod, Job, JobSet, TrainJob is the longest usual chain. Owners can be made to form a loop. */
 #define MAX_OWNERS 4
@@ -214,6 +214,15 @@ static const struct workload_record *latest_slice(const struct workload_record *
     const struct workload_record *next = workload->slices ? workload->slices->next : NULL;
 
     return next && next->record.exists ? next : current_slice(workload);
+}
+
+bool subject_split(char *const *operands, struct span *kind, const char **name)
+{
+    const char *slash = strchr(operands[0], '/');
+
+    *kind = (struct span){operands[0], strcspn(operands[0], "/.")};
+    *name = slash ? slash + 1 : operands[1];
+    return *name && **name && !(slash && operands[1]);
 }
 
 char *subject_find(struct cluster *cluster, struct span word, const char *name,

@@ -4,9 +4,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../cluster/dry_run.h"
-#include "../json_walk.h"
 #include "cohortd/clock.h"
+#include "cohortd/dry_run.h"
+#include "cohortd/json_walk.h"
 
 /* ---- Quota ---- */
 

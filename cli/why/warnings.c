@@ -1,29 +1,14 @@
 #include "warnings.h"
 
-#include "../json_walk.h"
-#include "cohortd/clock.h"
+#include "../cluster/events.h"
+#include "cohortd/json_walk.h"
 
 #define MAX_REASONS 10
-
-static const struct kind event_kind = {"Event", "events", "v1", .namespaced = true};
-
-/* Which of these are set depends on the API that the Event was written through. */
-static int64_t last_seen(const cJSON *event)
-{
-    static const char *const paths[] = {"series.lastObservedTime", "lastTimestamp", "eventTime",
-                                        "metadata.creationTimestamp"};
-    int64_t time;
-
-    for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
-        if (time_parse(text_at(event, paths[i]), &time))
-            return time;
-    return 0;
-}
 
 static void note_event(void *list, struct span json)
 {
     cJSON *event = json_parse(json), *entry = json_find_named(list, text_at(event, "reason"));
-    struct time_text time = time_format(last_seen(event));
+    struct time_text time = time_format(event_time(event));
 
     if (!entry && cJSON_GetArraySize(list) < MAX_REASONS)
         entry = json_append_object(list, text_at(event, "reason"));

@@ -5,6 +5,7 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
+#include "cohortd/buf.h"
 #include "cohortd/clock.h"
 #include "cohortd/net.h"
 
@@ -27,10 +28,22 @@ static bool add_extension(X509 *certificate, int id, const char *value)
     return added;
 }
 
-static bool fill(X509 *certificate, EVP_PKEY *key, const char *host, int64_t now, int64_t lifetime)
+static char *alternative_names(const char *const *hosts)
+{
+    struct buf names = {0};
+
+    for (; *hosts; hosts++) {
+        buf_separate(&names, ",");
+        buf_printf(&names, "%s:%s", is_address(*hosts) ? "IP" : "DNS", *hosts);
+    }
+    return buf_take(&names);
+}
+
+static bool fill(X509 *certificate, EVP_PKEY *key, const char *const *hosts, int64_t now,
+                 int64_t lifetime)
 {
     uint64_t serial = system_random() >> 1;
-    char *alternative = xasprintf("%s:%s", is_address(host) ? "IP" : "DNS", host);
+    char *alternative = alternative_names(hosts);
     char *common = xasprintf("cohortd %016llx", (unsigned long long)serial);
     X509_NAME *name = X509_get_subject_name(certificate);
 
@@ -60,12 +73,13 @@ static char *take_text(BIO *buffer)
     return text;
 }
 
-char *key_pair_generate(const char *host, int64_t now, int64_t lifetime, struct key_pair *pair)
+char *key_pair_generate(const char *const *hosts, int64_t now, int64_t lifetime,
+                        struct key_pair *pair)
 {
     EVP_PKEY *key = EVP_EC_gen("P-256");
     X509 *certificate = X509_new();
     BIO *buffer = BIO_new(BIO_s_mem());
-    bool made = key && certificate && buffer && fill(certificate, key, host, now, lifetime);
+    bool made = key && certificate && buffer && fill(certificate, key, hosts, now, lifetime);
 
     key_pair_destroy(pair);
     if (made && PEM_write_bio_X509(buffer, certificate))
@@ -76,7 +90,7 @@ char *key_pair_generate(const char *host, int64_t now, int64_t lifetime, struct 
     X509_free(certificate);
     EVP_PKEY_free(key);
     return pair->certificate && pair->key ? NULL
-                                          : xasprintf("cannot make a certificate for %s", host);
+                                          : xasprintf("cannot make a certificate for %s", *hosts);
 }
 
 void key_pair_destroy(struct key_pair *pair)
@@ -92,16 +106,23 @@ static int64_t time_of(const ASN1_TIME *time)
     return ASN1_TIME_to_tm(time, &fields) ? timegm(&fields) * SECOND : 0;
 }
 
-int64_t key_pair_made(const struct key_pair *pair, const char *host, int64_t now)
+static bool is_for(X509 *certificate, const char *const *hosts)
+{
+    for (; *hosts; hosts++)
+        if ((is_address(*hosts) ? X509_check_ip_asc(certificate, *hosts, 0)
+                                : X509_check_host(certificate, *hosts, 0, 0, NULL)) != 1)
+            return false;
+    return true;
+}
+
+int64_t key_pair_made(const struct key_pair *pair, const char *const *hosts, int64_t now)
 {
     BIO *certificate_text = BIO_new_mem_buf(or_empty(pair->certificate), -1),
         *key_text = BIO_new_mem_buf(or_empty(pair->key), -1);
     X509 *certificate = PEM_read_bio_X509(certificate_text, NULL, NULL, "");
     EVP_PKEY *key = PEM_read_bio_PrivateKey(key_text, NULL, NULL, "");
     bool sound = certificate && key && X509_check_private_key(certificate, key) == 1 &&
-                 time_of(X509_get0_notAfter(certificate)) > now &&
-                 (is_address(host) ? X509_check_ip_asc(certificate, host, 0)
-                                   : X509_check_host(certificate, host, 0, 0, NULL)) == 1;
+                 time_of(X509_get0_notAfter(certificate)) > now && is_for(certificate, hosts);
     int64_t made = sound ? time_of(X509_get0_notBefore(certificate)) + CLOCK_SLACK : 0;
 
     EVP_PKEY_free(key);

@@ -9,12 +9,13 @@ struct key_pair {
     char *certificate, *key;
 };
 
-/* For a host name or an address. Valid from a little before `now`, in case clocks differ. */
-char *key_pair_generate(const char *host, int64_t now, int64_t lifetime,
+/* For host names or addresses, which end with NULL. Valid from a little before `now`, in case
+ * clocks differ. */
+char *key_pair_generate(const char *const *hosts, int64_t now, int64_t lifetime,
                         struct key_pair *pair) MUST_USE;
 void key_pair_destroy(struct key_pair *pair);
 
-/* When the pair was made; or 0 if it is damaged, expired or for another host. */
-int64_t key_pair_made(const struct key_pair *pair, const char *host, int64_t now);
+/* When the pair was made; or 0 if it is damaged, expired or not for all the hosts. */
+int64_t key_pair_made(const struct key_pair *pair, const char *const *hosts, int64_t now);
 
 #endif

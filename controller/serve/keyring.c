@@ -28,11 +28,11 @@ void keyring_destroy(struct keyring *keyring)
     string_replace(&keyring->previous, NULL);
 }
 
-char *keyring_renew(struct keyring *keyring, const char *host, int64_t now, int64_t period,
+char *keyring_renew(struct keyring *keyring, const char *const *hosts, int64_t now, int64_t period,
                     bool *changed)
 {
-    bool current_is_sound = key_pair_made(&keyring->current, host, now);
-    int64_t next_made = key_pair_made(&keyring->next, host, now),
+    bool current_is_sound = key_pair_made(&keyring->current, hosts, now);
+    int64_t next_made = key_pair_made(&keyring->next, hosts, now),
             lifetime = LIFETIME_IN_PERIODS * period;
 
     *changed = !current_is_sound || !next_made || now - next_made >= period;
@@ -48,8 +48,8 @@ char *keyring_renew(struct keyring *keyring, const char *host, int64_t now, int6
 
     char *error = next_made || current_is_sound
                       ? NULL
-                      : key_pair_generate(host, now, lifetime, &keyring->current);
-    return error ? error : key_pair_generate(host, now, lifetime, &keyring->next);
+                      : key_pair_generate(hosts, now, lifetime, &keyring->current);
+    return error ? error : key_pair_generate(hosts, now, lifetime, &keyring->next);
 }
 
 static void add_entry(cJSON *data, const char *name, const char *text)

@@ -18,7 +18,7 @@ void keyring_read(struct keyring *keyring, const cJSON *secret);
 void keyring_destroy(struct keyring *keyring);
 
 /* Replaces what is due or unusable, and sets *changed if there was any. */
-char *keyring_renew(struct keyring *keyring, const char *host, int64_t now, int64_t period,
+char *keyring_renew(struct keyring *keyring, const char *const *hosts, int64_t now, int64_t period,
                     bool *changed) MUST_USE;
 
 /* The `data` of the Secret. */

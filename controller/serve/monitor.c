@@ -231,9 +231,9 @@ static char *open_servers(struct monitor *monitor, struct loop *loop, const stru
 
     monitor->paths[0] = health_path(config->http ? NULL : file->liveness_name, "healthz");
     monitor->paths[1] = health_path(config->http ? NULL : file->readiness_name, "readyz");
-    monitor->routes[0] = (struct http_route){"GET", "/metrics", get_metrics};
-    monitor->routes[1] = (struct http_route){"GET", monitor->paths[0], get_health};
-    monitor->routes[2] = (struct http_route){"GET", monitor->paths[1], get_readiness};
+    monitor->routes[0] = (struct http_route){"GET", "/metrics", .handle = get_metrics};
+    monitor->routes[1] = (struct http_route){"GET", monitor->paths[0], .handle = get_health};
+    monitor->routes[2] = (struct http_route){"GET", monitor->paths[1], .handle = get_readiness};
     if (config->http)
         return open_server(monitor, loop, config->http, "--http", true);
 

@@ -24,7 +24,9 @@ struct webhook {
     struct manager *manager;
     const struct engine *engine;
     struct webhook_config options;
-    char *host, *secrets, *user;
+    struct certificate_user guest;
+    char *hosts[3]; /* Ends with NULL. */
+    char *secrets, *user;
     struct http_route routes[2];
     struct server *server;
     char *served; /* The certificate that `server` has. */
@@ -127,29 +129,30 @@ static void on_configuration(void *webhook_, const struct kube_response *respons
     }
 }
 
-static bool serve(struct webhook *webhook)
+static char *serve(struct webhook *webhook)
 {
     const struct key_pair *pair = &webhook->keyring.current;
     struct server_options options = {
         webhook->options.address, webhook->routes,
         REVIEW_MAX_BYTES,         (void *)engine_store(webhook->engine),
-        pair->certificate,        pair->key};
+        pair->certificate,        .key = pair->key};
 
     if (string_equal(webhook->served, pair->certificate))
-        return true;
+        return NULL;
 
     char *error = webhook->server
                       ? server_set_certificate(webhook->server, pair->certificate, pair->key)
                       : server_start(webhook->loop, &options, &webhook->server);
-    if (error) {
-        error = error_wrap(error, "--webhook %s", webhook->options.address);
-        manager_fail(webhook->manager, error);
-        free(error);
-        return false;
-    }
+    if (error)
+        return error_wrap(error, "--webhook %s", webhook->options.address);
     string_replace(&webhook->served, xstrdup(pair->certificate));
     LOG_INFO("serving the webhook", "address", webhook->options.address);
-    return true;
+    return NULL;
+}
+
+static const char *const *hosts_of(const struct webhook *webhook)
+{
+    return (const char *const *)webhook->hosts;
 }
 
 static bool is_writer(const struct webhook *webhook)
@@ -157,11 +160,30 @@ static bool is_writer(const struct webhook *webhook)
     return engine_is_leading(webhook->engine) && !manager_is_stopping(webhook->manager);
 }
 
+/* Returns false if cohortd cannot go on. */
+static bool serve_all(struct webhook *webhook)
+{
+    const struct key_pair *pair = &webhook->keyring.current;
+    char *bundle = is_writer(webhook) ? keyring_bundle(&webhook->keyring) : NULL;
+    char *error = serve(webhook);
+
+    if (!error && webhook->guest.use)
+        error = webhook->guest.use(webhook->guest.context, pair->certificate, pair->key, bundle);
+    if (error)
+        manager_fail(webhook->manager, error);
+
+    bool is_served = !error;
+    free(error);
+    free(bundle);
+    return is_served;
+}
+
 static void use_keyring(struct webhook *webhook)
 {
-    if (!key_pair_made(&webhook->keyring.current, webhook->host, env_wall(webhook->client->env)))
+    if (!key_pair_made(&webhook->keyring.current, hosts_of(webhook),
+                       env_wall(webhook->client->env)))
         retry(webhook, NULL, NULL); /* The leader has yet to make one. */
-    else if (!serve(webhook))
+    else if (!serve_all(webhook))
         return;
     else if (is_writer(webhook) && !webhook->options.is_unreachable)
         ask(webhook, NULL, CONFIGURATIONS, CONFIGURATION_NAME, NULL, on_configuration);
@@ -191,7 +213,7 @@ static void on_secret(void *webhook_, const struct kube_response *response)
     webhook->request = NULL;
     keyring_read(&webhook->keyring, secret);
     if (!error && is_writer(webhook))
-        error = keyring_renew(&webhook->keyring, webhook->host, env_wall(webhook->client->env),
+        error = keyring_renew(&webhook->keyring, hosts_of(webhook), env_wall(webhook->client->env),
                               webhook->options.rotation, &changed);
     if (changed && !error) {
         store_member(webhook, webhook->secrets, SECRET_NAME, secret, "data",
@@ -256,7 +278,7 @@ static char *host_of(const char *text)
 }
 
 char *webhook_start(struct loop *loop, struct kube_client *client, struct manager *manager,
-                    struct webhook **result)
+                    struct certificate_user guest, struct webhook **result)
 {
     const struct config *config = engine_config(manager_engine(manager));
     const struct webhook_config *options = &config->webhook;
@@ -272,10 +294,14 @@ char *webhook_start(struct loop *loop, struct kube_client *client, struct manage
     webhook->manager = manager;
     webhook->engine = manager_engine(manager);
     webhook->options = *options;
-    webhook->host = host;
+    webhook->guest = guest;
+    webhook->hosts[0] = host;
+    /* The API server checks an aggregated API by its Service's name, wherever that leads. */
+    if (guest.use && options->url)
+        webhook->hosts[1] = xasprintf("%s.%s.svc", options->service, namespace);
     webhook->secrets = kind_path(kind_of(KIND_SECRET), (struct key){namespace, NULL}, NULL);
     /* Any path will do, since --webhook-url may have one of its own. */
-    webhook->routes[0] = (struct http_route){"POST", "*", answer_admission_review};
+    webhook->routes[0] = (struct http_route){"POST", "*", .handle = answer_admission_review};
     webhook->timer = timer_new(&loop->env, begin_round, webhook);
     return NULL;
 }
@@ -289,7 +315,8 @@ void webhook_free(struct webhook *webhook)
     server_free(webhook->server);
     keyring_destroy(&webhook->keyring);
     free(webhook->served);
-    free(webhook->host);
+    free(webhook->hosts[0]);
+    free(webhook->hosts[1]);
     free(webhook->secrets);
     free(webhook->user);
     free(webhook);

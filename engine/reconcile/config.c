@@ -33,6 +33,8 @@ const struct flag config_flags[] = {
      .help = "Otherwise, the Service in front of it, on port 443."},
     {SETTING("webhook-cert-rotation", DURATION, webhook.rotation), "DURATION", "2160h",
      .help = "How long each of the webhook's certificates is used."},
+    {SETTING("visibility", TEXT, visibility), "HOST:PORT",
+     .help = "Serve the visibility APIs there, with the webhook's certificate."},
     {SETTING("pods-ready-timeout", DURATION, pods_ready.timeout), "DURATION",
      .help = "Evict and requeue a job whose pods are not all ready this long after admission."},
     {SETTING("pods-ready-backoff", DURATION, pods_ready.backoff), "DURATION", "60s",

@@ -169,6 +169,7 @@ static void preempt(struct edit *edit)
     status_set(&edit->status, "Preempted",
                condition_make(TRUTH_TRUE, eviction->reason, "%s", eviction->message));
     status_event(&edit->status, false, "Preempted", eviction->message);
+    edit->status.write->remark = key_format(eviction->preemptor);
     tell_preemptor(edit, eviction->preemptor);
     edit_evict(edit, "Preempted", NULL, xstrdup(eviction->message));
 }
@@ -359,6 +360,13 @@ static bool plan_workload(const struct engine *engine, struct key key, struct wr
     return planned;
 }
 
+static void note_decision(struct engine *engine, const struct api_workload *workload,
+                          const struct write *write)
+{
+    tally_write(engine, workload, write);
+    log_decision(workload, write);
+}
+
 /* The watch may have shown the Workload changed again, or gone, before the answer was read. */
 static void note_answer(struct engine *engine, struct key key, const struct write *write,
                         struct span answer)
@@ -369,12 +377,12 @@ static void note_answer(struct engine *engine, struct key key, const struct writ
     const struct object *stored = store_object(engine->store, KIND_WORKLOAD, key);
     struct span version = scan_string(scan_member(answer, "metadata"), "resourceVersion");
     if (stored && span_is(version, or_empty(stored->version))) {
-        tally_write(engine, (const struct api_workload *)stored, write);
+        note_decision(engine, (const struct api_workload *)stored, write);
         return;
     }
 
     struct object *decoded = object_decode(kind_of(KIND_WORKLOAD), answer);
-    tally_write(engine, (const struct api_workload *)decoded, write);
+    note_decision(engine, (const struct api_workload *)decoded, write);
     object_free(kind_of(KIND_WORKLOAD), decoded);
 }
 

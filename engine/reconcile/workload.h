@@ -68,4 +68,7 @@ void edit_deactivate(struct edit *edit, const char *reason, char *message);
 /* Returns whether any of them asks for a change. */
 bool edit_follow_check_controllers(struct edit *edit);
 
+/* `workload` is as the write left it. */
+void log_decision(const struct api_workload *workload, const struct write *write);
+
 #endif

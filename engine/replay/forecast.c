@@ -48,41 +48,57 @@ static bool is_wanted(const struct workload *waiting, struct flavor_resource fr)
     return !names_any && member_cell(waiting->queue->member, fr);
 }
 
-static void name_holders(const struct workload *waiting, const struct queue *queue,
-                         struct buf *names, size_t *count)
+struct naming {
+    const struct workload *waiting;
+    bool is_discreet;
+    struct buf names;
+    size_t named, unnamed;
+};
+
+static void name_holders(struct naming *naming, const struct queue *queue)
 {
+    const struct workload *waiting = naming->waiting;
+
     LIST_FOR_EACH (holder, &queue->holders, const struct workload, link) {
         bool is_in_the_way = false;
 
         VEC_FOR_EACH (holding, &holder->holdings)
             is_in_the_way |= is_wanted(waiting, holding->account->key.cell->own.fr);
-        if (is_in_the_way && ++*count <= NAMED) {
-            buf_separate(names, ", ");
-            buf_printf(names, "%s/%s", holder->key->namespace, holder->key->name);
+        if (!is_in_the_way)
+            continue;
+        if (naming->named == NAMED ||
+            (naming->is_discreet && holder->key->namespace != waiting->key->namespace)) {
+            naming->unnamed++;
+            continue;
         }
+        naming->named++;
+        buf_separate(&naming->names, ", ");
+        buf_printf(&naming->names, "%s/%s", holder->key->namespace, holder->key->name);
     }
 }
 
 /* Those of its own queue are named first. */
-static char *name_endless_work(const struct workload *waiting)
+static char *name_endless_work(const struct workload *waiting, bool is_discreet)
 {
     struct member *root = member_root(waiting->queue->member);
-    struct buf names = {0};
-    size_t count = 0;
+    struct naming naming = {waiting, .is_discreet = is_discreet};
 
-    name_holders(waiting, waiting->queue, &names, &count);
+    name_holders(&naming, waiting->queue);
     SUBTREE_FOR_EACH (member, root)
         if (member->queue && member->queue != waiting->queue)
-            name_holders(waiting, member->queue, &names, &count);
-    if (count > NAMED)
-        buf_printf(&names, " and %zu more", count - NAMED);
-    if (count)
-        buf_printf(&names, " %s no time limit", count == 1 ? "has" : "have");
-    else
-        buf_puts(
-            &names,
+            name_holders(&naming, member->queue);
+
+    size_t count = naming.named + naming.unnamed;
+    if (!count)
+        return xstrdup(
             "it waits for room that pods outside its tree's Workloads hold, with no time limit");
-    return buf_take(&names);
+    if (!naming.named)
+        buf_printf(&naming.names, "%zu %s", count,
+                   count == 1 ? "Workload of another namespace" : "Workloads of other namespaces");
+    else if (naming.unnamed)
+        buf_printf(&naming.names, " and %zu more", naming.unnamed);
+    buf_printf(&naming.names, " %s no time limit", count == 1 ? "has" : "have");
+    return buf_take(&naming.names);
 }
 
 static bool is_stuck(const struct workload *waiting)
@@ -118,12 +134,16 @@ static void explain(const struct store *store, struct expectation *expectation, 
         expectation->prospect = PROSPECT_NEVER;
     } else if (first && is_stuck(first)) {
         expectation->prospect = PROSPECT_NEVER;
-        expectation->note = xasprintf("it is behind %s/%s, which can never start",
-                                      first->key->namespace, first->key->name);
+        if (expectation->is_discreet && first->key->namespace != expectation->key.namespace)
+            expectation->note =
+                xstrdup("it is behind a Workload of another namespace, which can never start");
+        else
+            expectation->note = xasprintf("it is behind %s/%s, which can never start",
+                                          first->key->namespace, first->key->name);
     } else {
         expectation->prospect = PROSPECT_UNKNOWN;
-        expectation->note =
-            answer ? xstrdup(answer->expectation->note) : name_endless_work(&workload->core);
+        expectation->note = answer ? xstrdup(answer->expectation->note)
+                                   : name_endless_work(&workload->core, expectation->is_discreet);
         if (!answer) {
             answer = xmalloc(sizeof *answer);
             *answer = (struct answer){.class = class, .expectation = expectation};

@@ -88,6 +88,7 @@ static void write_destroy(struct write *write)
     vec_free(&write->events);
     free(write->path);
     free(write->body);
+    free(write->remark);
 }
 
 /* Only a write that must be quick does harm by landing late. The rest are conditional. */

@@ -70,8 +70,8 @@ def _check_hooks(hooks: list[Object], namespace: str, report: Report) -> None:
         (f"{describe(hook)}: {webhook['name']}" for hook in hooks for webhook in hook.get("webhooks", [])
          if webhook.get("namespaceSelector") not in (None, {}, usual) or webhook.get("objectSelector")
          or webhook.get("matchConditions")))
-    report.add_if_any("visibility", "cohortd has no visibility API, so these go. `kubectl cohort workloads` lists "
-                      "what waits:", (describe(hook) for hook in hooks if hook["kind"] == "APIService"))
+    report.add_if_any("visibility", "These go. To have cohortd serve the same API, add --set visibility.enabled=true "
+                      "to the helm command:", (describe(hook) for hook in hooks if hook["kind"] == "APIService"))
 
 
 def _check_dispatched(workloads: list[Object], dispatching: set[str], report: Report) -> None:

@@ -24,6 +24,7 @@ from testbed.waiting import eventually
 
 START_TIMEOUT = 90
 START_ATTEMPTS = 3
+FRONT_PROXY = "front-proxy-client"
 SERVER_NAMES = ("IP:127.0.0.1", "DNS:localhost", "DNS:kubernetes.default.svc")
 
 
@@ -55,6 +56,7 @@ class ControlPlane:
 
     dir: Path  # holds its data and logs until stop()
     ca: Authority  # signs the server's certificate and the clients'
+    front_proxy_ca: Authority  # signs the certificate that it shows to aggregated APIs
     port: int
     admin_token: str
     admin_kubeconfig: Path
@@ -116,6 +118,11 @@ class ControlPlane:
             "--authorization-mode=RBAC", "--service-account-issuer=https://kubernetes.default.svc",
             f"--service-account-key-file={self._token_signer.certificate}",
             f"--service-account-signing-key-file={self._token_signer.key}",
+            f"--requestheader-client-ca-file={self.front_proxy_ca.certificate}",
+            f"--requestheader-allowed-names={FRONT_PROXY}", "--requestheader-username-headers=X-Remote-User",
+            "--requestheader-group-headers=X-Remote-Group", "--requestheader-extra-headers-prefix=X-Remote-Extra-",
+            f"--proxy-client-cert-file={self._front_proxy.certificate}",
+            f"--proxy-client-key-file={self._front_proxy.key}",
             # Both wait for controllers that do not run here.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             # etcd 3.4 is too old for streaming lists.
@@ -231,6 +238,8 @@ class ControlPlane:
         self.ca = Authority(self.dir / "pki")
         self._serving = self.ca.issue_server(SERVER_NAMES)
         self._token_signer = self.ca.issue_client("service-account-signer")
+        self.front_proxy_ca = Authority(self.dir / "front-proxy")
+        self._front_proxy = self.front_proxy_ca.issue_client(FRONT_PROXY)
         self.admin_token = secrets.token_hex(16)
         (self.dir / "tokens.csv").write_text(f'{self.admin_token},admin,1,"system:masters"\n')
         (self.dir / "audit-policy.json").write_text(json.dumps(audit.POLICY))

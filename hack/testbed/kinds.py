@@ -35,6 +35,7 @@ KINDS = {
     "ConfigMap": Kind("v1", "configmaps", True),
     "Secret": Kind("v1", "secrets", True),
     "ServiceAccount": Kind("v1", "serviceaccounts", True),
+    "Service": Kind("v1", "services", True),
     "Job": Kind("batch/v1", "jobs", True),
     "CronJob": Kind("batch/v1", "cronjobs", True),
     "DaemonSet": Kind("apps/v1", "daemonsets", True),
@@ -66,6 +67,7 @@ KINDS = {
     "ClusterRoleBinding": Kind(RBAC, "clusterrolebindings", False),
     "Role": Kind(RBAC, "roles", True),
     "RoleBinding": Kind(RBAC, "rolebindings", True),
+    "APIService": Kind("apiregistration.k8s.io/v1", "apiservices", False),
     "CustomResourceDefinition": Kind("apiextensions.k8s.io/v1", "customresourcedefinitions", False),
 }
 

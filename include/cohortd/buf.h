@@ -22,6 +22,9 @@ void buf_separate(struct buf *buf, const char *separator);
 /* Percent-encodes `text` for a URL's path segment or query value. */
 void buf_put_url_escaped(struct buf *buf, const char *text);
 
+/* Adds &NAME=VALUE, unless the value is NULL. */
+void url_add_parameter(struct buf *url, const char *name, const char *value);
+
 /* Adds `text` as a JSON string that is also safe on a terminal: control characters are escaped
  * and invalid UTF-8 is replaced. */
 void buf_put_quoted(struct buf *buf, const char *text);

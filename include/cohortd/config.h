@@ -25,7 +25,7 @@ struct config {
     int64_t watch_timeout;
     int64_t write_rate, write_burst;
     int64_t usage_months;
-    const char *http;
+    const char *http, *visibility;
 
     struct pods_ready_policy pods_ready;
 

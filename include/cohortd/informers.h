@@ -28,6 +28,8 @@ void informers_follow(struct informers *informers, enum kind_id kind, const char
 /* The same with another label selector than the kind's own, or with none. It is not copied. */
 void informers_follow_selected(struct informers *informers, enum kind_id kind,
                                const char *namespace, const char *selector);
+/* For a kind that the caller has just listed in all namespaces: goes on from that version. */
+void informers_follow_from(struct informers *informers, enum kind_id kind, const char *version);
 
 /* The apiVersion in which a kind was last found to be served, or NULL. */
 const char *informers_served_version(const struct informers *informers, enum kind_id kind);

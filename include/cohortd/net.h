@@ -31,6 +31,10 @@ uint64_t system_random(void);
 /* Takes over `config`. */
 struct kube_client *http_client_create(struct loop *loop, struct kube_config *config);
 
+/* For a child process: a client with the same credentials, and with connections of its own on a
+ * new loop. Neither client may be freed. */
+struct kube_client *http_client_inherit(struct loop *loop, const struct kube_client *parent);
+
 /* A kube_connector, whose context is the loop. */
 struct kube_client *http_client_connect(void *loop, struct span kubeconfig, char **error,
                                         bool *is_insecure);

@@ -60,7 +60,8 @@ struct expectation {
     struct key key; /* Of a Workload. The caller keeps it alive. */
     enum prospect prospect;
     int64_t start;
-    char *note; /* The caller frees it. */
+    char *note;       /* The caller frees it. */
+    bool is_discreet; /* Set by the caller: the note names nothing in another namespace. */
 };
 
 /* Fills in the expectations, if all that runs takes its whole time limit and nothing arrives.

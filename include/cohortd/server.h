@@ -15,10 +15,36 @@ struct http_reply {
     struct buf body;
 };
 
-/* A table ends with a zeroed entry. A GET route also answers HEAD, and the path "*" is any. */
+struct http_field {
+    const char *name, *value;
+};
+
+typedef VEC(struct http_field) http_field_vec;
+
+/* The first with that name in any case, or NULL. */
+const char *http_fields_find(const http_field_vec *fields, const char *name);
+
+/* Good only during the call that it is passed to. The path and the parameters are decoded. */
+struct server_request {
+    const char *method, *path;
+    http_field_vec headers, parameters;
+    struct span body;
+    VEC(struct span) certificates; /* In DER. The client has the key of the first. Not verified. */
+};
+
+/* A request that waits for its reply. */
+struct exchange;
+
+/* Exactly once for each, at any time, even after the server is freed. Takes over the body. */
+void exchange_reply(struct exchange *exchange, struct http_reply *reply);
+
+/* A table ends with a zeroed entry. A GET route also answers HEAD, and "*" is any method or path.
+ * A route has one of the two functions: the first replies at once, and the second may do so later.
+ */
 struct http_route {
     const char *method, *path;
     void (*handle)(void *context, struct span body, struct http_reply *reply);
+    void (*begin)(void *context, const struct server_request *request, struct exchange *exchange);
 };
 
 struct server_options {
@@ -27,6 +53,8 @@ struct server_options {
     size_t max_body;
     void *context;
     const char *certificate, *key; /* In PEM, for TLS; or NULL. Read only during the call. */
+    bool is_behind_proxy; /* Asks for a client certificate, and has room for many headers. */
+    const struct http_field *headers; /* Optional, for every reply. Ends with a zeroed entry. */
 };
 
 struct server;

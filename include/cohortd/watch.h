@@ -25,6 +25,7 @@ struct watch_options {
     int64_t timeout; /* The shortest time that a watch is asked to last. */
     const struct watch_handler *handler;
     void *context;
+    const char *version; /* Optional. Of a list that the caller has read, to go on from. */
 };
 
 struct watch_state {

@@ -10,8 +10,17 @@
 
 struct webhook;
 
+/* Another server behind the same Service. */
+struct certificate_user {
+    /* Called in every round, with all in PEM. `bundle` is in base64, and NULL unless this replica
+     * writes. An error is fatal. */
+    char *(*use)(void *context, const char *certificate, const char *key, const char *bundle);
+    void *context;
+};
+
+/* `guest` may be zeroed. */
 char *webhook_start(struct loop *loop, struct kube_client *client, struct manager *manager,
-                    struct webhook **webhook) MUST_USE;
+                    struct certificate_user guest, struct webhook **webhook) MUST_USE;
 void webhook_free(struct webhook *webhook);
 
 /* Has it look at the Secret and the registration now, as after an election. */

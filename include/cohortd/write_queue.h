@@ -43,7 +43,8 @@ struct write {
     bool is_strict;     /* The server is to refuse it if it has an unknown field. */
     int flags;          /* For the planner's own use, like `memo`. */
     uint32_t memo;
-    atom domain; /* The same. It is borrowed, and good only until the write has been sent. */
+    char *remark; /* The same. It is freed with the write. */
+    atom domain;  /* The same. It is borrowed, and good only until the write has been sent. */
 };
 
 /* Whether the server refused a write for a cause that will last. */

@@ -459,6 +459,16 @@ struct kube_client *http_client_create(struct loop *loop, struct kube_config *co
     return &client->base;
 }
 
+struct kube_client *http_client_inherit(struct loop *loop, const struct kube_client *parent_)
+{
+    const struct http_client *parent = (const struct http_client *)parent_;
+    struct http_client *client = (struct http_client *)http_client_create(loop, parent->config);
+
+    client->uses_plugin = parent->uses_plugin;
+    client->credentials_expire = parent->credentials_expire;
+    return &client->base;
+}
+
 struct kube_client *http_client_connect(void *loop, struct span kubeconfig, char **error,
                                         bool *is_insecure)
 {

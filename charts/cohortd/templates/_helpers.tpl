@@ -37,6 +37,18 @@ labels:
 {{- if and .Values.webhook.enabled (eq .Values.mode "enforce") }}true{{ end -}}
 {{- end }}
 
+{{/* Not empty if the visibility APIs are served. An upgrade with --reuse-values may have no value for them. */}}
+{{- define "cohortd.visibility" -}}
+{{- if and (.Values.visibility).enabled (eq .Values.mode "enforce") }}
+{{- if not .Values.webhook.enabled }}{{ fail "visibility.enabled needs webhook.enabled, whose certificate it shares" }}{{ end -}}
+true
+{{- end -}}
+{{- end }}
+
+{{- define "cohortd.visibilityPort" -}}
+{{- .Values.visibility.port | default 8082 -}}
+{{- end }}
+
 {{- define "cohortd.kinds" -}}
 - admissionchecks
 - clusterqueues

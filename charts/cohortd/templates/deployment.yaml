@@ -61,6 +61,9 @@ spec:
         - --webhook=:{{ .Values.webhook.port }}
         - --webhook-service={{ include "cohortd.name" . }}
         {{- end }}
+        {{- if include "cohortd.visibility" . }}
+        - --visibility=:{{ include "cohortd.visibilityPort" . }}
+        {{- end }}
         {{- with .Values.podsReady }}
         {{- if .timeout }}
         - --pods-ready-timeout={{ .timeout }}
@@ -94,6 +97,10 @@ spec:
         {{- if include "cohortd.webhook" . }}
         - name: webhook
           containerPort: {{ .Values.webhook.port }}
+        {{- end }}
+        {{- if include "cohortd.visibility" . }}
+        - name: visibility
+          containerPort: {{ include "cohortd.visibilityPort" . }}
         {{- end }}
         livenessProbe:
           httpGet: {path: /healthz, port: http}

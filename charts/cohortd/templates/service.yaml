@@ -14,3 +14,8 @@ spec:
     port: 443
     targetPort: webhook
   {{- end }}
+  {{- if include "cohortd.visibility" . }}
+  - name: visibility
+    port: {{ include "cohortd.visibilityPort" . }}
+    targetPort: visibility
+  {{- end }}
