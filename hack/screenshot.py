@@ -28,7 +28,7 @@ def main() -> None:
 
     with busy_cluster() as (plane, _), Dashboard(plane.admin_kubeconfig, plane.dir / "ui.log") as dashboard, \
             Browser() as browser:
-        browser.open(dashboard, "cohorts/ai-lab")
+        browser.open(dashboard)
         if args.all:
             take_all(browser, args.all)
         else:

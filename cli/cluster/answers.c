@@ -51,6 +51,11 @@ static bool is_from_controller(const cJSON *answer)
     return string_equal(text_at(answer, "source"), "controller");
 }
 
+void answer_add_gap(cJSON *answer, const char *text)
+{
+    cJSON_AddItemToArray(json_ensure_array(answer, "gaps"), cJSON_CreateString(text));
+}
+
 bool answer_is_partial(const struct cluster *cluster, const cJSON *answer)
 {
     return first_at(answer, "gaps") || (cluster_is_partial(cluster) && !is_from_controller(answer));
@@ -144,8 +149,7 @@ static cJSON *ask_for_each_namespace(struct cluster *cluster, const struct queue
         }
     }
     if (answer)
-        cJSON_AddItemToArray(json_ensure_array(answer, "gaps"),
-                             cJSON_CreateString("this has only the namespaces that you may read"));
+        answer_add_gap(answer, "this has only the namespaces that you may read");
     vec_free(&namespaces);
     return answer;
 }
@@ -190,7 +194,7 @@ static cJSON *ask_for_usage(struct cluster *cluster, const struct usage_query *q
     if (answer && is_narrowed) {
         char *gap = xasprintf("this is the usage of namespace %s alone", cluster->namespace);
 
-        cJSON_AddItemToArray(json_ensure_array(answer, "gaps"), cJSON_CreateString(gap));
+        answer_add_gap(answer, gap);
         free(gap);
     }
     return answer;

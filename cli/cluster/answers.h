@@ -21,6 +21,9 @@ char *answer_queue(struct cluster *cluster, const struct queue_query *query, int
 char *answer_usage(struct cluster *cluster, const struct usage_query *query,
                    cJSON **answer) MUST_USE;
 
+/* Says what it may lack. */
+void answer_add_gap(cJSON *answer, const char *text);
+
 /* Whether it may lack something, for want of rights. */
 bool answer_is_partial(const struct cluster *cluster, const cJSON *answer);
 

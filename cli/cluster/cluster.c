@@ -403,8 +403,11 @@ char *cluster_load_quotas(struct cluster *cluster)
     struct store *store = cluster->store;
     enum toggle fair = cluster->options->fair_sharing;
 
-    if (cluster->is_followed)
+    /* The parent's meters began long ago, and the controller's records know better. */
+    if (cluster->is_followed) {
+        metering_start(store, cluster->kinds[KIND_USAGE_RECORD].served);
         return NULL;
+    }
 
     /* Rights and namespaces can change while --watch runs. */
     KIND_FOR_EACH (kind)

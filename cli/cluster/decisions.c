@@ -1,5 +1,6 @@
 #include "decisions.h"
 
+#include "answers.h"
 #include "cohortd/json_walk.h"
 #include "events.h"
 
@@ -28,6 +29,7 @@ struct history {
     const struct store *store;
     struct map subjects; /* By UID. */
     VEC(struct decision) decisions;
+    bool lacks_events, lacks_workloads;
 };
 
 /* ---- Gathering ---- */
@@ -146,6 +148,11 @@ static char *gather(struct history *history, struct cluster *cluster,
         error = cluster_list(cluster, &events);
     if (!error && !events.found && !cluster->kinds[KIND_WORKLOAD].served)
         error = xstrdup("permission denied: this needs list on events or workloads");
+
+    history->lacks_events = events.partial;
+    history->lacks_workloads = query->namespace ? !cluster->kinds[KIND_WORKLOAD].served
+                                                : !cluster_knows(cluster, KINDS(KIND_WORKLOAD));
+    cluster->quiet = true;
 
     /* A preemptor that has been deleted is named only by its own Events. */
     if (!error && query->namespace && !query->workload)
@@ -286,6 +293,12 @@ static cJSON *tell_of(struct history *history, const struct decision_query *quer
         if (is_wanted(history, decision, query) && (!query->limit || ++seen + query->limit > total))
             cJSON_AddItemToArray(items, describe(history, decision));
     json_add_int(answer, "total", (int64_t)total);
+    if (history->lacks_events)
+        answer_add_gap(answer, "you may not list all Events, and without them only the last "
+                               "admission and eviction of each Workload are known");
+    if (history->lacks_workloads)
+        answer_add_gap(answer, "you may not list all Workloads, and without them nothing is known "
+                               "once its Event has expired");
     return answer;
 }
 

@@ -16,7 +16,7 @@ struct decision_query {
     size_t limit;  /* The latest are kept. */
 };
 
-/* Has "items", oldest first, and the "total" before the limit. */
+/* Has "items", oldest first, the "total" before the limit, and any "gaps". */
 char *decisions_read(struct cluster *cluster, const struct decision_query *query,
                      cJSON **answer) MUST_USE;
 

@@ -25,7 +25,7 @@ static char *run(const struct options *options, struct cluster *cluster)
     cJSON *answer;
     char *error = decisions_read(cluster, &query, &answer);
 
-    report.partial = cluster_is_partial(cluster);
+    report.partial = json_get(answer, "gaps") != NULL;
     report_add_answer(&report, answer);
     return report_finish(&report, error);
 }

@@ -7,6 +7,7 @@
 #include "../cluster/answers.h"
 #include "../cluster/decisions.h"
 #include "../command.h"
+#include "../output/terminal.h"
 #include "../why/subject.h"
 #include "../why/warnings.h"
 #include "cohortd/json_walk.h"
@@ -58,8 +59,10 @@ static int64_t time_allowed(const struct view_request *request)
 /* Takes over `answer`, which may be NULL, and returns `error`. */
 static char *print_answer(cJSON *answer, char *error)
 {
-    char *text = answer ? json_finish(answer) : NULL;
+    JSON_FOR_EACH (gap, answer, "gaps")
+        tell("%s", or_empty(cJSON_GetStringValue(gap)));
 
+    char *text = answer ? json_finish(answer) : NULL;
     fputs(or_empty(text), stdout);
     free(text);
     return error;

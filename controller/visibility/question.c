@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "cohortd/version.h"
+
 #define MAX_SEGMENTS 8
 #define DEFAULT_PAGE 1000
 #define LARGEST_PAGE 100000
@@ -143,6 +145,10 @@ char *question_read(struct question *question, const struct server_request *requ
     *question = (struct question){0};
 
     size_t count = split_path(question, request->path, segments);
+    if (count == 2 && strcmp(segments[0], "openapi") == 0) {
+        question->type = ASKS_OPENAPI;
+        question->name = segments[1];
+    }
     if (count < 3 || strcmp(segments[0], "apis") != 0)
         return NULL;
     for (const struct served_api *api = served_apis; api->group; api++)
@@ -234,6 +240,17 @@ void put_discovery(struct buf *out, const struct served_api *api)
     }
     put_document(out, "APIResourceList", document);
     free(group_version);
+}
+
+void put_openapi(struct buf *out, const char *version)
+{
+    buf_puts(out, "{");
+    if (strcmp(version, "v2") == 0)
+        buf_puts(
+            out,
+            "\"swagger\":\"2.0\",\"info\":{\"title\":\"cohortd\",\"version\":\"" COHORTD_VERSION
+            "\"},");
+    buf_puts(out, "\"paths\":{}}");
 }
 
 static const char *reason_for(int code)

@@ -16,6 +16,7 @@ extern const struct served_api served_apis[];
 enum question_type {
     ASKS_NOTHING_KNOWN,
     ASKS_DISCOVERY,
+    ASKS_OPENAPI,           /* Of the version in `name`. */
     ASKS_PENDING_WORKLOADS, /* Of a ClusterQueue, or with a namespace of a LocalQueue. */
     ASKS_QUEUE,
     ASKS_WHY,
@@ -40,6 +41,9 @@ void question_destroy(struct question *question);
 char *question_add_attributes(const struct question *question, cJSON *spec) NEVER_NULL;
 
 void put_discovery(struct buf *out, const struct served_api *api);
+
+/* It describes nothing, but without one the API server logs an error every minute. */
+void put_openapi(struct buf *out, const char *version);
 
 /* A Status of failure. */
 void put_status(struct buf *out, int code, const char *message);

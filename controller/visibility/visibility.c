@@ -104,6 +104,9 @@ static void proceed(struct call *call)
     if (call->question.type == ASKS_DISCOVERY) {
         put_discovery(&body, call->question.api);
         finish(call, 200, &body);
+    } else if (call->question.type == ASKS_OPENAPI) {
+        put_openapi(&body, call->question.name);
+        finish(call, 200, &body);
     } else if (!forks_run(call->visibility->forks, (struct fork_task){work, on_answered, call})) {
         refuse(call, 429, "too many requests wait for an answer");
     }
@@ -149,7 +152,7 @@ static bool is_crowded(const struct call *call)
 
 static void authorize(struct call *call)
 {
-    if (is_superuser(call)) {
+    if (is_superuser(call) || call->question.type == ASKS_OPENAPI) {
         proceed(call);
         return;
     }

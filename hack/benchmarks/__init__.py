@@ -2,7 +2,8 @@
 
 from typing import Callable
 
-from benchmarks import backfill, backlog, churn, crowd, devices, drain, kinds, large_cluster, micro, topology, usage
+from benchmarks import (backfill, backlog, churn, crowd, dashboard, devices, drain, kinds, large_cluster, micro,
+                        topology, usage)
 from benchmarks.result import Result
 from benchmarks.stage import Options
 
@@ -17,5 +18,6 @@ CASES: dict[str, Callable[[Options], list[Result]]] = {
     "kinds": kinds.run,
     "topology": topology.run,
     "devices": devices.run,
+    "dashboard": dashboard.run,
     "large-cluster": large_cluster.run,  # freshness and the webhook are measured on its cluster
 }

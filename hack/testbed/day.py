@@ -8,7 +8,7 @@ import random
 import re
 import time
 from datetime import datetime, timedelta, timezone
-from typing import Any, NamedTuple, Optional
+from typing import Any, NamedTuple
 
 from testbed import job_objects, objects, racks, timed, workloads
 from testbed.client import Client, Object
@@ -36,10 +36,11 @@ class Job(NamedTuple):
     name: str
     pods: int
     gpus: int  # of each pod
-    hours: Optional[float]  # its limit
+    hours: float  # its limit
     age: float  # in hours
     state: str = "Admitted"
     priority: str = "normal"
+    queue: str = "main"
 
 
 TEAMS = {
@@ -68,6 +69,7 @@ LATELY = [
     Job("pretraining", "tokenizer-smoke-test", 1, 2, 1, 0),
     Job("pretraining", "moe-router-study", 3, 8, 8, 0, "WaitingForQuota"),
     Job("sandbox", "week-long-search", 1, 4, 168, 0, "ExceedsMaxExecTime"),
+    Job("speech", "diarization-eval", 1, 2, 1, 0, "Misconfigured", queue="mian"),
 ]
 
 
@@ -89,10 +91,11 @@ def prepare(api: Client) -> None:
 def submit(api: Client, jobs: list[Job]) -> None:
     """In order, and each once the last has been decided on."""
     for job in jobs:
-        manifest = job_objects.job(job.name, job.pods, _amounts(job.gpus), namespace=job.team, completionMode="Indexed")
+        manifest = job_objects.job(job.name, job.pods, _amounts(job.gpus), namespace=job.team, queue=job.queue,
+                                   completionMode="Indexed")
         racks.asking(manifest, preferred_topology=racks.RACK)
-        limit = {"max_exec_time_seconds": int(job.hours * 3600)} if job.hours else {}
-        api.create(job_objects.labelled(manifest, priority_class=job.priority, **limit))
+        job_objects.labelled(manifest, priority_class=job.priority, max_exec_time_seconds=int(job.hours * 3600))
+        api.create(manifest)
         eventually(lambda: workloads.state(_workload(api, job)), job.state, timeout=60, what=f"the Job {job.name}")
 
 
@@ -130,18 +133,18 @@ def _usage_records(name: str, team: Team) -> list[Object]:
         months.setdefault(f"{day:%Y-%m}", {})[f"{day:%Y-%m-%d}"] = [
             *(f"{round(held * unit)} {round(0.97 * held * unit)}" for unit in units.values()), counts]
 
-    def record(month: str, days: dict[str, list[str]]) -> Object:
-        def spent(index: int, since: datetime) -> int:
-            return sum(int(figures[index].split()[0]) for past in months.values() for date, figures in past.items()
-                       if date >= f"{since:%Y-%m-%d}")
+    def spent(index: int, since: datetime) -> str:
+        return str(sum(int(figures[index].split()[0]) for days in months.values() for date, figures in days.items()
+                       if date >= f"{since:%Y-%m-%d}"))
 
-        is_open = month == f"{now:%Y-%m}"
+    def record(month: str, days: dict[str, list[str]]) -> Object:
+        is_open, today = month == f"{now:%Y-%m}", f"{now:%Y-%m-%d}"
         starts = now, now - timedelta(days=now.weekday()), now.replace(day=1)
-        figures: Object = {"running": [
-            {"days": {date: each[index] for date, each in days.items()},
-             **({"spent": " ".join(str(spent(index, start)) for start in starts)} if index < len(units) else {})}
-            for index in range(len(units) + 1)]} if is_open else {
-                "days": {str(int(date[-2:])): ";".join(each) for date, each in days.items()}}
+        figures: Object = {"days": {str(int(date[-2:])): ";".join(each) for date, each in days.items() if date != today}}
+        if is_open:
+            figures["running"] = [{"days": {today: each}} for each in days[today]]
+            for index in range(len(units)):
+                figures["running"][index]["spent"] = " ".join(spent(index, start) for start in starts)
         labels = {"cohortd.io/month": month.replace("-", ""), **({"cohortd.io/open": "true"} if is_open else {})}
         return objects.manifest(
             "UsageRecord", f"{name}.{month}", labels=labels, clusterQueue=name, cohorts=place["cohorts"], month=month,

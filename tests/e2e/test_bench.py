@@ -21,6 +21,7 @@ COUNTS = {
     "kinds": {"kinds": {"waiting": 3}},
     "devices": {"devices": {"devices": 4, "claimed": 4}},
     "topology": {"topology": {"nodes": 2, "admitted": 4}},
+    "dashboard": {"dashboard": {"cohorts": 3, "waiting": 4, "changes shown": 2}},
     "large-cluster": {"large-cluster": {"cohorts": 9, "nodes": 4, "pods": 40},
                       "freshness": {"pod changes shown": 2, "bare writes": 2},
                       "webhook": {"lists of pods": 2, "calls at rest": 32}},

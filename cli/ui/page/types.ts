@@ -167,7 +167,6 @@ export interface UsageRow {
 
 export interface Usage extends List<UsageRow> {
   from: string;
-  gaps: string[];
 }
 
 export interface Worker {

@@ -1,7 +1,7 @@
 // The MultiKueue workers.
 
 import { h, type JSX } from "preact";
-import { amount, count, resourceName, resourcesOf } from "../format";
+import { amount, count, resourceName, resourcesOf, sentence } from "../format";
 import { Card, Chip, Empty, Page } from "../parts/basics";
 import { Live } from "../parts/live";
 import { Meter } from "../parts/quota_bar";
@@ -12,7 +12,7 @@ function Capacity({ worker, resource }: { worker: Worker; resource: string }): J
 
   return (
     <div class="quota">
-      <span class="what">{resourceName(resource)}</span>
+      <span class="what">{sentence(resourceName(resource))}</span>
       <span class="figures">
         <b>{amount(resource, idle)}</b> / {amount(resource, capacity)} idle
       </span>

@@ -9,7 +9,7 @@ import { Table } from "../parts/table";
 import { linkWith } from "../route";
 import type { Decision, Decisions } from "../types";
 
-const TYPES = { preemptions: "Preemptions", evictions: "All evictions", admissions: "Admissions", all: "Everything" };
+const TYPES = { preemptions: "Preemptions", evictions: "Evictions", admissions: "Admissions", all: "All" };
 
 function preemptorOf({ preemptor }: Decision): JSX.Element | string {
   if (preemptor) return <JobLink workload={preemptor} />;
@@ -33,7 +33,7 @@ function show({ items, total }: Decisions): JSX.Element {
           { title: "What", cell: (row) => <Chip text={row.event} /> },
           { title: "When", cell: (row) => <When time={row.time} /> },
           { title: "Queue", cell: (row) => <QueueLink name={row.clusterQueue} /> },
-          { title: "Displaced by", cell: preemptorOf },
+          { title: "Displaced by", style: "long", cell: preemptorOf },
           { title: "Why", style: "wide", cell: (row) => <small>{row.message}</small> },
         ]}
       />

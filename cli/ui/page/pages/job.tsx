@@ -62,18 +62,35 @@ function Holders({ obstacle }: { obstacle: Obstacle }): JSX.Element | null {
   );
 }
 
+/** As a ref it runs once, whereas the attribute `open` would be put back after the user has folded it. */
+function unfold(details: HTMLDetailsElement | null): void {
+  if (details) details.open = true;
+}
+
+/** Several resources are often short for one cause, so only the first obstacle starts open. */
+function ObstacleView({ obstacle, isFirst }: { obstacle: Obstacle; isFirst: boolean }): JSX.Element {
+  const { message, holders, heldByOthers, preemption, remedies } = obstacle;
+
+  if (!holders?.length && !heldByOthers && !remedies.length) return <p class="obstacle">{sentence(message)}</p>;
+  return (
+    <details class="obstacle" ref={isFirst ? unfold : undefined}>
+      <summary>{sentence(message)}</summary>
+      <div class="columns">
+        <Holders obstacle={obstacle} />
+        <Sentences title="It cannot preempt them" items={preemption} />
+        <Sentences title="To get past this, do one of" items={remedies} style="remedies" />
+      </div>
+    </details>
+  );
+}
+
 function Obstacles({ why }: { why: Why }): JSX.Element {
   return (
     <Card title="Why it waits">
-      {why.obstacles?.map((obstacle) => (
-        <div class="obstacle">
-          <p>{sentence(obstacle.message)}</p>
-          <Holders obstacle={obstacle} />
-          <Sentences title="It cannot preempt them" items={obstacle.preemption} />
-          <Sentences title="To get past this, do one of" items={obstacle.remedies} style="remedies" />
-        </div>
+      {why.obstacles?.map((obstacle, index) => (
+        <ObstacleView obstacle={obstacle} isFirst={index === 0} />
       ))}
-      <div class="obstacle">
+      <div class="obstacle columns">
         <Sentences title="To let it go before others, do one of" items={why.remedies} style="remedies" />
         <Sentences title="Being evicted from its tree" items={why.leaving} />
       </div>
@@ -88,7 +105,7 @@ function Flavors({ rows }: { rows: NonNullable<Why["flavors"]> }): JSX.Element {
       <Table
         rows={rows}
         columns={[
-          { title: "Resource", style: "lead", cell: (row) => <b>{resourceName(row.resource)}</b> },
+          { title: "Resource", style: "lead", cell: (row) => <b>{sentence(resourceName(row.resource))}</b> },
           { title: "Flavor", cell: (row) => row.name },
           { title: "Asks", style: "number", cell: (row) => amount(row.resource, row.requested) },
           { title: "Available", style: "number", cell: (row) => amount(row.resource, row.available) },

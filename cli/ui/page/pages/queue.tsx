@@ -50,7 +50,7 @@ function WaitingTable({ rows, namesQueue }: { rows: Waiting[]; namesQueue: boole
   const cause = (row: Waiting) => (
     <div class="cause">
       <Chip text={row.reason} /> {row.promised && <Chip text="Promised" />}
-      <small>{row.message}</small>
+      <small title={row.message}>{row.message}</small>
     </div>
   );
 
@@ -63,7 +63,7 @@ function WaitingTable({ rows, namesQueue }: { rows: Waiting[]; namesQueue: boole
         namesQueue && { title: "Queue", cell: (row) => <QueueLink name={row.clusterQueue} /> },
         { title: "Place", style: "number", cell: (row) => (row.position ? count(row.position) : "–") },
         { title: "Priority", style: "number", cell: (row) => row.priority },
-        { title: "Asks for", cell: (row) => amounts(row.requests) },
+        { title: "Asks for", style: "long", cell: (row) => amounts(row.requests) },
         { title: "Waited", cell: (row) => duration(row.waitedSeconds * 1000) },
         { title: "Starts", cell: ExpectedStart },
         { title: "Cause", style: "wide", cell: cause },
@@ -82,7 +82,7 @@ function RunningTable({ rows, namesQueue }: { rows: Running[]; namesQueue: boole
         namesQueue && { title: "Queue", cell: (row) => <QueueLink name={row.clusterQueue} /> },
         { title: "State", cell: (row) => <Chip text={row.state} /> },
         { title: "Priority", style: "number", cell: (row) => row.priority },
-        { title: "Holds", cell: (row) => amounts(row.requests) },
+        { title: "Holds", style: "long", cell: (row) => amounts(row.requests) },
         { title: "Started", cell: (row) => (row.startedAt ? <When time={row.startedAt} /> : "Not yet") },
         { title: "Ends by", cell: (row) => (row.endsAt ? <When time={row.endsAt} /> : "No limit") },
       ]}

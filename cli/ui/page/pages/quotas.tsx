@@ -2,7 +2,7 @@
 
 import { h, type JSX } from "preact";
 import { connection } from "../connection";
-import { amount, count, resourceName, resourcesOf, sum } from "../format";
+import { amount, count, resourceName, resourcesOf, sentence, sum } from "../format";
 import { Card, Chip, Empty, Notice, Page, Stat } from "../parts/basics";
 import { Live } from "../parts/live";
 import { Meter, QuotaLegend } from "../parts/quota_bar";
@@ -56,7 +56,7 @@ function Totals({ roots }: { roots: Branch[] }): JSX.Element | null {
     const meter = <Meter parts={[["own", used ?? 0]]} whole={nominal ?? 0} />;
     return (
       <Stat
-        label={`${resourceName(name)} in use`}
+        label={`${sentence(resourceName(name))} in use`}
         value={`${amount(name, used)} / ${amount(name, nominal)}`}
         detail={meter}
       />

@@ -7,7 +7,7 @@ import { Card, Empty, Legend, Notice, Page, Tabs } from "../parts/basics";
 import { Budgets } from "../parts/budgets";
 import { Chart, type Series } from "../parts/chart";
 import { Icon } from "../parts/icon";
-import { Live, Notes } from "../parts/live";
+import { Live } from "../parts/live";
 import { Table } from "../parts/table";
 import { go, linkWith } from "../route";
 import type { List, Member, Usage, UsageRow } from "../types";
@@ -62,7 +62,7 @@ function Report({ usage, by, wanted }: { usage: Usage; by: string; wanted?: stri
   const addsUp = by !== "cohort";
   const series = seriesOf(rows, addsUp);
   const tabs = resources.map((name) => ({
-    title: resourceName(name),
+    title: sentence(resourceName(name)),
     href: linkWith({ resource: name }),
     isCurrent: name === resource,
   }));
@@ -70,7 +70,6 @@ function Report({ usage, by, wanted }: { usage: Usage; by: string; wanted?: stri
 
   return (
     <div class="stack">
-      <Notes notes={usage.gaps} />
       <Card title={title} aside={<Tabs label="Resource" tabs={tabs} />}>
         <div class="padded">
           <Chart
@@ -110,13 +109,15 @@ function Report({ usage, by, wanted }: { usage: Usage; by: string; wanted?: stri
 }
 
 function DayInput({ name, query }: { name: "from" | "to"; query: Query }): JSX.Element {
+  const last = query.to ?? new Date().toISOString().slice(0, 10);
+
   return (
     <label class="field">
       {sentence(name)}
       <input
         type="date"
         name={name}
-        value={query[name] ?? ""}
+        value={name === "to" ? last : (query.from ?? `${last.slice(0, 7)}-01`)}
         onChange={(event) => go(linkWith({ [name]: (event.target as HTMLInputElement).value }))}
       />
     </label>
@@ -152,11 +153,7 @@ export class UsagePage extends Component<{ query: Query }, { error?: string }> {
     );
 
     return (
-      <Page
-        title="Usage"
-        lead="Quota held over time. Days are in UTC, and with no dates it is this month."
-        tools={download}
-      >
+      <Page title="Usage" lead="Quota held over time. Days are in UTC." tools={download}>
         <div class="filters">
           <Tabs label="Grouping" tabs={tabs} />
           <DayInput name="from" query={query} />

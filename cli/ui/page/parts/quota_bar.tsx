@@ -1,5 +1,5 @@
 import { h, type JSX } from "preact";
-import { amount, percent, resourceName } from "../format";
+import { amount, percent, resourceName, sentence } from "../format";
 import type { Member, Quota } from "../types";
 import { Legend } from "./basics";
 
@@ -39,15 +39,15 @@ export function QuotaBar({ quota, member }: { quota: Quota; member: Member }): J
   return (
     <div class="quota">
       <span class="what" title={`${name} in ${flavor}`}>
-        {resourceName(name)} <small>{flavor}</small>
+        {sentence(resourceName(name))} <small>{flavor}</small>
       </span>
       <span class="figures">
-        {beyond > 0 && <em class="warn">{`${member.parent ? "borrows" : "over by"} ${amount(name, beyond)}`}</em>}
-        {lent > 0 && <em class="lend">lends {amount(name, lent)}</em>}
         <b>{`${member.source === "partial" && used !== null ? "≥" : ""}${amount(name, used)}`}</b>
         {` / ${amount(name, nominal)}`}
       </span>
       <Meter parts={isKnown ? parts : []} whole={Math.max(nominal ?? 0, (used ?? 0) + lent)} />
+      {beyond > 0 && <em class="warn">{`${member.parent ? "borrows" : "over by"} ${amount(name, beyond)}`}</em>}
+      {lent > 0 && <em class="lend">lends {amount(name, lent)}</em>}
     </div>
   );
 }

@@ -3,8 +3,8 @@ import { type ComponentChildren, h, type JSX } from "preact";
 export interface Column<Row> {
   title: string;
   cell: (row: Row) => ComponentChildren;
-  /** At phone width a row becomes a block, which a "lead" cell heads and a "wide" one spans. */
-  style?: "lead" | "wide" | "number";
+  /** At phone width a row becomes a block, which all but a "number" span. A "long" one keeps its title. */
+  style?: "lead" | "wide" | "long" | "number";
 }
 
 interface Props<Row> {

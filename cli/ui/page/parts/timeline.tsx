@@ -58,6 +58,14 @@ function ticksOf(from: number, to: number): number[] {
   return Array.from({ length: Math.ceil((to - first) / step) }, (_, index) => first + index * step);
 }
 
+function tickLabel(time: number): string {
+  const date = new Date(time);
+
+  if (date.getHours() + date.getMinutes() === 0)
+    return date.toLocaleDateString(undefined, { month: "short", day: "numeric" });
+  return date.toLocaleTimeString(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+}
+
 function describe({ style, start, end }: Span): string {
   const verb = { running: "Runs from", promised: "Is promised", expected: "Is expected at" }[style];
   return `${verb} ${clockTime(start)}, ${end === Infinity ? "with no time limit" : `until ${clockTime(end)}`}`;
@@ -87,7 +95,7 @@ export function Timeline({ running, waiting }: { running: Running[]; waiting: Wa
       <div class="timeline">
         <div class="axis" aria-hidden="true">
           {ticks.map((tick) => (
-            <span style={{ left: at(tick) }}>{clockTime(tick)}</span>
+            <span style={{ left: at(tick) }}>{tickLabel(tick)}</span>
           ))}
           <span class="now" style={{ left: at(now) }}>
             Now

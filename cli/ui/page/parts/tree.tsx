@@ -122,8 +122,7 @@ export class Tree extends Component<{ roots: Branch[] }, { shown: Shown }> {
             )}
             <div class="job">
               <span>
-                <a href={objectLink(member)}>{member.name}</a>
-                {member.state !== "OK" && <Chip text={member.state} />}
+                <a href={objectLink(member)}>{member.name}</a> {member.state !== "OK" && <Chip text={member.state} />}
               </span>
               <small>{counts(member)}</small>
             </div>
