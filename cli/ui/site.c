@@ -212,7 +212,9 @@ static void show_view(struct site *site, const struct page_view *view,
     struct visit *visit = xmalloc(sizeof *visit);
 
     *visit = (struct visit){site, exchange, view_request_make(view, request)};
-    if (!forks_run(site->forks, (struct fork_task){work, on_viewed, visit})) {
+
+    bool is_urgent = !http_fields_find(&request->parameters, "thorough");
+    if (!forks_run(site->forks, (struct fork_task){work, on_viewed, visit, exchange, is_urgent})) {
         refuse(exchange, 429, "too many requests wait for an answer");
         visit_free(visit);
     }

@@ -94,7 +94,7 @@ static char *read_page(struct question *question, const http_field_vec *paramete
 
     if (!error)
         error = read_number(parameters, "limit", &limit);
-    question->queue.offset = limit < 0 ? SIZE_MAX : (size_t)MAX(0, offset);
+    question->queue.offset = limit < 0 ? UINT32_MAX : (size_t)MAX(0, MIN(offset, UINT32_MAX));
     question->queue.limit = (size_t)MAX(0, MIN(limit, LARGEST_PAGE));
     return error;
 }

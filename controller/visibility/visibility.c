@@ -93,7 +93,8 @@ static void on_answered(void *call, struct fork_result *result)
     }
 
     const char *error = result->error ? result->error : "its process failed";
-    LOG_WARN("cannot answer a visibility request", "error", error, "output", result->err.data);
+    if (strcmp(error, FORK_ABANDONED) != 0)
+        LOG_WARN("cannot answer a visibility request", "error", error, "output", result->err.data);
     refuse(call, 500, "cohortd could not work out the answer: %s", error);
 }
 
@@ -107,7 +108,8 @@ static void proceed(struct call *call)
     } else if (call->question.type == ASKS_OPENAPI) {
         put_openapi(&body, call->question.name);
         finish(call, 200, &body);
-    } else if (!forks_run(call->visibility->forks, (struct fork_task){work, on_answered, call})) {
+    } else if (!forks_run(call->visibility->forks,
+                          (struct fork_task){work, on_answered, call, .asker = call->exchange})) {
         refuse(call, 429, "too many requests wait for an answer");
     }
 }

@@ -16,7 +16,10 @@ static int in_order(const void *a_, const void *b_)
 {
     const struct workload_record *a = *(const struct workload_record *const *)a_,
                                  *b = *(const struct workload_record *const *)b_;
-    int order = strcmp(or_empty(workload_cluster_queue(a)), or_empty(workload_cluster_queue(b)));
+    bool share_a_queue = a->core.queue && a->core.queue == b->core.queue;
+    int order = share_a_queue ? 0
+                              : strcmp(or_empty(workload_cluster_queue(a)),
+                                       or_empty(workload_cluster_queue(b)));
 
     if (!order)
         order = COMPARE(stage_of(a), stage_of(b));
@@ -142,6 +145,34 @@ static void add_waiter(cJSON *list, const struct inquiry *inquiry,
     free(cause.message);
 }
 
+/* Sorting a long line costs more than deciding on it, so what comes after the page is left out.
+ * Returns how many there were in the namespace. */
+static size_t cut_after_page(workload_vec *waiting, const struct queue_query *query)
+{
+    size_t total = 0, kept = 0, needed = query->limit ? query->offset + query->limit : 0;
+    const struct workload_record *last = NULL;
+    workload_vec first = {0};
+
+    VEC_FOR_EACH (workload, waiting) {
+        if (!is_in_namespace(*workload, query))
+            continue;
+        total++;
+        if (needed && (!last || in_order(workload, &last) < 0))
+            VEC_PUSH(&first, *workload);
+        if (needed && first.count / 2 >= needed) {
+            VEC_SORT(&first, in_order);
+            first.count = (uint32_t)needed;
+            last = first.items[needed - 1];
+        }
+    }
+    VEC_FOR_EACH (workload, waiting)
+        if (!last || in_order(workload, &last) <= 0)
+            waiting->items[kept++] = *workload;
+    waiting->count = (uint32_t)kept;
+    vec_free(&first);
+    return total;
+}
+
 static workload_vec find_waiting(const struct inquiry *inquiry, const struct queue_query *query)
 {
     workload_vec waiting = {0};
@@ -151,7 +182,6 @@ static workload_vec find_waiting(const struct inquiry *inquiry, const struct que
             VEC_PUSH(&waiting, workload);
     if (!inquiry->is_partial)
         dry_run_decisions(inquiry->store);
-    VEC_SORT(&waiting, in_order);
     return waiting;
 }
 
@@ -162,8 +192,9 @@ static void add_waiting(cJSON *answer, const struct inquiry *inquiry,
     workload_vec waiting = find_waiting(inquiry, query);
     const struct queue *last = NULL;
     int64_t position = 0;
-    size_t total = 0;
+    size_t index = 0, total = cut_after_page(&waiting, query);
 
+    VEC_SORT(&waiting, in_order);
     VEC_FOR_EACH (item, &waiting) {
         const struct workload_record *workload = *item;
 
@@ -171,7 +202,7 @@ static void add_waiting(cJSON *answer, const struct inquiry *inquiry,
             position = workload->core.queue == last ? position + 1 : 1;
             last = workload->core.queue;
         }
-        if (is_in_namespace(workload, query) && is_on_page(total++, query->offset, query->limit))
+        if (is_in_namespace(workload, query) && is_on_page(index++, query->offset, query->limit))
             add_waiter(list, inquiry, workload, position);
     }
     json_add_int(answer, "total", (int64_t)total);

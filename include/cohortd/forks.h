@@ -3,8 +3,9 @@
 #ifndef COHORTD_FORKS_H
 #define COHORTD_FORKS_H
 
-#include "cohortd/buf.h"
-#include "cohortd/net.h"
+#include "cohortd/server.h"
+
+#define FORK_ABANDONED "nobody waits for it"
 
 struct fork_result {
     const char *error; /* Why the work did not get to its end; or NULL. */
@@ -18,6 +19,8 @@ struct fork_task {
     /* In the parent, exactly once, later. It may take the buffers. */
     void (*done)(void *context, struct fork_result *result);
     void *context;
+    const struct exchange *asker; /* The work is given up if this is abandoned. */
+    bool is_urgent;               /* Other work gets only the CPU that is left over. */
 };
 
 struct fork_limits {

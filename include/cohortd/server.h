@@ -38,6 +38,9 @@ struct exchange;
 /* Exactly once for each, at any time, even after the server is freed. Takes over the body. */
 void exchange_reply(struct exchange *exchange, struct http_reply *reply);
 
+/* Whether the client has hung up. It must be replied to all the same. */
+bool exchange_is_abandoned(const struct exchange *exchange);
+
 /* A table ends with a zeroed entry. A GET route also answers HEAD, and "*" is any method or path.
  * A route has one of the two functions: the first replies at once, and the second may do so later.
  */

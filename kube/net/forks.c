@@ -11,7 +11,8 @@
 
 #include "cohortd/list.h"
 
-#define NICENESS 10
+#define LOWEST_PRIORITY 19
+#define CHECK_INTERVAL 50
 #define STREAMS 2 /* stdout and stderr */
 
 struct forks {
@@ -29,7 +30,8 @@ struct child {
     struct fork_task task;
     struct fork_result result;
     pid_t pid; /* 0 until it has started. */
-    struct timer *deadline;
+    int64_t deadline;
+    struct timer *check;
     uv_pipe_t pipes[STREAMS];
     int open_pipes, open_handles;
 };
@@ -60,7 +62,8 @@ static _Noreturn void work(const struct child *child, int ends[STREAMS][2])
     signal(SIGCHLD, SIG_DFL);
     /* In case the parent dies first. */
     alarm((unsigned)(2 * child->forks->limits.time / SECOND));
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+    if (!child->task.is_urgent)
+        setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
     dup2(ends[0][1], STDOUT_FILENO);
     dup2(ends[1][1], STDERR_FILENO);
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
@@ -106,7 +109,7 @@ static void finish(struct child *child, const char *error)
     } else {
         forks->waiting_count--;
     }
-    timer_free(child->deadline);
+    timer_free(child->check);
     timer_start(forks->starter, 0);
     child->task.done(child->task.context, &child->result);
     buf_free(&child->result.out);
@@ -115,9 +118,16 @@ static void finish(struct child *child, const char *error)
         uv_close((uv_handle_t *)&child->pipes[i], on_closed);
 }
 
-static void on_deadline(void *child)
+static void check(void *child_)
 {
-    finish(child, "it took too long");
+    struct child *child = child_;
+
+    if (exchange_is_abandoned(child->task.asker))
+        finish(child, FORK_ABANDONED);
+    else if (child->pid && env_steady(&child->forks->loop->env) >= child->deadline)
+        finish(child, "it took too long");
+    else
+        timer_start(child->check, CHECK_INTERVAL);
 }
 
 static struct buf *output_of(const uv_handle_t *pipe)
@@ -173,7 +183,7 @@ static void start(struct child *child)
     list_append(&forks->running, &child->link);
     forks->waiting_count--;
     forks->running_count++;
-    timer_start(child->deadline, forks->limits.time);
+    child->deadline = env_steady(&forks->loop->env) + forks->limits.time;
 }
 
 /* From a timer, so that nothing is half done in the copy. */
@@ -193,7 +203,8 @@ bool forks_run(struct forks *forks, struct fork_task task)
     struct child *child = xmalloc(sizeof *child);
     *child = (struct child){
         .forks = forks, .task = task, .open_pipes = STREAMS, .open_handles = STREAMS};
-    child->deadline = timer_new(&forks->loop->env, on_deadline, child);
+    child->check = timer_new(&forks->loop->env, check, child);
+    timer_start(child->check, CHECK_INTERVAL);
     for (int i = 0; i < STREAMS; i++) {
         uv_pipe_init(&forks->loop->uv, &child->pipes[i], false);
         child->pipes[i].data = child;

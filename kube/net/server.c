@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <gnutls/gnutls.h>
 #include <microhttpd.h>
+#include <poll.h>
 #include <strings.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -369,6 +370,13 @@ void exchange_reply(struct exchange *exchange, struct http_reply *reply)
     if (list_is_linked(&exchange->link))
         resume(exchange);
     exchange_free_if_done(exchange);
+}
+
+/* libmicrohttpd does not watch a connection that is suspended. */
+bool exchange_is_abandoned(const struct exchange *exchange)
+{
+    return !exchange->daemon ||
+           poll(&(struct pollfd){connection_of(exchange->http)->fd, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
 /* ---- Routing ---- */
