@@ -11,6 +11,7 @@
 #include "cohortd/watch.h"
 
 #define CONFIG_MAP "extension-apiserver-authentication"
+#define AUTHENTICATED "system:authenticated"
 #define FAILURES_UNTIL_WARNING 4
 
 struct front_proxy {
@@ -227,6 +228,19 @@ static void add_header(cJSON *user, const struct front_proxy *proxy,
     }
 }
 
+/* As Kubernetes' own servers do. The API server asks for our discovery with a name alone, and this
+ * group is what allows that. */
+static void add_authenticated_group(cJSON *user)
+{
+    if (strcmp(text_at(user, "user"), "system:anonymous") == 0)
+        return;
+    JSON_FOR_EACH (group, user, "groups")
+        if (strcmp(group->valuestring, AUTHENTICATED) == 0 ||
+            strcmp(group->valuestring, "system:unauthenticated") == 0)
+            return;
+    cJSON_AddItemToArray(json_ensure_array(user, "groups"), cJSON_CreateString(AUTHENTICATED));
+}
+
 cJSON *front_proxy_authenticate(const struct front_proxy *proxy,
                                 const struct server_request *request)
 {
@@ -240,5 +254,6 @@ cJSON *front_proxy_authenticate(const struct front_proxy *proxy,
     json_add_string(user, "uid", first_value(proxy, "uid-headers", &request->headers));
     VEC_FOR_EACH (header, &request->headers)
         add_header(user, proxy, header);
+    add_authenticated_group(user);
     return user;
 }

@@ -127,11 +127,11 @@ class Client:
         return answer
 
     def send(self, method: str, target: str, body: Optional[bytes] = None,
-             content_type: str = "application/json") -> tuple[str, bytes]:
+             content_type: str = "application/json", accept: str = "*/*") -> tuple[str, bytes]:
         """As request, but in bytes. Returns the answer's content type and body."""
         connection = self._kept_connection()
         try:
-            connection.request(method, target, body, {**self._headers, "Content-Type": content_type})
+            connection.request(method, target, body, {**self._headers, "Content-Type": content_type, "Accept": accept})
             response = connection.getresponse()
             data = response.read()
         except BaseException:

@@ -139,6 +139,12 @@ def test_each_request_is_authorized_here_too(lab, as_proxy):
                                     for scope in ("namespaces/ours/", "namespaces/rival/", ""))) == [200, 403, 403] * 2
 
 
+def test_discovery_works_for_a_caller_with_no_groups_as_the_api_server_is(lab, as_proxy):
+    assert call_directly(lab, KUEUES, as_proxy, "system:kube-aggregator", groups=())[0] == 200
+    assert call_directly(lab, KUEUES, as_proxy, "system:anonymous", groups=())[0] == 403
+    assert "answers.visibility.cohortd.io" in lab.plane.kubectl("api-resources", "-o", "name").split()
+
+
 def test_a_standby_gives_the_same_answers(lab, as_proxy, controller_kubeconfig, tmp_path):
     port = free_port()
     flags = "--leader-elect", *visibility.flags(port)
