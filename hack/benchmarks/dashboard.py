@@ -8,7 +8,7 @@ from benchmarks import queues
 from benchmarks.clones import clone
 from benchmarks.result import Figure, Goal, Result
 from benchmarks.stage import Options, Stage, progress, stage_for
-from testbed import Client, objects, workloads
+from testbed import Client, Object, objects, workloads
 from testbed.dashboard import Browser, Dashboard
 
 ROOT = "company"
@@ -16,6 +16,7 @@ LONGEST = queues.team(0)
 PAGES = {"the tree": ("", ".member"), "the longest queue": (f"queues/{LONGEST}", "td .cause"),
          "all jobs": ("jobs", "td .cause"), "a job": (f"jobs/{LONGEST}/workload/waits-0000000", ".obstacle")}
 WITHIN_A_SECOND = Goal("value", "<=", 1000)
+SUMMARIES: dict[str, Callable[[list[float]], float]] = {"median": statistics.median, "worst": max}
 
 AWAIT = """
 const [selector, text, done] = arguments;
@@ -49,16 +50,14 @@ def run(options: Options) -> list[Result]:
 
     figures = [Figure("first page, once in sync", ours.first_page_ms, "ms", against, small.first_page_ms,
                       WITHIN_A_SECOND)]
-    for what, large, base in (("opening", ours.page_ms, small.page_ms), ("a change on", ours.change_ms, small.change_ms)):
+    for what, large, base in (("opening", ours.page_ms, small.page_ms),
+                              ("a change on", ours.change_ms, small.change_ms)):
         for page in large:
-            figures += [Figure(f"{what} {page}, {name}", pick(large[page]), "ms", against, pick(base[page]), WITHIN_A_SECOND)
-                        for name, pick in (("median", statistics.median), ("worst", _worst))]
-    counts = {"cohorts": 1 + sum(size.levels), "waiting": size.waiting, "changes shown": sum(map(len, ours.change_ms.values()))}
+            figures += [Figure(f"{what} {page}, {name}", pick(large[page]), "ms", against, pick(base[page]),
+                               WITHIN_A_SECOND) for name, pick in SUMMARIES.items()]
+    counts = {"cohorts": 1 + sum(size.levels), "waiting": size.waiting,
+              "changes shown": sum(map(len, ours.change_ms.values()))}
     return [Result("dashboard", counts, figures, {"cohortd": ours._asdict(), "small": small._asdict()})]
-
-
-def _worst(samples: list[float]) -> float:
-    return max(samples)
 
 
 def _populate(stage: Stage, size: Size) -> None:
@@ -72,7 +71,7 @@ def _populate(stage: Stage, size: Size) -> None:
                       for index, parent in enumerate(parents))):
         api.create_many(part)
 
-    def timed(name: str, index: int, cpu: str) -> objects.Object:
+    def timed(name: str, index: int, cpu: str) -> Object:
         return objects.workload(name, cpu=cpu, namespace=queues.team(index), maximumExecutionTimeSeconds=3600 + index)
 
     api.create_many(timed("runs", index, "200") for index in range(len(parents)))
@@ -121,7 +120,8 @@ def _measure(size: Size) -> Run:
             browser.driver.get(dashboard.address)
             first = _until_shown(browser, in_sync, ".member")
             changes = {"the tree": _changes(browser, size, ".member", lambda name: api.create(objects.cohort(name)))}
-            pages = {name: [_open(browser, dashboard, *page) for _ in range(size.samples)] for name, page in PAGES.items()}
+            pages = {name: [_open(browser, dashboard, *page) for _ in range(size.samples)]
+                     for name, page in PAGES.items()}
             _open(browser, dashboard, *PAGES["the longest queue"])
             changes["the longest queue"] = _changes(browser, size, "td.lead", lambda name: _add_workload(api, name))
     return Run(first, pages, changes, in_sync - started)

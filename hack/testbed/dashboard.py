@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Optional
 from urllib.parse import urlsplit
 
-from selenium import webdriver  # type: ignore[import]
-from selenium.webdriver.chrome.service import Service  # type: ignore[import]
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
 
 from testbed.controller import SANITIZER_REPORT
 from testbed.plugin import Plugin
@@ -66,13 +66,13 @@ class Browser:
     """It can reach nothing but loopback."""
 
     def __init__(self) -> None:
-        options = webdriver.ChromeOptions()
+        options: Any = webdriver.ChromeOptions()  # Selenium's annotations have gaps
         options.binary_location = _find("chromium", "chromium-browser", "google-chrome")
         # Chromium will not start as root with its sandbox.
         for flag in BROWSER_FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
             options.add_argument(flag)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        self.driver = webdriver.Chrome(service=Service(_find("chromedriver")), options=options)
+        self.driver: Any = webdriver.Chrome(service=Service(_find("chromedriver")), options=options)
         self.emulate()
 
     def __enter__(self) -> "Browser":
@@ -99,8 +99,8 @@ class Browser:
         self.wait_until_loaded()
 
     def wait_until_loaded(self) -> None:
-        eventually(lambda: self.run("return !document.querySelector('[aria-busy=true]') && "
-                                    "!!document.querySelector('h1, h3')"), timeout=30, what="the page to load")
+        is_loaded = "return !document.querySelector('[aria-busy=true]') && !!document.querySelector('h1, h3')"
+        eventually(lambda: bool(self.run(is_loaded)), timeout=30, what="the page to load")
 
     def wait_for_forecasts(self) -> None:
         eventually(lambda: "…" not in self.text(), timeout=30, what="the forecasts")
@@ -118,7 +118,8 @@ class Browser:
 
     def expect(self, text: str, selector: str = "main") -> None:
         __tracebackhide__ = True
-        eventually(lambda: self.text(selector), lambda found: text in found, timeout=30, what=f"{selector} to say {text}")
+        eventually(lambda: self.text(selector), lambda found: text in found, timeout=30,
+                   what=f"{selector} to say {text}")
 
     def find(self, selector: str) -> Any:
         return self.driver.find_element("css selector", selector)

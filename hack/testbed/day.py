@@ -76,8 +76,10 @@ LATELY = [
 def prepare(api: Client) -> None:
     """Before cohortd starts, which then carries on from the usage that is made up here."""
     api.create_all(racks.topology("halls"), objects.resource_flavor(FLAVOR, POOL, topologyName="halls"),
-                   objects.cohort("ai-lab"), *(objects.cohort(name, parent="ai-lab") for name in ("foundation", "applied")),
-                   *(objects.manifest("WorkloadPriorityClass", name, value=value) for name, value in PRIORITIES.items()))
+                   objects.cohort("ai-lab"),
+                   *(objects.cohort(name, parent="ai-lab") for name in ("foundation", "applied")),
+                   *(objects.manifest("WorkloadPriorityClass", name, value=value)
+                     for name, value in PRIORITIES.items()))
     api.create_many(
         objects.node(f"{hall}{rack}-n{number}", _amounts(8), ready=(hall, rack, number) != ("b", 3, 2),
                      labels={**POOL, racks.BLOCK: f"hall-{hall}", racks.RACK: f"rack-{rack}"})
@@ -116,7 +118,8 @@ def _amounts(gpus: int) -> dict[str, Any]:
 
 def _workload(api: Client, job: Job) -> Object:
     """Raises LookupError until there is one."""
-    return {found["metadata"]["ownerReferences"][0]["name"]: found for found in api.list("Workload", job.team)}[job.name]
+    by_job = {found["metadata"]["ownerReferences"][0]["name"]: found for found in api.list("Workload", job.team)}
+    return by_job[job.name]
 
 
 def _usage_records(name: str, team: Team) -> list[Object]:
@@ -140,7 +143,8 @@ def _usage_records(name: str, team: Team) -> list[Object]:
     def record(month: str, days: dict[str, list[str]]) -> Object:
         is_open, today = month == f"{now:%Y-%m}", f"{now:%Y-%m-%d}"
         starts = now, now - timedelta(days=now.weekday()), now.replace(day=1)
-        figures: Object = {"days": {str(int(date[-2:])): ";".join(each) for date, each in days.items() if date != today}}
+        figures: Object = {"days": {str(int(date[-2:])): ";".join(each)
+                                    for date, each in days.items() if date != today}}
         if is_open:
             figures["running"] = [{"days": {today: each}} for each in days[today]]
             for index in range(len(units)):

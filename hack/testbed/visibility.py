@@ -47,4 +47,5 @@ def wait_until_served(api: Client) -> None:
 
 
 def _is_for_visibility(obj: Object) -> bool:
-    return obj["kind"] == "APIService" or obj["metadata"]["name"].endswith(("-visibility", "-answers", "-viewer"))
+    name: str = obj["metadata"]["name"]
+    return obj["kind"] == "APIService" or name.endswith(("-visibility", "-answers", "-viewer"))

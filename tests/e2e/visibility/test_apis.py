@@ -152,7 +152,8 @@ def test_a_standby_gives_the_same_answers(lab, as_proxy, controller_kubeconfig, 
         standby.wait_ready().wait_for_log("serving the visibility APIs")
         for path in (OF_THE_QUEUE, f"{ANSWERS}/namespaces/ours/answers/why?workload=finetune&forecast=1"):
             eventually(lambda: call_directly(lab, path, as_proxy, port=port), call_directly(lab, path, as_proxy))
-        [used] = call_directly(lab, f"{ANSWERS}/namespaces/ours/answers/usage", as_proxy, port=port)[1]["answer"]["items"]
+        _, usage = call_directly(lab, f"{ANSWERS}/namespaces/ours/answers/usage", as_proxy, port=port)
+        [used] = usage["answer"]["items"]
         assert used["hours"] > 0 and "leading" not in standby.log()
 
 

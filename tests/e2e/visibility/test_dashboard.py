@@ -62,8 +62,8 @@ def test_the_tree_has_bars_and_follows_the_cluster(lab, dashboard, browser, adde
         "org Cohort · 2 running · 3 waiting GPU default 16 / 16",
         "gpus Borrowing Queue · 2 running · 3 waiting GPU default 16 / 12 borrows 4",
         "spare Lending Queue GPU default 0 / 4 lends 4"]
-    assert browser.run("return [...document.querySelectorAll('.member .meter i')].map(i => [i.className, i.style.width])"
-                       ) == [["own", "100%"], ["own", "75%"], ["borrowed", "25%"], ["lent", "100%"]]
+    bars = "return [...document.querySelectorAll('.member .meter i')].map(i => [i.className, i.style.width])"
+    assert browser.run(bars) == [["own", "100%"], ["own", "75%"], ["borrowed", "25%"], ["lent", "100%"]]
     assert not browser.texts(card("Needs attention"))
 
     added(timed.with_settings(objects.cohort("new"), budget=MARKUP))
