@@ -177,7 +177,9 @@ bool queue_follow_usage(struct effort *effort, struct queue *queue);
 /* reach.c */
 /* No choice of victims gives the workload more room than this in a cell of its queue. */
 wide cell_reach(struct effort *effort, const struct workload *workload, struct cell *cell);
-/* False if neither that nor the promises leave it so much. */
+/* The same, short of borrowing. */
+wide cell_own_reach(struct effort *effort, const struct workload *workload, struct cell *cell);
+/* False if neither cell_reach() nor the promises leave it so much. */
 bool is_in_reach(struct effort *effort, const struct workload *workload, struct cell *cell,
                  wide amount);
 int64_t fewest_pods(const struct pod_set *pod_set);

@@ -197,6 +197,7 @@ void ledger_reshape(struct ledger *ledger, struct member *member)
 static void attach(struct ledger *ledger, struct member *member)
 {
     member->parent = member->named_parent;
+    member->is_awake = false; /* So that its new ancestors are woken with it. */
     ledger_reshape(ledger, member);
     if (!member->parent)
         return;
@@ -323,8 +324,15 @@ void ledger_count(struct ledger *ledger, struct member *member, enum tally tally
     }
 }
 
+void member_wake(struct member *member)
+{
+    for (; member && !member->is_awake; member = member->parent)
+        member->is_awake = true;
+}
+
 void ledger_touch_status(struct ledger *ledger, struct member *member)
 {
+    member_wake(member);
     ledger->version++;
     if (!list_is_linked(&member->touched_link))
         list_append(&ledger->touched, &member->touched_link);
@@ -333,7 +341,8 @@ void ledger_touch_status(struct ledger *ledger, struct member *member)
 void ledger_touch_usage(struct ledger *ledger, struct member *member)
 {
     ledger_touch_status(ledger, member);
-    member_root(member)->usage_version = ledger->version;
+    for (; member; member = member->parent)
+        member->usage_version = ledger->version;
 }
 
 /* Any member on the way up may be a root next. */

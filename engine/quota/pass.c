@@ -297,6 +297,8 @@ static bool take_turns(struct pass *pass, size_t guards_limit, size_t *budget)
 
         /* Only a winner's proposal is worth bringing up to date. */
         if (lane->step == pass->step) {
+            if (pass->is_short && !lane_goes_before_sleepers(lane))
+                break;
             act(pass, lane, budget);
         } else if (!proposal_is_viable(&lane->proposal)) {
             lane_try(lane, before < guards_limit);
@@ -318,7 +320,8 @@ static bool take_turns(struct pass *pass, size_t guards_limit, size_t *budget)
 static void begin_pass(struct pass *pass, struct member *root, size_t *budget)
 {
     turns_init(&pass->turns, pass->scheduler->fair_sharing, &pass->effort.work);
-    SUBTREE_FOR_EACH (member, root)
+    for (struct member *member = root; member;
+         member = pass->is_short ? member_walk_awake(root, member) : member_walk(root, member))
         if (member->queue && queue_has_waiting(member->queue))
             lane_open(pass, member->queue);
     renew_claims(pass, budget);
@@ -345,19 +348,50 @@ static void end_pass(struct pass *pass, bool interrupted)
     vec_free(&pass->set_aside);
 }
 
-bool scheduler_run(struct scheduler *scheduler, struct member *root, size_t *budget)
+/* Returns whether it has left nothing for another pass. */
+static bool run_pass(struct scheduler *scheduler, struct member *root, bool is_short,
+                     size_t *budget, bool *complete)
 {
-    struct pass pass = {scheduler, {scheduler, .in_pass = true}, .step = 1};
+    struct pass pass = {scheduler, {scheduler, .in_pass = true}, .step = 1, .is_short = is_short};
+    uint64_t usage_version = root->usage_version;
 
     begin_pass(&pass, root, budget);
 
     size_t limit = limit_after_a_slice(&pass);
-    bool complete = find_candidates(&pass, limit);
-    if (complete || root->interruptions >= PATIENCE)
-        complete &= take_turns(&pass, limit, budget);
-    end_pass(&pass, !complete);
+    *complete = find_candidates(&pass, limit);
+    if (*complete || root->interruptions >= PATIENCE)
+        *complete &= take_turns(&pass, limit, budget);
 
-    bool done = complete && !pass.is_partial;
+    bool holds_room = pass.set_aside.count || pass.effort.backfilling.count;
+    end_pass(&pass, !*complete);
+
+    bool done = *complete && !pass.is_partial;
+    bool settles =
+        done && !holds_room &&
+        (is_short ? sleepers_are_undisturbed(root) : root->usage_version == usage_version);
+
+    root->settled_version = 0;
+    if (settles && !root->queue) {
+        tree_settle(&pass.effort, root);
+        effort_forget(&pass.effort);
+    }
+    return is_short ? settles : done;
+}
+
+bool scheduler_run(struct scheduler *scheduler, struct member *root, size_t *budget)
+{
+    size_t whole_budget = *budget;
+    bool complete;
+
+    if (tree_is_settled(root)) {
+        if (run_pass(scheduler, root, true, budget, &complete))
+            return true;
+        /* What it has admitted is not to wait for a look over the whole tree. */
+        if (scheduler->slice && *budget < whole_budget)
+            return false;
+    }
+
+    bool done = run_pass(scheduler, root, false, budget, &complete);
     if (done || (complete && !*budget))
         root->interruptions = 0;
     else if (root->interruptions < PATIENCE)

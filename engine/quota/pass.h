@@ -36,6 +36,7 @@ struct pass {
     }) claimants;                     /* Of the last pass. */
     VEC(struct workload *) set_aside; /* Out of their classes' order until the pass ends. */
     unsigned step;
+    bool is_short;     /* It leaves out the queues that sleep. */
     bool has_advanced; /* It has done something that the next pass will not repeat. */
     bool is_partial;   /* Something is left for another pass. */
 };
@@ -69,6 +70,20 @@ void lane_forget_candidate(struct lane *lane);
 
 /* The candidate goes on waiting for a reason of its own, and under StrictFIFO so do the rest. */
 void lane_set_aside(struct lane *lane);
+
+/* ---- sleep.c ---- */
+
+bool tree_is_settled(const struct member *root);
+void tree_settle(struct effort *effort, struct member *root);
+
+/* As member_walk(), past the subtrees that sleep. */
+struct member *member_walk_awake(const struct member *top, const struct member *member);
+
+/* For the best of the lanes in a short pass: whether it is to be admitted whatever else waits. */
+bool lane_goes_before_sleepers(const struct lane *lane);
+
+/* Whether all that they go by is as it was when the tree was settled. */
+bool sleepers_are_undisturbed(const struct member *root);
 
 /* ---- turns.c ---- */
 

@@ -166,6 +166,18 @@ static wide forfeit(struct effort *effort, const struct workload *workload, stru
     return reclaimable(effort, &ceiling, cell, PREEMPT_LOWER_PRIORITY);
 }
 
+static wide own_evictable(struct effort *effort, const struct workload *workload, struct cell *cell)
+{
+    enum preemption_policy policy = workload->queue->spec->policy.within_queue;
+
+    return policy ? evictable(ranking_of(effort, cell), policy, workload) : 0;
+}
+
+wide cell_own_reach(struct effort *effort, const struct workload *workload, struct cell *cell)
+{
+    return cell->quota - cell->usage[VIEW_SOON] + own_evictable(effort, workload, cell);
+}
+
 /* Freeing an amount anywhere adds at most that much room, and what stays in the queue itself always
  * counts against its potential. */
 wide cell_reach(struct effort *effort, const struct workload *workload, struct cell *cell)
@@ -175,9 +187,7 @@ wide cell_reach(struct effort *effort, const struct workload *workload, struct c
     if (!policy->within_queue && !policy->reclaim)
         return cell_free(cell);
 
-    wide own = 0, room = cell_room(cell, VIEW_SOON);
-    if (policy->within_queue)
-        own = evictable(ranking_of(effort, cell), policy->within_queue, workload);
+    wide own = own_evictable(effort, workload, cell), room = cell_room(cell, VIEW_SOON);
     if (policy->reclaim) {
         wide by_force = room + forfeit(effort, workload, cell),
              by_right = entitlement(effort, cell);

@@ -122,6 +122,7 @@ void class_activate(struct waiting_class *class)
     struct queue *queue = class->key.queue;
 
     queue->changed = true;
+    member_wake(queue->member);
     if (class->head && !class->turn.position)
         heap_put(&queue->active, &class->turn);
 }

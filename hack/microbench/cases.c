@@ -60,8 +60,13 @@ static void set_up_by_share(struct trial *trial)
 static bool admit_and_withdraw(struct trial *trial)
 {
     struct workload_record *first = next_subject(trial);
-    bool right = store_decide(trial->store, SIZE_MAX) == 1 && first->assumed;
+    size_t made = 0;
 
+    /* With the pass that follows an admission, and finds nothing more. */
+    while (store_is_undecided(trial->store))
+        made += store_decide(trial->store, SIZE_MAX);
+
+    bool right = made == 1 && first->assumed;
     store_withdraw(trial->store, first, 0);
     scene_settle(trial->store);
     return right;

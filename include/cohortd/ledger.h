@@ -58,6 +58,10 @@ struct cell {
     uint64_t lent_version; /* When the children's `lent` was last worked out. */
     bool marked;           /* Scratch for one walk. */
     struct memo *memo;     /* The scheduler's, during a pass. */
+
+    /* The scheduler's, as of when its tree was last settled: the usage, and the least that any
+     * Workload which sleeps here or below would add to it. */
+    wide settled_usage[VIEW_COUNT], least_need;
 };
 
 /* What one namespace is charged in one cell. */
@@ -100,12 +104,14 @@ struct member {
     int height;              /* Of its subtree, as of ledger_reorder(); 0 with no children. */
     uint8_t interruptions;   /* Of a root: how many passes in a row have run out of work. */
     bool unfinished;         /* Of a root: its last pass did not get to the end. */
+    bool is_awake;           /* It, or one below it, is to be in the scheduler's next pass. */
     struct queue *queue;     /* The scheduler's part of a queue. */
     struct contest *contest; /* The scheduler's, during a pass by fair share. */
 
-    /* Of a root: the ledger's version at the last ledger_touch() in its tree, and at the last
-     * change of usage there or ledger_touch(). */
+    /* The ledger's version at the last ledger_touch() here or below, and at the last change of
+     * usage there or ledger_touch(). */
     uint64_t spec_version, usage_version;
+    uint64_t settled_version; /* Of a root: when the scheduler found nothing to do in it; or 0. */
 
     struct list touched_link, reshaped_link;
 };
@@ -135,7 +141,11 @@ void ledger_set_parent(struct ledger *ledger, struct member *member, struct memb
 /* Copies `quotas`. Of two for one flavor resource, the later counts. */
 void ledger_set_quotas(struct ledger *ledger, struct member *member, const quota_vec *quotas);
 
-/* Each of these lists the member as touched, and they say in rising order what else to redo. */
+/* With its ancestors. */
+void member_wake(struct member *member);
+
+/* Each of these wakes the member and lists it as touched, and they say in rising order what else to
+ * redo. */
 
 /* Only what its status shows has changed. */
 void ledger_touch_status(struct ledger *ledger, struct member *member);

@@ -119,6 +119,7 @@ struct queue {
     /* Versions of the ledger: the tree's, when the inadmissible classes were last looked over; and
      * when a Workload here last had a full try. */
     uint64_t spec_version, usage_version, tried;
+    uint64_t vetted; /* The `usage_version` at which it was last asked whether it may sleep. */
     bool inactive;
     enum topology_use topology_use;
     bool changed;     /* Its active classes have, since its lane's last try. */
