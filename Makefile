@@ -27,8 +27,8 @@ LANGUAGE = -std=c11 -D_GNU_SOURCE -fno-strict-aliasing -Iinclude \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -fstack-protector-strong $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
-LIBS = $(shell pkg-config --libs $(PACKAGES)) -lcsv -lm
-PURE_LIBS = $(shell pkg-config --libs libcjson yaml-0.1 libcrypto) -lm
+LIBS = $(shell pkg-config --libs $(PACKAGES)) -lcsv -lprotobuf-nanopb -lm
+PURE_LIBS = $(shell pkg-config --libs libcjson yaml-0.1 libcrypto) -lprotobuf-nanopb -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY_SOURCES := $(wildcard base/*.c api/*.c api/*/*.c engine/*/*.c kube/*.c kube/*/*.c controller/*/*.c)
@@ -72,6 +72,7 @@ $(BUILD)/libraries-found:
 	for name in $(PACKAGES); do pkg-config --exists $$name 2>/dev/null || missing="$$missing $$name"; done; \
 	$(CC) $(CPPFLAGS) -E -include uthash.h - </dev/null >/dev/null 2>&1 || missing="$$missing uthash"; \
 	$(CC) $(CPPFLAGS) -E -include csv.h - </dev/null >/dev/null 2>&1 || missing="$$missing libcsv"; \
+	$(CC) $(CPPFLAGS) -E -include pb_decode.h - </dev/null >/dev/null 2>&1 || missing="$$missing nanopb"; \
 	if [ -n "$$missing" ]; then \
 		echo "Cannot find:$$missing." >&2; \
 		echo "On Debian or Ubuntu, run hack/deps.sh build. Elsewhere, install their development packages." >&2; \
@@ -150,7 +151,7 @@ $(BUILD)/simulate: $(call objects,$(wildcard tests/sim/*.c) tests/support/merge_
 # Linked with all of engine/quota and engine/topology, and with no libuv, libcurl or cJSON, which keeps it pure.
 $(BUILD)/tests/quota/%: $(call objects,tests/quota/%.c $(wildcard engine/quota/*.c engine/topology/*.c)) $(BUILD)/libcohortd.a
 	@mkdir -p $(@D)
-	$(LINK) $^ -lm -lcmocka -o $@
+	$(LINK) $^ -lprotobuf-nanopb -lm -lcmocka -o $@
 
 $(BUILD)/tests/fuzz/%: $(call objects,tests/fuzz/%.c) $(BUILD)/libplugin.a $(BUILD)/libcohortd.a
 	@mkdir -p $(@D)

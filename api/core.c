@@ -1,5 +1,6 @@
 #include "cohortd/core.h"
 
+#include "cohortd/protobuf.h"
 #include "fields.h"
 
 static const struct field labelled_metadata_fields[] = {
@@ -52,6 +53,7 @@ const struct kind node_kind = {
     .api_version = "v1",
     .size = sizeof(struct api_node),
     .fields = node_fields,
+    .protobuf = &node_protobuf,
     .finish = finish_node,
     .destroy = destroy_node,
 };

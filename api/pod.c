@@ -1,3 +1,4 @@
+#include "cohortd/protobuf.h"
 #include "cohortd/workload.h"
 #include "fields.h"
 
@@ -137,6 +138,7 @@ const struct kind pod_kind = {
     .namespaced = true,
     .size = sizeof(struct api_pod),
     .fields = pod_fields,
+    .protobuf = &pod_protobuf,
     .finish = finish_pod,
 };
 

@@ -31,7 +31,7 @@ usage() {
 packages_of() {
     case $1 in
     build) echo gcc make pkg-config libuv1-dev libcurl4-openssl-dev libcjson-dev libyaml-dev libssl-dev libmicrohttpd-dev uthash-dev libcsv-dev \
-        libgnutls28-dev esbuild node-preact ;;
+        libgnutls28-dev libnanopb-dev esbuild node-preact ;;
     cluster) echo python3 python3-yaml openssl ;;
     test) echo libcmocka-dev python3-pytest python3-pytest-xdist python3-yaml openssl ;;
     browser) echo chromium chromium-driver python3-selenium ;;
@@ -69,6 +69,7 @@ have_package() {
     libcmocka-dev) have_library cmocka ;;
     uthash-dev) have_header uthash.h ;;
     libcsv-dev) have_header csv.h ;;
+    libnanopb-dev) have_header pb_decode.h ;;
     python3-yaml) have_module yaml ;;
     python3-pytest) have_module pytest ;;
     python3-pytest-xdist) have_module xdist ;;

@@ -32,6 +32,7 @@ for library in $libraries; do
     package=$(package_of "$library")
     declare_package "$package"
 done
+declare_package libnanopb-dev # linked statically
 for licence in /usr/share/common-licenses/*; do
     copy 644 "$licence"
 done

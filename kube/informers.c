@@ -29,9 +29,10 @@ struct informers {
 static void emit(const struct informer *informer, enum watch_event_type type, struct span object)
 {
     const struct informers_options *options = &informer->informers->options;
+    const char *version = informer->watch ? watch_version(informer->watch) : NULL;
 
     options->handle(options->context,
-                    &(struct watch_event){type, informer->kind, object, informer->sync});
+                    &(struct watch_event){type, informer->kind, object, informer->sync, version});
 }
 
 static void on_begin_list(void *informer)
@@ -123,13 +124,15 @@ static void start_watch(struct informer *informer, const char *namespace, const 
 {
     static const struct watch_handler handler = {on_begin_list, on_end_list, on_put, on_remove,
                                                  on_progress};
-    char *path = kind_path(kind_of(informer->kind), (struct key){namespace, NULL}, NULL);
+    const struct kind *kind = kind_of(informer->kind);
+    char *path = kind_path(kind, (struct key){namespace, NULL}, NULL);
     struct watch_options options = {.path = path,
                                     .label_selector = informer->selector,
                                     .timeout = informer->informers->options.watch_timeout,
                                     .handler = &handler,
                                     .context = informer,
-                                    .version = version};
+                                    .version = version,
+                                    .protobuf = informer->selector ? NULL : kind->protobuf};
 
     informer->watch = watch_start(informer->informers->client, &options);
     free(path);

@@ -12,6 +12,7 @@ struct kube_call {
     const char *path;   /* With any query, already escaped. */
     const char *body;
     const char *content_type; /* application/json if NULL. */
+    bool accepts_protobuf;    /* Only with `receive`. The server may still send JSON. */
     int64_t timeout;          /* For the whole exchange, in milliseconds; or 0. */
     int64_t silence;          /* How long the server may send nothing; or 0. */
     bool bulk;                /* Much is to come, so input is hardly left to gather. */

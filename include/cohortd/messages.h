@@ -52,6 +52,7 @@ struct watch_event {
     enum kind_id kind;
     struct span object;   /* For WATCH_PUT and WATCH_DELETED. */
     enum sync_state sync; /* For WATCH_SYNC_CHANGED. */
+    const char *version;  /* How far the watch has now got; NULL during a list. */
 };
 
 #endif

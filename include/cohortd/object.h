@@ -104,6 +104,7 @@ struct kind {
     const struct job_adapter *adapter; /* For a kind of job that can be suspended. */
     size_t size;
     const struct field *fields;
+    const struct protobuf_form *protobuf; /* If it is best listed so. */
     /* Optional: applies defaults and checks what the fields alone cannot. Returns an error. */
     char *(*finish)(struct object *object);
     /* Optional: frees what `finish` added, and any annex. */

@@ -4,6 +4,7 @@
 #include "cohortd/env.h"
 #include "cohortd/list.h"
 #include "cohortd/log.h"
+#include "cohortd/protobuf.h"
 #include "cohortd/scan.h"
 #include "cohortd/version.h"
 #include "exec.h"
@@ -199,12 +200,15 @@ static char *describe_failure(const struct http_request *request, CURLcode resul
 
 static char *describe_refusal(const struct kube_response *response)
 {
-    cJSON *status = json_parse(response->body);
+    struct buf json = {0};
+    bool is_converted = protobuf_status_to_json(response->body, &json);
+    cJSON *status = json_parse(is_converted ? buf_span(&json) : response->body);
     char *message = utf8_clip(or_empty(json_get_string(status, "message")), 1000);
     char *error = xasprintf("HTTP %d%s%s", response->status, *message ? ": " : "", message);
 
     free(message);
     cJSON_Delete(status);
+    buf_free(&json);
     return error;
 }
 
@@ -270,8 +274,10 @@ static void set_deadlines(const struct http_request *request, CURL *easy)
 static void set_message(struct http_request *request, CURL *easy)
 {
     const struct kube_call *call = &request->call;
+    const char *accept = call->accepts_protobuf ? "Accept: " PROTOBUF_TYPE ", application/json"
+                                                : "Accept: application/json";
 
-    request->headers = curl_slist_append(request->headers, "Accept: application/json");
+    request->headers = curl_slist_append(request->headers, accept);
     if (call->body) {
         char *type = xasprintf("Content-Type: %s",
                                call->content_type ? call->content_type : "application/json");
