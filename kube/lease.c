@@ -3,9 +3,14 @@
 #include "cohortd/clock.h"
 #include "cohortd/configuration.h"
 #include "cohortd/log.h"
+#include "cohortd/scan.h"
+#include "cohortd/watch.h"
 
 #define LONGEST_WRITE (5 * SECOND)
 #define REQUEST_TIMEOUT (3 * SECOND)
+
+/* "RENEW_TIME NOTE". Other holders keep annotations, so the time tells whether it is the last's. */
+#define NOTE_ANNOTATION "cohortd.io/handover"
 
 struct lease {
     struct kube_client *client;
@@ -13,11 +18,14 @@ struct lease {
     char *collection, *path;
     struct timer *next_step, *deadline;
     struct kube_request *request;
+    struct watch *watch;
 
     cJSON *seen;        /* The Lease as last read or written. */
     int64_t seen_since; /* When its spec was first seen as it is. */
     int64_t sent_at;
     bool held, stale, complained;
+    bool was_freed;                  /* As the watch has shown since the last request was sent. */
+    char *note;                      /* From the last holder, or during a release for the next. */
     void (*released)(void *context); /* Set once it is being released. */
 };
 
@@ -56,7 +64,7 @@ static bool is_free(const struct lease *lease)
 
 static void retry_soon(struct lease *lease)
 {
-    timer_start(lease->next_step, MIN(SECOND, lease->options.retry_period));
+    timer_start(lease->next_step, lease->was_freed ? 0 : MIN(SECOND, lease->options.retry_period));
 }
 
 static void set_held(struct lease *lease, bool held)
@@ -109,6 +117,7 @@ static void send_request(struct lease *lease, const char *method, const char *pa
                              .context = lease};
 
     lease->sent_at = now(lease);
+    lease->was_freed = false;
     lease->request = kube_send(lease->client, &call);
 }
 
@@ -127,11 +136,43 @@ static void on_written(void *lease_, const struct kube_response *response)
     timer_start(lease->next_step, lease->options.retry_period);
     timer_start(lease->deadline, left);
     set_held(lease, left > 0);
+    string_replace(&lease->note, NULL);
 }
 
 static void set_int(cJSON *object, const char *name, int64_t value)
 {
     json_set(object, name, cJSON_CreateNumber((double)value));
+}
+
+static cJSON *annotations_of(cJSON *object)
+{
+    return json_ensure_object(json_ensure_object(object, "metadata"), "annotations");
+}
+
+/* NULL unless the Lease was seen just as its last holder freed it. */
+static char *read_note(const struct lease *lease)
+{
+    const cJSON *annotations = json_get(json_get(lease->seen, "metadata"), "annotations");
+    const char *text = or_empty(json_get_string(annotations, NOTE_ANNOTATION));
+    const char *time = or_empty(json_get_string(spec_of(lease), "renewTime"));
+
+    if (*or_empty(json_get_string(spec_of(lease), "holderIdentity")) || !starts_with(text, time) ||
+        text[strlen(time)] != ' ')
+        return NULL;
+    return xstrdup(text + strlen(time) + 1);
+}
+
+static void write_note(cJSON *object, const char *time, const char *note)
+{
+    if (!note) {
+        cJSON_DeleteItemFromObjectCaseSensitive(
+            json_get(json_get(object, "metadata"), "annotations"), NOTE_ANNOTATION);
+        return;
+    }
+
+    char *text = xasprintf("%s %s", time, note);
+    json_set(annotations_of(object), NOTE_ANNOTATION, cJSON_CreateString(text));
+    free(text);
 }
 
 /* The Lease that was seen, with a new holder. */
@@ -145,8 +186,8 @@ static char *rewrite(const struct lease *lease, const char *holder, int seconds)
     json_set(json_ensure_object(object, "metadata"), "name",
              cJSON_CreateString(lease->options.name));
     if (strcmp(lease->options.name, KUEUE_LEASE_NAME) == 0)
-        json_set(json_ensure_object(json_get(object, "metadata"), "annotations"), HOLDER_ANNOTATION,
-                 cJSON_CreateString(holder));
+        json_set(annotations_of(object), HOLDER_ANNOTATION, cJSON_CreateString(holder));
+    write_note(object, time.text, lease->released ? lease->note : NULL);
     if (!is_ours(lease)) {
         json_set(spec, "acquireTime", cJSON_CreateString(time.text));
         set_int(spec, "leaseTransitions",
@@ -162,6 +203,7 @@ static void claim(struct lease *lease)
 {
     char *body = rewrite(lease, lease->options.identity, duration_seconds(lease));
 
+    string_replace(&lease->note, read_note(lease));
     send_request(lease, lease->seen ? "PUT" : "POST", lease->seen ? lease->path : lease->collection,
                  body, on_written);
     free(body);
@@ -235,6 +277,30 @@ static void step(void *lease_)
         read_lease(lease);
 }
 
+/* The watch only hastens the next look, so nothing is lost if it fails or lags. */
+static void on_watched(void *lease_, struct span object)
+{
+    struct lease *lease = lease_;
+
+    if (lease->held || lease->released ||
+        scan_string(scan_member(object, "spec"), "holderIdentity").size)
+        return;
+    lease->was_freed = true;
+    if (!lease->request)
+        retry_soon(lease);
+}
+
+static void watch_lease(struct lease *lease)
+{
+    static const struct watch_handler handler = {.put = on_watched};
+    char *selector = xasprintf("metadata.name=%s", lease->options.name);
+
+    lease->watch = watch_start(
+        lease->client, &(struct watch_options){lease->collection, .field_selector = selector,
+                                               lease->options.watch_timeout, &handler, lease});
+    free(selector);
+}
+
 struct lease *lease_start(struct kube_client *client, const struct lease_options *options)
 {
     struct lease *lease = xcalloc(1, sizeof *lease);
@@ -250,11 +316,19 @@ struct lease *lease_start(struct kube_client *client, const struct lease_options
     lease->next_step = timer_new(client->env, step, lease);
     lease->deadline = timer_new(client->env, on_deadline, lease);
     timer_start(lease->next_step, 0);
+    if (options->watch_timeout)
+        watch_lease(lease);
     return lease;
 }
 
-void lease_release(struct lease *lease, void (*done)(void *context))
+const char *lease_note(const struct lease *lease)
 {
+    return lease->note;
+}
+
+void lease_release(struct lease *lease, const char *note, void (*done)(void *context))
+{
+    string_replace(&lease->note, xstrdup(note));
     kube_cancel(lease->request);
     timer_stop(lease->next_step);
     timer_stop(lease->deadline);
@@ -268,6 +342,8 @@ void lease_free(struct lease *lease)
     if (!lease)
         return;
     kube_cancel(lease->request);
+    watch_free(lease->watch);
+    free(lease->note);
     timer_free(lease->next_step);
     timer_free(lease->deadline);
     cJSON_Delete(lease->seen);

@@ -53,6 +53,8 @@ static void lead(struct manager *manager, bool leading)
     if (!leading)
         sender_cancel(&manager->sender);
     engine_lead(manager->engine, leading, now_of(manager));
+    if (leading && manager->lease && lease_note(manager->lease))
+        engine_take_handover(manager->engine, lease_note(manager->lease));
     multikueue_reset(manager->multikueue);
     wake(manager);
     manager->options.duties_changed(manager->options.context);
@@ -79,7 +81,8 @@ static void stand_for_election(struct manager *manager)
                                   manager,
                                   config->lease.duration,
                                   config->lease.renew_deadline,
-                                  config->lease.retry_period};
+                                  config->lease.retry_period,
+                                  config->watch_timeout};
 
     if (manager->is_candidate || !manager->kueue_is_absent || !engine_has_started(manager->engine))
         return;
@@ -117,7 +120,7 @@ static void drain(struct manager *manager)
     }
     manager->drained = true;
     if (now >= quiet_from && manager->lease)
-        lease_release(manager->lease, report_stopped);
+        lease_release(manager->lease, engine_handover(manager->engine), report_stopped);
     else
         report_stopped(manager);
 }

@@ -12,6 +12,9 @@
 /* Decisions are made only a little ahead of their writes, so that they are fresh when written. */
 #define DECISIONS_AHEAD 64
 
+/* The next pass may be long, and the writes of this one are not on their way yet. */
+#define WRITES_GO_FIRST 1
+
 /* After a pass that decides nothing, the scheduler rests for this many times as long as the pass
  * took, or for just as long if it has more to do. Every tree waits for that, so there is a limit.
  */
@@ -128,6 +131,7 @@ void engine_handle(struct engine *engine, const struct watch_event *event, struc
 {
     note_input(engine, now);
     store_apply(engine->store, event);
+    takeover_note_event(&engine->takeover, event);
     if (event->type == WATCH_SYNC_CHANGED)
         make_up_for_outage(engine, kind_of(event->kind), event->sync);
 }
@@ -194,6 +198,7 @@ static void decide(struct engine *engine)
         engine->attempts
             .counts[store->admissions == admissions ? ATTEMPT_INADMISSIBLE : ATTEMPT_SUCCESS]++;
     if (made) {
+        engine->next_pass = engine->now.steady + WRITES_GO_FIRST;
         engine->pass_waits = store_is_undecided(store);
         return;
     }
@@ -238,8 +243,8 @@ void engine_step(struct engine *engine, struct moment now)
     if (engine->started)
         store_settle(engine->store, now.wall);
     takeover_step(engine);
-    engine->is_active =
-        !engine->stopping && engine->takeover == TAKEOVER_DONE && engine_trusts_ledger(engine);
+    engine->is_active = !engine->stopping && engine->takeover.stage == TAKEOVER_DONE &&
+                        engine_trusts_ledger(engine);
     engine->pass_waits = false;
     if (engine->is_active) {
         if (engine->leading)
@@ -361,6 +366,7 @@ void engine_free(struct engine *engine)
     activity_forget(&engine->activities, (struct key){0}, false);
     vec_free(&engine->check_controllers);
     vec_free(&engine->relists);
+    takeover_destroy(&engine->takeover);
     free(engine);
 }
 

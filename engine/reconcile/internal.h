@@ -8,7 +8,13 @@
 #include "cohortd/status.h"
 
 /* What a new leader has yet to do before it may trust its caches. */
-enum takeover { TAKEOVER_DONE, TAKEOVER_RELIST_WORKLOADS, TAKEOVER_FIND_JOBS };
+struct takeover {
+    enum { TAKEOVER_DONE, TAKEOVER_CATCH_UP, TAKEOVER_FIND_JOBS } stage;
+    char *handed_over; /* The version of Workloads that the last leader had got to, if it told. */
+    int64_t began;
+    /* Of the watch on Workloads, whether or not it leads: its version, and its last deletion's. */
+    char *reached, *last_deletion;
+};
 
 struct provisioning {
     struct check_controller controller;
@@ -26,7 +32,7 @@ struct engine {
     struct moment now;
 
     bool started, leading, stopping;
-    enum takeover takeover;
+    struct takeover takeover;
     VEC(enum kind_id) relists; /* Kinds that the manager is yet to be told to list again. */
     bool has_input;            /* Since the last step. */
     bool is_active;            /* The last step could trust the ledger. */
@@ -57,6 +63,8 @@ static inline void note_input(struct engine *engine, struct moment now)
 
 /* ---- takeover.c ---- */
 
+void takeover_note_event(struct takeover *takeover, const struct watch_event *event);
+void takeover_destroy(struct takeover *takeover);
 void takeover_begin(struct engine *engine);
 void takeover_step(struct engine *engine);
 int64_t takeover_deadline(const struct engine *engine);

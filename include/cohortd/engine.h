@@ -47,6 +47,13 @@ void engine_lead(struct engine *engine, bool leading, struct moment now);
 /* It hands out no more writes, and still takes the answers to those in flight. */
 void engine_stop(struct engine *engine);
 
+/* Once no write of a leader's can still land: the version of Workloads that its successor must have
+ * seen; or NULL, and then the successor lists them again. Valid until the next input. */
+const char *engine_handover(const struct engine *engine);
+
+/* Just after engine_lead(): what the leader before has handed over. */
+void engine_take_handover(struct engine *engine, const char *version);
+
 /* For a check controller: the status of an object, or of all of a kind, may need a write. */
 void engine_mark(struct engine *engine, enum kind_id kind, struct key key);
 void engine_mark_all(struct engine *engine, enum kind_id kind);

@@ -21,7 +21,7 @@ rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [cohortd]
-  verbs: [get, update]
+  verbs: [get, list, watch, update]
 # RBAC cannot limit `create` to a name.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
