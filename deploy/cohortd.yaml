@@ -596,6 +596,8 @@ rules:
   - cohortd
   verbs:
   - get
+  - list
+  - watch
   - update
 - apiGroups:
   - coordination.k8s.io

@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 from benchmarks import CASES, machine
+from benchmarks.peer import Peer
 from benchmarks.result import table, to_json
-from benchmarks.stage import Options, Peer
+from benchmarks.stage import Options
 from testbed import Object
 from testbed.paths import ROOT
 
@@ -19,7 +20,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--case", action="append", choices=CASES, help="run only this case; may be repeated")
     parser.add_argument("--tiny", action="store_true", help="a size that only shows that the cases work")
     parser.add_argument("--peer", action="append", default=[os.environ["PEER"]] if os.environ.get("PEER") else [],
-                        metavar="COMMAND", help="another controller, which finds its cluster in $KUBECONFIG; "
+                        metavar="COMMAND", help="a Kueue, which gets --config and $KUBECONFIG; "
                         "may be repeated, and adds to $PEER")
     parser.add_argument("--peer-crds", type=Path, default=os.environ.get("PEER_CRDS") or ROOT / "crds", metavar="DIR",
                         help="the CRDs that peers run with; default: $PEER_CRDS, else ours")

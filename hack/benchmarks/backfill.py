@@ -9,7 +9,7 @@ from typing import Iterator, NamedTuple
 
 from benchmarks import loop_lag, queues
 from benchmarks.clones import clone
-from benchmarks.follower import Admissions
+from benchmarks.follower import Admissions, Firsts
 from benchmarks.result import Figure, Goal, Result
 from benchmarks.stage import PATIENCE, Options, Stage, progress, stage_for
 from testbed import Object, monitoring, objects, timed, workloads
@@ -105,7 +105,7 @@ def _fill(stage: Stage, size: Size) -> float:
     return at_ease
 
 
-def _admit_elsewhere(stage: Stage, size: Size, admissions: Admissions) -> float:
+def _admit_elsewhere(stage: Stage, size: Size, admissions: Firsts) -> float:
     name = f"calm-{time.monotonic_ns()}"
     stage.api.create(queues.workload(name, size.queues))
     started = time.perf_counter()

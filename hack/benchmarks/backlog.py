@@ -1,4 +1,4 @@
-"""Every queue of one tree is full and has a long line. Nothing changes; then one running Workload finishes."""
+"""Every queue of one tree is full and has a long line. Nothing changes; then one running job ends."""
 
 import dataclasses
 import itertools
@@ -7,12 +7,13 @@ import time
 from typing import NamedTuple, Optional
 
 from benchmarks import queues
-from benchmarks.clones import clone
-from benchmarks.follower import Admissions
+from benchmarks.backlog_items import Items, Jobs, Workloads
+from benchmarks.follower import Admissions, Firsts
 from benchmarks.meter import Meter
+from benchmarks.peer import Peer
 from benchmarks.result import Figure, Goal, Result, tenfold
-from benchmarks.stage import Options, Peer, Stage, for_each_peer, progress, stage_for
-from testbed import Object, objects, workloads
+from benchmarks.stage import Options, Stage, for_each_peer, progress, stage_for
+from testbed import Object, objects
 
 ROOT = "company"
 QUEUES_PER_COHORT = 10
@@ -51,17 +52,26 @@ class Run:
 
 
 def run(options: Options) -> list[Result]:
+    return [_run("backlog", Workloads(), options)]
+
+
+def run_with_jobs(options: Options) -> list[Result]:
+    return [_run("job-backlog", Jobs(), options)]
+
+
+def _run(case: str, items: Items, options: Options) -> Result:
     size = TINY if options.tiny else FULL
-    ours = _measure(None, size)
-    tenth, small = (ours, ours) if options.tiny else (_measure(None, TENTH), _measure(None, SMALL))
+    ours = _measure(None, items, size)
+    tenth, small = (ours, ours) if options.tiny else (_measure(None, items, TENTH), _measure(None, items, SMALL))
     notes: list[str] = []
-    peers = for_each_peer(options, lambda peer: _measure(peer, size._replace(samples=min(size.samples, 3))), notes)
+    peers = for_each_peer(options, lambda peer: _measure(peer, items, size._replace(samples=min(size.samples, 3))),
+                          notes)
 
     figures = [
         Figure("next admission, median", ours.next_admission_ms, "ms", f"{small.waiting} waiting",
                small.next_admission_ms, Goal("ratio", "<=", 2)),
         Figure(f"peak memory over that with {small.waiting}", (ours.peak_mib - small.peak_mib) * 1024, "KiB",
-               "more Workloads", ours.waiting - small.waiting, Goal("ratio", "<=", 1)),
+               f"more {items.name}", ours.waiting - small.waiting, Goal("ratio", "<=", items.kib_each)),
         Figure("CPU while nothing changes", ours.idle_cpu_seconds, "s", "the time that passed", ours.idle_seconds,
                Goal("ratio", "<", 0.001)),
         Figure("writes while nothing changes", ours.idle_writes, "", "seconds", ours.idle_seconds,
@@ -79,13 +89,13 @@ def run(options: Options) -> list[Result]:
     runs = {"cohortd": ours, "a tenth": tenth, "a hundredth": small, **peers}
     counts = {"queues": size.queues, "waiting": ours.waiting, "admitted": len(ours.admission_ms),
               "writes while idle": ours.idle_writes}
-    return [Result("backlog", counts, figures, {name: dataclasses.asdict(run) for name, run in runs.items()}, notes)]
+    return Result(case, counts, figures, {name: dataclasses.asdict(run) for name, run in runs.items()}, notes)
 
 
-def _measure(peer: Optional[Peer], size: Size) -> Run:
-    progress(f"backlog of {size.waiting} Workloads", peer)
+def _measure(peer: Optional[Peer], items: Items, size: Size) -> Run:
+    progress(f"backlog of {size.waiting} {items.name}", peer)
     with stage_for(peer) as stage:
-        _fill(stage, size)
+        _fill(stage, items, size)
         stage.api.create_all(*queues.team_objects(size.queues, "elsewhere", objects.quota(1)),
                              queues.workload("first", size.queues))
         started = time.perf_counter()
@@ -95,39 +105,37 @@ def _measure(peer: Optional[Peer], size: Size) -> Run:
             stage.wait(lambda: _pending(stage) == size.waiting, "the queues to count their Workloads")
             waiting = _pending(stage)
             idle_cpu, idle_writes = _idle(stage, meter, size.idle) if not peer else (0, 0)
-            samples = _time_admissions(stage, size, admissions)
+            samples = _time_admissions(stage, items, size, admissions)
             return Run(waiting, start_seconds, start_cpu, size.idle, idle_cpu, idle_writes, samples, meter.peak_mib())
 
 
-def _team_objects(index: int) -> list[Object]:
+def _team_objects(items: Items, index: int) -> list[Object]:
     return list(queues.team_objects(index, f"cohort-{index // QUEUES_PER_COHORT}", objects.quota(1),
-                                    preemption=queues.PREEMPTION))
+                                    for_jobs=isinstance(items, Jobs), preemption=queues.PREEMPTION))
 
 
-def _fill(stage: Stage, size: Size) -> None:
-    """The controller handles one running and one waiting Workload. The rest are copies, status and all."""
+def _fill(stage: Stage, items: Items, size: Size) -> None:
+    """The controller handles one that runs and one that waits. The rest are copies, status and all."""
     api = stage.api
     api.create_many(objects.cohort(f"cohort-{index // QUEUES_PER_COHORT}", parent=ROOT)
                     for index in range(0, size.queues, QUEUES_PER_COHORT))
-    api.create_all(objects.resource_flavor(queues.FLAVOR), objects.cohort(ROOT), *_team_objects(0))
+    api.create_all(objects.resource_flavor(queues.FLAVOR), objects.cohort(ROOT), *_team_objects(items, 0))
     with stage.running():
-        running, waiting = _submit(stage, "running-0000", "True"), _submit(stage, "waiting-0000-00", "False")
+        _await_decision(stage, items.submit(stage, "running-0000"), "True")
+        _await_decision(stage, items.submit(stage, "waiting-0000-00"), "False")
         stage.wait_until_quiet(1)
 
-    for of_one_kind in zip(*map(_team_objects, range(1, size.queues))):
+    for of_one_kind in zip(*(_team_objects(items, index) for index in range(1, size.queues))):
         api.create_many(of_one_kind)
-    clone(stage.plane, running, ({"running-0000": f"running-{queue:04}", queues.team(0): queues.team(queue)}
-                                 for queue in range(1, size.queues)))
+    items.copy(stage, "running-0000", ((f"running-{queue:04}", queue) for queue in range(1, size.queues)))
     places = itertools.product(range(size.queues), range(size.waiting_per_queue))
-    clone(stage.plane, waiting, ({"waiting-0000-00": f"waiting-{queue:04}-{place:02}",
-                                  queues.team(0): queues.team(queue)} for queue, place in places if queue or place))
+    items.copy(stage, "waiting-0000-00",
+               ((f"waiting-{queue:04}-{place:02}", queue) for queue, place in places if queue or place))
 
 
-def _submit(stage: Stage, name: str, reserved: str) -> Object:
-    created = stage.api.create(queues.workload(name, 0))
+def _await_decision(stage: Stage, name: str, reserved: str) -> None:
     stage.wait(lambda: stage.api.reason("Workload", name, "QuotaReserved", queues.team(0))[0] == reserved,
                f"a decision on {name}")
-    return created
 
 
 def _pending(stage: Stage) -> int:
@@ -141,21 +149,19 @@ def _idle(stage: Stage, meter: Meter, seconds: float) -> tuple[float, int]:
     return meter.cpu_seconds() - cpu, sum(stage.writes().since(writes))
 
 
-def _time_admissions(stage: Stage, size: Size, admissions: Admissions) -> list[float]:
-    """Each time runs from just before the write that finishes a Workload until a watch shows the next one admitted."""
-    running = [(f"running-{queue:04}", queues.team(queue)) for queue in range(min(size.queues, size.samples))]
-    samples = []
-    for _ in range(size.samples):
-        name, namespace = running.pop(0)
-        workload = stage.api.get("Workload", name, namespace)
-        known = len(admissions.times)
-        time.sleep(size.pause)
+def _time_admissions(stage: Stage, items: Items, size: Size, admissions: Firsts) -> list[float]:
+    """Each time runs from just before the write that ends a job until a watch shows the next one admitted."""
+    def newcomers() -> list[str]:
+        return [name for name in list(admissions.times) if "waiting" in name]
 
+    running = [workload for queue in range(min(size.queues, size.samples))
+               for workload in stage.api.list("Workload", queues.team(queue)) if "admission" in workload["status"]]
+    samples = []
+    for known in range(size.samples):
+        time.sleep(size.pause)
         started = time.perf_counter()
-        stage.api.patch_status("Workload", name, workloads.finished(workload), namespace)
-        stage.wait(lambda: [name for name in list(admissions.times)[known:] if name.startswith("waiting")],
-                   "the next admission")
-        name = next(name for name in list(admissions.times)[known:] if name.startswith("waiting"))
+        items.end(stage, running.pop(0))
+        name = stage.wait(lambda: newcomers()[known:], "the next admission")[0]
         samples.append((admissions.times[name] - started) * 1000)
-        running.append((name, admissions.objects[name]["metadata"]["namespace"]))
+        running.append(admissions.objects[name])
     return samples

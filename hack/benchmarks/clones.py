@@ -15,7 +15,7 @@ BATCH = 128  # the most that etcd takes in one transaction
 
 
 class Mould:
-    """A copy has a UID of its own, and the text of a mapping replaced, in its name too.
+    """A copy has the text of a mapping replaced, in its name too, and a new UID unless the mapping gives it one.
 
     Protobuf stores the length of a string, so a replacement must be as long as what it replaces.
     """
@@ -27,9 +27,14 @@ class Mould:
     def create(self, changes: list[Mapping[str, str]]) -> int:
         """Returns the revision that holds the copies."""
         puts = [{"requestPut": {"key": _encode(_replace(self._key, change)),
-                                "value": _encode(_replace(self._stored, {**change, self._uid: str(uuid.uuid4())}))}}
+                                "value": _encode(_replace(self._stored, {self._uid: str(uuid.uuid4()), **change}))}}
                 for change in changes]
         return int(self._plane.etcd("/v3/kv/txn", {"success": puts})["header"]["revision"])
+
+    def create_many(self, changes: Iterable[Mapping[str, str]]) -> int:
+        rest = iter(changes)
+        with ThreadPoolExecutor(2) as pool:
+            return max(pool.map(self.create, iter(lambda: list(itertools.islice(rest, BATCH)), [])), default=0)
 
     def delete(self, change: Mapping[str, str]) -> None:
         if not self._plane.etcd("/v3/kv/deleterange", {"key": _encode(_replace(self._key, change))}).get("deleted"):
@@ -38,16 +43,13 @@ class Mould:
 
 def clone(plane: ControlPlane, original: Object, changes: Iterable[Mapping[str, str]]) -> None:
     """Makes a copy for each mapping, as Mould does, and waits for the API server to know them."""
-
-    rest = iter(changes)
-    with ThreadPoolExecutor(2) as pool:
-        revisions = list(pool.map(Mould(plane, original).create, iter(lambda: list(itertools.islice(rest, BATCH)), [])))
-    eventually(lambda: _cached_revision(plane, original["kind"]) >= max(revisions, default=0), timeout=600,
+    revision = Mould(plane, original).create_many(changes)
+    eventually(lambda: _cached_revision(plane, original["kind"]) >= revision, timeout=600,
                what="the API server's cache to hold the copies")
 
 
 def wipe(plane: ControlPlane, group: str) -> None:
-    """Removes every object of an API group, whatever its finalizers."""
+    """Removes every object of an API group, or of GROUP/RESOURCE, whatever its finalizers."""
     prefix = f"/registry/{group}".encode()
     plane.etcd("/v3/kv/deleterange", {"key": _encode(prefix + b"/"), "range_end": _encode(prefix + b"0")})
 

@@ -8,7 +8,7 @@ from typing import Callable, Iterator, NamedTuple
 
 from benchmarks import loop_lag, queues
 from benchmarks.clones import clone
-from benchmarks.follower import Admissions
+from benchmarks.follower import Admissions, Firsts
 from benchmarks.meter import Meter
 from benchmarks.result import Figure, Goal, Result
 from benchmarks.stage import PATIENCE, Options, Stage, progress, stage_for
@@ -142,7 +142,7 @@ def _fill(stage: Stage, size: Size) -> list[float]:
     return at_ease
 
 
-def _admit_elsewhere(stage: Stage, size: Size, admissions: Admissions) -> float:
+def _admit_elsewhere(stage: Stage, size: Size, admissions: Firsts) -> float:
     """The time from the answer to its creation until a watch shows it admitted."""
     name = f"calm-{time.monotonic_ns()}"
     stage.api.create(queues.workload(name, CALM))

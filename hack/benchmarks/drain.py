@@ -2,15 +2,15 @@
 
 import dataclasses
 import json
-import statistics
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, NamedTuple, Optional
 
 from benchmarks import queues
 from benchmarks.clones import clone
-from benchmarks.follower import Admissions
-from benchmarks.result import Figure, Goal, Result, tenfold
-from benchmarks.stage import Options, Peer, Stage, for_each_peer, progress, stage_for
+from benchmarks.follower import Admissions, Firsts
+from benchmarks.peer import Peer
+from benchmarks.result import Figure, Goal, Result, median_of, tenfold
+from benchmarks.stage import Options, Stage, for_each_peer, progress, stage_for
 from testbed import Object, kinds, objects
 
 BARE_CLIENTS = 8
@@ -76,8 +76,7 @@ def run(options: Options) -> list[Result]:
 
 
 def _median_run(peer: Optional[Peer], size: Size) -> Run:
-    rounds = [dataclasses.astuple(_measure(peer, size)) for _ in range(size.rounds)]
-    return Run(*(statistics.median(values) for values in zip(*rounds)))
+    return median_of([_measure(peer, size) for _ in range(size.rounds)])
 
 
 def _measure(peer: Optional[Peer], size: Size) -> Run:
@@ -113,7 +112,7 @@ def _submit(stage: Stage, size: Size, prefix: str) -> None:
                                for index in range(1, size.workloads)))
 
 
-def _rate(admissions: Admissions) -> float:
+def _rate(admissions: Firsts) -> float:
     times = list(admissions.times.values())
     return (len(times) - 1) / (times[-1] - times[0])
 

@@ -45,19 +45,25 @@ class Follower:
             self._on_change(event["object"], time.perf_counter())
 
 
-class Admissions(Follower):
-    """When each Workload was first seen to be admitted, in that order."""
+class Firsts(Follower):
+    """When each object was first seen to pass a test, in that order, and what it was then."""
 
-    def __init__(self, api: Client) -> None:
+    def __init__(self, api: Client, kind: str, test: Callable[[Object], bool]) -> None:
         self.times: dict[str, float] = {}
         self.objects: dict[str, Object] = {}
-        super().__init__(api, "Workload", self._note)
+        self._test = test
+        super().__init__(api, kind, self._note)
 
-    def __enter__(self) -> "Admissions":
+    def __enter__(self) -> "Firsts":
         return self
 
-    def _note(self, workload: Object, now: float) -> None:
-        name = workload["metadata"]["name"]
-        if name not in self.times and workloads.state(workload) == "Admitted":
-            self.objects[name] = workload
+    def _note(self, obj: Object, now: float) -> None:
+        name = obj["metadata"]["name"]
+        if name not in self.times and self._test(obj):
+            self.objects[name] = obj
             self.times[name] = now
+
+
+class Admissions(Firsts):
+    def __init__(self, api: Client) -> None:
+        super().__init__(api, "Workload", lambda workload: workloads.state(workload) == "Admitted")

@@ -1,18 +1,17 @@
-"""A controller starts on a cluster of the largest size that Kubernetes supports, and later has to list it again."""
+"""A controller starts on a cluster of the largest size that Kubernetes supports, hands over, and lists it again."""
 
 import dataclasses
-
-import time
 from typing import NamedTuple, Optional
 
-from benchmarks import company, freshness, machine, queues, relist
+from benchmarks import company, failover, freshness, machine, queues, relist
 from benchmarks.clones import wipe
 from benchmarks.company import Company
 from benchmarks.download import download
 from benchmarks.follower import Admissions
 from benchmarks.meter import Meter
-from benchmarks.result import Figure, Goal, Result, tenfold
-from benchmarks.stage import Options, Peer, Stage, control_plane, for_each_peer, progress
+from benchmarks.peer import Peer
+from benchmarks.result import Figure, Goal, Result, median_of, tenfold
+from benchmarks.stage import PATIENCE, Options, Stage, control_plane, for_each_peer, progress
 from testbed import ControlPlane, eventually, kinds, monitoring, objects, webhook
 
 FULL = Company((4, 20, 100, 875), nodes=5000, pods=150_000)
@@ -21,19 +20,27 @@ TINY = Company((1, 1, 2, 4), nodes=4, pods=40)
 
 GIB_NEEDED = 12  # by etcd and the API server, at the full size
 LARGE_LISTS = ["Pod", "Node", "Namespace", "Cohort"]
+STARTS = 3
 
 
 @dataclasses.dataclass
 class Start:
     seconds: float  # until it has admitted a Workload, which it does only once it is in sync
     cpu_seconds: float
+    server_cpu_seconds: float
     peak_mib: float
+
+
+class PeerRun(NamedTuple):
+    start: Start
+    failover: failover.Run
 
 
 class Run(NamedTuple):
     download_seconds: float
     download_mib: float
     start: Start
+    failover: failover.Run
     counts: dict[str, int]
     freshness: freshness.Run
     relist: relist.Run
@@ -64,13 +71,16 @@ def run(options: Options) -> list[Result]:
         tenfold("CPU for that", ours.start.cpu_seconds, "s", tenth.start.cpu_seconds),
         tenfold("peak memory", ours.peak_mib, "MiB", tenth.peak_mib),
     ]
-    for name, peer in peers.items():
-        figures += [Figure("start to in sync", ours.start.seconds, "s", name, peer.seconds),
+    for name, (peer, _) in peers.items():
+        figures += [Figure("start to in sync", ours.start.seconds, "s", name, peer.seconds, Goal("ratio", "<", 1)),
                     Figure("CPU for that", ours.start.cpu_seconds, "s", name, peer.cpu_seconds),
+                    Figure("the API server's CPU for that", ours.start.server_cpu_seconds, "s", name,
+                           peer.server_cpu_seconds, Goal("ratio", "<=", 1)),
                     Figure("peak memory by then", ours.start.peak_mib, "MiB", name, peer.peak_mib)]
-    starts = {"cohortd": ours.start, "a tenth": tenth.start, **peers}
+    starts = {"cohortd": ours.start, "a tenth": tenth.start, **{name: peer.start for name, peer in peers.items()}}
     return [Result("large-cluster", ours.counts, figures,
                    {name: dataclasses.asdict(start) for name, start in starts.items()}, notes),
+            failover.result(ours.failover, {name: peer.failover for name, peer in peers.items()}),
             freshness.result(ours.freshness, tenth.freshness), relist.result(ours.relist, tenth.relist)]
 
 
@@ -80,15 +90,17 @@ def _measure(plane: ControlPlane, size: Company) -> Run:
     stage = _set_stage(plane, size, None)
     api = stage.api
     download_seconds, download_mib = download(plane, LARGE_LISTS)
+    start = _median_start(stage, size)
+    handover = failover.measure(stage, tiny=size is not FULL)
+    wipe(plane, f"{kinds.KUEUE_GROUP}/workloads")
 
-    with Admissions(api) as admissions, stage.running(monitoring.FLAG, *webhook.flags()) as meter:
-        start = _time_start(stage, admissions, meter)
+    with stage.running(monitoring.FLAG, hooked=True) as meter:
+        stage.controller.wait_ready(PATIENCE)
         stage.wait(lambda: company.live_pods(api.get("Cohort", company.ROOT)) == size.pods, "the root's status")
         stage.wait_until_quiet()
         counts = {"cohorts": sum("status" in cohort for cohort in api.list("Cohort")),
                   "nodes": api.status("ResourceFlavor", company.FLAVOR)["nodes"],
                   "pods": company.live_pods(api.get("Cohort", company.ROOT))}
-        admissions.stop()
 
         progress("freshness")
         fresh = freshness.measure(stage, size, meter, tiny=size is TINY)
@@ -96,10 +108,10 @@ def _measure(plane: ControlPlane, size: Company) -> Run:
         relisted = relist.measure(stage, tiny=size is TINY)
         peak = meter.peak_mib()
     webhook.unregister(api)
-    return Run(download_seconds, download_mib, start, counts, fresh, relisted, peak)
+    return Run(download_seconds, download_mib, start, handover, counts, fresh, relisted, peak)
 
 
-def _measure_peer(plane: ControlPlane, size: Company, peer: Peer) -> Start:
+def _measure_peer(plane: ControlPlane, size: Company, peer: Peer) -> PeerRun:
     progress(f"large cluster of {size.pods} pods", peer)
     api = plane.client
     wipe(plane, kinds.KUEUE_GROUP)
@@ -107,19 +119,25 @@ def _measure_peer(plane: ControlPlane, size: Company, peer: Peer) -> Start:
     eventually(lambda: api.list("CustomResourceDefinition"), [], timeout=300, what="the last CRDs to go")
 
     stage = _set_stage(plane, size, peer)
-    with Admissions(api) as admissions, stage.running() as meter:
-        return _time_start(stage, admissions, meter)
+    return PeerRun(_median_start(stage, size), failover.measure(stage, tiny=size is TINY))
 
 
 def _set_stage(plane: ControlPlane, size: Company, peer: Optional[Peer]) -> Stage:
     stage = Stage(plane, peer)
     stage.api.create_many(size.quotas())
-    stage.api.create_all(objects.cluster_queue("batch", {company.FLAVOR: {"cpu": 1}}),
-                         objects.local_queue("main", "batch", namespace=queues.team(0)), queues.workload("first", 0))
+    stage.api.create_all(objects.cluster_queue("batch", {company.FLAVOR: {"cpu": 10_000}}),
+                         objects.local_queue("main", "batch", namespace=queues.team(0)))
     return stage
 
 
-def _time_start(stage: Stage, admissions: Admissions, meter: Meter) -> Start:
-    started = time.perf_counter()
-    seconds = stage.wait(lambda: admissions.times["first"], "a first admission") - started
-    return Start(seconds, meter.cpu_seconds(), meter.peak_mib())
+def _median_start(stage: Stage, size: Company) -> Start:
+    return median_of([_time_start(stage, f"first-{index}") for index in range(1 if size is TINY else STARTS)])
+
+
+def _time_start(stage: Stage, name: str) -> Start:
+    stage.api.create(queues.workload(name, 0))
+    server = Meter(stage.plane.pid("kube-apiserver"))
+    server_cpu = server.cpu_seconds()
+    with Admissions(stage.api) as admissions, stage.running() as meter:
+        seconds = stage.wait(lambda: admissions.times[name], "a first admission") - meter.started
+        return Start(seconds, meter.cpu_seconds(), server.cpu_seconds() - server_cpu, meter.peak_mib())

@@ -9,10 +9,17 @@ from pathlib import Path
 class Meter:
     def __init__(self, leader: int) -> None:
         self._leader = leader
+        self.started = time.perf_counter()
 
     def cpu_seconds(self) -> float:
         # The clock that clock_getcpuclockid(3) names. It counts nanoseconds, where /proc counts hundredths.
         return sum(time.clock_gettime((~pid << 3) | 2) for pid in self._processes())
+
+    def is_at_rest(self, seconds: float) -> bool:
+        """Whether it uses under a twentieth of a core from now on, for so long."""
+        before = self.cpu_seconds()
+        time.sleep(seconds)
+        return self.cpu_seconds() - before < seconds / 20
 
     def memory_mib(self) -> float:
         return self._status_mib("VmRSS")

@@ -17,7 +17,8 @@ from testbed.realistic_pod import realistic_pod
 PAGE = 500
 TENFOLD = Goal("ratio", "<=", 12)
 GOALS = {"gang placement": Goal("value", "<=", 2000), "first gang placement": Goal("value", "<=", 2000),
-         "pod events in a topology": Goal("ratio", "<=", 2)}
+         "pod events in a topology": Goal("ratio", "<=", 2),
+         "admission": Goal("ratio", "<=", 3), "admission by fair share": Goal("ratio", "<=", 3)}
 
 
 def run(options: Options) -> list[Result]:

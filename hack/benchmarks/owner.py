@@ -24,6 +24,8 @@ class Job:
     changes: int = 0  # of `state`; what was planned for an earlier one is dropped
     waiting_since: Optional[float] = None
     waited: float = 0  # for its first admission and after each eviction
+    running_since: Optional[float] = None
+    lost: float = 0  # seconds that it ran before evictions
 
 
 class Owner:
@@ -110,11 +112,12 @@ class Owner:
 
         if state == "Admitted" and job.waiting_since is not None:
             job.waited += now - job.waiting_since
-            job.waiting_since = None
+            job.waiting_since, job.running_since = None, now
             self._plan(now + job.seconds, functools.partial(self._write, job, job.changes, workloads.finished))
         elif state == "Evicted":
             self.evictions += 1
-            job.waiting_since = job.waiting_since or now
+            job.lost += now - (job.running_since or now)
+            job.waiting_since, job.running_since = job.waiting_since or now, None
             self._plan(now, functools.partial(self._write, job, job.changes, workloads.given_back))
         elif state == "Finished":
             self._finished.append(now)

@@ -2,9 +2,17 @@
 
 import dataclasses
 import math
-from typing import Literal, Optional, Sequence
+import statistics
+from typing import Any, ClassVar, Literal, Optional, Protocol, Sequence, TypeVar
 
 from testbed import Object
+
+
+class Dataclass(Protocol):
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+
+T = TypeVar("T", bound=Dataclass)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +57,11 @@ class Result:
 
 def tenfold(name: str, value: float, unit: str, at_a_tenth: float) -> Figure:
     return Figure(name, value, unit, "a tenth of the size", at_a_tenth, Goal("ratio", "<=", 12))
+
+
+def median_of(runs: Sequence[T]) -> T:
+    """A dataclass that has the median of each field."""
+    return type(runs[0])(*map(statistics.median, zip(*map(dataclasses.astuple, runs))))
 
 
 def percentile(samples: Sequence[float], percent: float) -> float:

@@ -1,16 +1,15 @@
 """A control plane that is set up for one controller: cohortd, or a peer that it is compared with."""
 
 import contextlib
-import dataclasses
+import itertools
 import re
-import shutil
 import sys
 import time
-from pathlib import Path
 from typing import Callable, Iterator, NamedTuple, Optional, TypeVar
 
 from benchmarks.meter import Meter
-from testbed import Client, Controller, ControlPlane, eventually, identity, kinds, objects
+from benchmarks.peer import Peer, token
+from testbed import Client, Controller, ControlPlane, eventually, identity, kinds, webhook
 from testbed.process import Process
 
 T = TypeVar("T")
@@ -20,17 +19,6 @@ QUIET = 3  # seconds with no write
 
 _REQUESTS = re.compile(rb'^apiserver_request_total\{.*group="([^"]*)",resource="([^"]*)".*'
                        rb'verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*\} (\S+)$', re.MULTILINE)
-
-
-@dataclasses.dataclass(frozen=True)
-class Peer:
-    name: str
-    command: list[str]
-    crds: Path
-
-    def __post_init__(self) -> None:
-        if not self.command or not shutil.which(self.command[0]):
-            raise ValueError(f"{' '.join(self.command[:1])!r} is not a program")
 
 
 class Options(NamedTuple):
@@ -53,28 +41,31 @@ class Stage:
     def __init__(self, plane: ControlPlane, peer: Optional[Peer]) -> None:
         """`plane` has no CRDs. With no `peer`, the stage is cohortd's."""
         self.plane, self.api, self.peer = plane, plane.client, peer
-        self._require_running: Callable[[], None] = lambda: None
+        self._running: list[Controller | Process] = []
+        self._starts = itertools.count()
         if peer:
             plane.install_crds(peer.crds, "--server-side")
-            self._token = _peer_token(plane)
+            self._token = token(plane)
         else:
             plane.install_crds()
             identity.controller_kubeconfig(plane)
             self._token = plane.service_account_token(identity.NAMESPACE, identity.SERVICE_ACCOUNT)
 
     @contextlib.contextmanager
-    def running(self, *cohortd_flags: str) -> Iterator[Meter]:
+    def running(self, *cohortd_flags: str, elected: bool = False, hooked: bool = False) -> Iterator[Meter]:
+        """One replica, with leader election if `elected`, and with its webhooks if `hooked`."""
         kubeconfig = self.plane.write_kubeconfig("controller", {"token": self._token})
-        log = self.plane.dir / "controller.log"
+        log = self.plane.dir / f"controller-{next(self._starts)}.log"
         with contextlib.ExitStack() as stack:
             process: Controller | Process
             if self.peer:
-                process = Process(self.peer.command, log, {"KUBECONFIG": str(kubeconfig)})
-                stack.callback(process.terminate)
+                process = Process(self.peer.prepare(self.plane, elected, hooked), log, {"KUBECONFIG": str(kubeconfig)})
+                stack.callback(process.terminate, 40)
             else:
-                process = self.controller = stack.enter_context(Controller(kubeconfig, *cohortd_flags, log_path=log))
-            self._require_running = process.require_running
-            stack.callback(setattr, self, "_require_running", lambda: None)
+                flags = [*cohortd_flags, *(["--leader-elect"] if elected else []), *(webhook.flags() if hooked else [])]
+                process = self.controller = stack.enter_context(Controller(kubeconfig, *flags, log_path=log))
+            self._running.append(process)
+            stack.callback(self._running.remove, process)
             yield Meter(process.pid)
 
     def controller_client(self) -> Client:
@@ -84,7 +75,8 @@ class Stage:
     def wait(self, probe: Callable[[], T], what: str) -> T:
         """As `eventually`, but it fails at once if the controller has ended."""
         def checked() -> T:
-            self._require_running()
+            for process in self._running:
+                process.require_running()
             return probe()
 
         return eventually(checked, timeout=PATIENCE, what=what)
@@ -107,13 +99,14 @@ class Stage:
         return last
 
 
-def control_plane() -> ControlPlane:
-    return ControlPlane(crds=False, audit_log=False, etcd_flags=[f"--quota-backend-bytes={8 << 30}"])
+def control_plane(controller_manager: bool = False) -> ControlPlane:
+    return ControlPlane(crds=False, audit_log=False, controller_manager=controller_manager,
+                        etcd_flags=[f"--quota-backend-bytes={8 << 30}"])
 
 
 @contextlib.contextmanager
-def stage_for(peer: Optional[Peer]) -> Iterator[Stage]:
-    with control_plane() as plane:
+def stage_for(peer: Optional[Peer], controller_manager: bool = False) -> Iterator[Stage]:
+    with control_plane(controller_manager) as plane:
         yield Stage(plane, peer)
 
 
@@ -131,15 +124,3 @@ def for_each_peer(options: Options, measure: Callable[[Peer], T], notes: list[st
 
 def progress(what: str, peer: Optional[Peer] = None) -> None:
     print(f"{time.strftime('%T')} {peer.name if peer else 'cohortd'}: {what}", file=sys.stderr, flush=True)
-
-
-def _peer_token(plane: ControlPlane) -> str:
-    """A ServiceAccount's, like cohortd's: an admin's requests would pass by the server's fair queueing."""
-    account = {"kind": "ServiceAccount", "name": "peer", "namespace": "default"}
-    if not plane.client.list("ServiceAccount", "default", fieldSelector="metadata.name=peer"):
-        plane.client.create_all(
-            objects.manifest("ServiceAccount", "peer", "default"),
-            objects.manifest("ClusterRoleBinding", "peer", subjects=[account],
-                             roleRef={"kind": "ClusterRole", "name": "cluster-admin"}))
-    identity.wait_for_roles(plane, "system:serviceaccount:default:peer")
-    return plane.service_account_token("default", "peer")

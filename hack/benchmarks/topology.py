@@ -6,8 +6,9 @@ from typing import NamedTuple, Optional
 
 from benchmarks import drain, queues
 from benchmarks.clones import clone
+from benchmarks.peer import Peer
 from benchmarks.result import Figure, Goal, Result
-from benchmarks.stage import Options, Peer, Stage, for_each_peer, progress, stage_for
+from benchmarks.stage import Options, Stage, for_each_peer, progress, stage_for
 from testbed import Object, objects, racks
 from testbed.objects import GPU
 from testbed.racks import BLOCK, HOST, RACK

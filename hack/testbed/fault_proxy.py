@@ -57,6 +57,7 @@ class Request:
     arrived: float = field(default_factory=time.monotonic)
     fault: Optional[Fault] = None  # set once it has struck, which a Cut beyond the answer's end never does
     code: Optional[int] = None  # of the real server's answer, once that has begun
+    answer_type: str = ""
 
     @property
     def path(self) -> str:
@@ -133,7 +134,7 @@ class FaultProxy(LoopbackServer):
         if is_new:
             link.adopt(server.sock)
         response = server.getresponse()
-        request.code = response.status
+        request.code, request.answer_type = response.status, response.getheader("Content-Type", "")
         headers = {name: value for name in ("Content-Type", "Retry-After") if (value := response.getheader(name))}
         yield _head(response.status, {**headers, "Transfer-Encoding": "chunked"})
         while data := response.read1(65536):

@@ -57,6 +57,26 @@ def release_from_environment() -> Release:
     return Release(command, crds)
 
 
+def webhook_configurations(url: str, **client_config: str) -> list[Object]:
+    return [objects.manifest(f"{name.title()}WebhookConfiguration", f"kueue-{name}-webhook-configuration",
+                             webhooks=[_webhook(url, client_config, verb, *hook) for hook in HOOKS[verb].items()])
+            for verb, name in {"mutate": "mutating", "validate": "validating"}.items()]
+
+
+def _webhook(url: str, client_config: Object, verb: str, kind: str, operations: list[str]) -> Object:
+    known = kinds.KINDS[kind]
+    group, _, version = known.api_version.rpartition("/")
+    resources = [known.plural, *(["workloads/status"] if (verb, kind) == ("validate", "Workload") else [])]
+    exempt = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system", NAMESPACE]}
+    return {
+        "name": f"{verb}-{known.plural}.peer.example", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+        "failurePolicy": "Fail", "timeoutSeconds": 30,
+        "clientConfig": {"url": f"{url}/{verb}-{group.replace('.', '-')}-{version}-{kind.lower()}", **client_config},
+        "rules": [{"apiGroups": [group], "apiVersions": [version], "operations": operations, "resources": resources}],
+        "namespaceSelector": {} if group == kinds.KUEUE_GROUP else {"matchExpressions": [exempt]},
+    }
+
+
 class Peer:
     """One installation on one control plane. It can be started again after it was stopped."""
 
@@ -107,34 +127,13 @@ class Peer:
 
     def _objects(self) -> list[Object]:
         """The peer fills in each caBundle itself. The Deployment only stands for the process."""
+        url = f"https://127.0.0.1:{self._port}"
         conversion = {"strategy": "Webhook", "webhook": {
-            "conversionReviewVersions": ["v1"], "clientConfig": {"url": self._url("convert")}}}
+            "conversionReviewVersions": ["v1"], "clientConfig": {"url": f"{url}/convert"}}}
         crds = [{**crd, "spec": {**crd["spec"], "conversion": conversion}}
                 if crd["spec"]["names"]["kind"] in CONVERTED else crd for crd in self._release.crds]
         return [objects.namespace(NAMESPACE), *crds, objects.manifest("Secret", CERTIFICATE_SECRET, NAMESPACE),
-                *installation(self._settings()),
-                self._webhooks("MutatingWebhookConfiguration", "kueue-mutating-webhook-configuration", "mutate"),
-                self._webhooks("ValidatingWebhookConfiguration", "kueue-validating-webhook-configuration", "validate")]
-
-    def _url(self, path: str) -> str:
-        return f"https://127.0.0.1:{self._port}/{path}"
-
-    def _webhooks(self, kind: str, name: str, verb: str) -> Object:
-        return objects.manifest(kind, name, webhooks=[self._webhook(verb, *hook) for hook in HOOKS[verb].items()])
-
-    def _webhook(self, verb: str, kind: str, operations: list[str]) -> Object:
-        known = kinds.KINDS[kind]
-        group, _, version = known.api_version.rpartition("/")
-        resources = [known.plural, *(["workloads/status"] if (verb, kind) == ("validate", "Workload") else [])]
-        exempt = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system", NAMESPACE]}
-        return {
-            "name": f"{verb}-{known.plural}.peer.example", "admissionReviewVersions": ["v1"], "sideEffects": "None",
-            "failurePolicy": "Fail", "timeoutSeconds": 30,
-            "clientConfig": {"url": self._url(f"{verb}-{group.replace('.', '-')}-{version}-{kind.lower()}")},
-            "rules": [{"apiGroups": [group], "apiVersions": [version], "operations": operations,
-                       "resources": resources}],
-            "namespaceSelector": {} if group == kinds.KUEUE_GROUP else {"matchExpressions": [exempt]},
-        }
+                *installation(self._settings()), *webhook_configurations(url)]
 
     def _mount_certificate(self) -> None:
         """The peer makes a CA, and waits for a kubelet to mount a certificate. This one is valid for loopback."""

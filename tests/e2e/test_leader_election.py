@@ -46,7 +46,8 @@ class Replica:
         return self
 
     def lease_requests(self, method):
-        return [request for request in self.proxy.requests if is_for_lease(request) and request.method == method]
+        return [request for request in self.proxy.requests if is_for_lease(request) and request.method == method
+                and "fieldSelector" not in request.query]
 
     def writes(self):
         return [request for request in self.proxy.requests if request.is_write and not is_for_lease(request)]
@@ -105,10 +106,11 @@ def keep_busy_until(api, done):
     eventually(lambda: set_quota(api, next(quotas)) or time.sleep(0.2) or done(), timeout=40)
 
 
-def test_a_warm_standby_takes_over_within_3_s_of_a_clean_stop(api, start_replica):
+def test_a_warm_standby_takes_over_within_3_s_of_a_clean_stop_and_lists_nothing_again(api, start_replica):
     leader = start_replica().wait_to_lead()
     standby = start_replica().wait_to_stand_by()
     first = lease(api)
+    api.create(objects.workload("seen"))
     require_status_follows(api, 2)
     eventually(lambda: standby.monitor.value("cohortd_cohort_nominal", cohort="team"), 2)
     assert standby.monitor.get("/readyz") == (200, "ok\n") and not standby.leads() and standby.writes() == []
@@ -122,7 +124,7 @@ def test_a_warm_standby_takes_over_within_3_s_of_a_clean_stop(api, start_replica
     assert first["holderIdentity"] != second["holderIdentity"]
     assert re.fullmatch(re.escape(socket.gethostname()) + "_[0-9a-f]{16}", second["holderIdentity"])
     require_status_follows(api, 3)
-    assert standby.monitor.value("cohortd_watch_lists_total", kind="Pod") == 1
+    assert [standby.monitor.value("cohortd_watch_lists_total", kind=kind) for kind in ("Pod", "Workload")] == [1, 1]
 
 
 def test_a_standby_takes_over_within_20_s_of_a_crash_and_no_sooner_than_the_lease_ends(api, start_replica):

@@ -173,7 +173,8 @@ static void open_watch(struct exchange *exchange)
     }
     exchange->call.receive(exchange->call.context, span_of(""));
     answer_with(exchange, 200, parameter(exchange, "timeoutSeconds=") * SECOND);
-    /* The only watch with a field selector is for Kueue's Lease, which never exists. */
+    /* Only Leases are watched by a field selector. Ours is also polled, and Kueue's never exists.
+     */
     if (!strstr(exchange->path, "fieldSelector=")) {
         list_append(&server_collection(server, exchange->target.plural)->watches,
                     &exchange->watch_link);

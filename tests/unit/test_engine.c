@@ -31,13 +31,15 @@ struct bench {
     struct engine *engine;
     struct moment now;
     const struct write *write;
+    const char *version; /* Of the events that it feeds. */
 };
 
 static void feed(struct bench *bench, enum kind_id kind, const char *path, const char *body)
 {
     char *json = object_json(path, body);
 
-    engine_handle(bench->engine, &(struct watch_event){WATCH_PUT, kind, .object = span_of(json)},
+    engine_handle(bench->engine,
+                  &(struct watch_event){WATCH_PUT, kind, span_of(json), .version = bench->version},
                   bench->now);
     free(json);
 }
@@ -149,11 +151,51 @@ TEST(a_made_up_kind_is_queued_and_started_and_need_not_be_installed)
     engine_free(bench.engine);
 }
 
+/* It has seen Workloads up to version 5, and the leader before it up to 6. */
+static void take_over(struct bench *bench)
+{
+    start(bench);
+    engine_lead(bench->engine, false, bench->now);
+    bench->config.leader_elect = true;
+    bench->version = "5";
+    feed(bench, KIND_WORKLOAD, "ns/first", two_cpus);
+    engine_lead(bench->engine, true, bench->now);
+    engine_take_handover(bench->engine, "6");
+    engine_step(bench->engine, bench->now);
+    assert_null(engine_take_write(bench->engine));
+}
+
+TEST(a_new_leader_goes_on_once_its_watch_has_got_to_what_was_handed_over)
+{
+    struct bench bench;
+
+    take_over(&bench);
+    bench.version = "6";
+    feed(&bench, KIND_WORKLOAD, "ns/first", two_cpus);
+    assert_contains(next_write(&bench), "\"admission\"");
+    assert_int_equal(engine_take_relist(bench.engine), KIND_NONE);
+    assert_in_range(bench.now.steady, 0, 10);
+    engine_free(bench.engine);
+}
+
+TEST(a_new_leader_whose_watch_lags_lists_workloads_again)
+{
+    struct bench bench;
+
+    take_over(&bench);
+    assert_string_equal(next_write(&bench), "");
+    assert_int_equal(engine_take_relist(bench.engine), KIND_WORKLOAD);
+    assert_int_equal(bench.now.steady, SECOND);
+    engine_free(bench.engine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reservation_with_no_answer_is_sent_again_and_keeps_its_quota),
         cmocka_unit_test(a_made_up_kind_is_queued_and_started_and_need_not_be_installed),
+        cmocka_unit_test(a_new_leader_goes_on_once_its_watch_has_got_to_what_was_handed_over),
+        cmocka_unit_test(a_new_leader_whose_watch_lags_lists_workloads_again),
     };
 
     kind_register(&kiln_kind);

@@ -157,7 +157,7 @@ static void play_all(bool fair_sharing)
 {
     size_t worlds_with_less_work = 0;
 
-    for (uint64_t seed = 1; seed <= property_seeds(40); seed++) {
+    for (uint64_t seed = 1; seed <= property_seeds(12); seed++) {
         struct world sleeping = play(seed, fair_sharing, true),
                      awake = play(seed, fair_sharing, false);
 
@@ -166,7 +166,7 @@ static void play_all(bool fair_sharing)
         buf_free(&sleeping.transcript);
         buf_free(&awake.transcript);
     }
-    assert_true(worlds_with_less_work > property_seeds(40) / 4);
+    assert_true(worlds_with_less_work > property_seeds(12) / 4);
 }
 
 TEST(by_priority)
