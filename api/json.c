@@ -17,9 +17,16 @@
 #define ESCAPED_NUL "\\u0000"
 #define STORED_NUL "\xc0\x80"
 
-/* Lends memory to the nodes of json_parse_briefly(), and is as new once all have been deleted. */
+/* Small under ASan, which cannot see into it. */
+#ifdef __SANITIZE_ADDRESS__
+#define ARENA_SIZE 1024
+#else
+#define ARENA_SIZE (192 << 10)
+#endif
+
+/* Lends memory to short-lived nodes, and is as new once all have been deleted. */
 static struct {
-    alignas(max_align_t) char space[64 << 10];
+    alignas(max_align_t) char space[ARENA_SIZE];
     size_t used, blocks;
     bool open;
 } arena;
@@ -134,12 +141,12 @@ cJSON *json_parse(struct span text)
     return json;
 }
 
-cJSON *json_parse_briefly(struct span text)
+bool json_set_brief(bool is_brief)
 {
-    arena.open = true;
-    cJSON *json = json_parse(text);
-    arena.open = false;
-    return json;
+    bool was_brief = arena.open;
+
+    arena.open = is_brief;
+    return was_brief;
 }
 
 /* Takes over `text`. */
@@ -161,7 +168,10 @@ static char *escape_nuls(char *text)
 
 char *json_print(const cJSON *json)
 {
+    bool was_brief = json_set_brief(false); /* The text is for free(). */
     char *text = cJSON_PrintBuffered(json, 1024, false);
+
+    json_set_brief(was_brief);
     return text ? escape_nuls(text) : xasprintf("null");
 }
 

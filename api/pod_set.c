@@ -156,12 +156,9 @@ static char *finish_pod_set(struct pod_set *pod_set, const pod_set_vec *reclaima
     return sound ? NULL : xasprintf("spec.podSets: the count of %s is out of range", pod_set->name);
 }
 
-char *pod_sets_decode(const char *json, const char *reclaimable, pod_set_vec *pod_sets)
+/* Takes over `error`, which is the decoder's. */
+static char *finish_parts(struct parts parts, char *error, pod_set_vec *pod_sets)
 {
-    char *text = xasprintf("{\"spec\":{\"podSets\":%s},\"status\":{\"reclaimablePods\":%s}}",
-                           json ? json : "[]", reclaimable ? reclaimable : "[]");
-    struct parts parts = {0};
-    char *error = schema_decode_text(parts_fields, span_of(text), &parts);
     size_t flexible = 0;
 
     VEC_FOR_EACH (pod_set, &parts.pod_sets) {
@@ -181,8 +178,30 @@ char *pod_sets_decode(const char *json, const char *reclaimable, pod_set_vec *po
         error = xstrdup("spec.podSets is empty");
     *pod_sets = parts.pod_sets;
     pod_sets_free(&parts.reclaimable);
-    free(text);
     return error;
+}
+
+char *pod_sets_decode(const char *json, const char *reclaimable, pod_set_vec *pod_sets)
+{
+    char *text = xasprintf("{\"spec\":{\"podSets\":%s},\"status\":{\"reclaimablePods\":%s}}",
+                           json ? json : "[]", reclaimable ? reclaimable : "[]");
+    struct parts parts = {0};
+    char *error = schema_decode_text(parts_fields, span_of(text), &parts);
+
+    free(text);
+    return finish_parts(parts, error, pod_sets);
+}
+
+char *pod_sets_decode_tree(const cJSON *json, pod_set_vec *pod_sets)
+{
+    cJSON *workload = cJSON_CreateObject();
+    struct parts parts = {0};
+
+    cJSON_AddItemReferenceToObject(cJSON_AddObjectToObject(workload, "spec"), "podSets",
+                                   (cJSON *)json);
+    char *error = schema_decode(parts_fields, workload, &parts);
+    cJSON_Delete(workload);
+    return finish_parts(parts, error, pod_sets);
 }
 
 void pod_sets_free(pod_set_vec *pod_sets)

@@ -46,11 +46,10 @@ static bool same_pod_set(const struct pod_set *a, const struct pod_set *b, enum 
 
 bool pod_sets_equivalent(const cJSON *pod_sets, const char *stored, enum pod_set_match match)
 {
-    char *text = json_print(pod_sets);
     pod_set_vec wanted, known;
 
     /* What is malformed is reported with the Workload, and is read alike on both sides. */
-    free(pod_sets_decode(text, NULL, &wanted));
+    free(pod_sets_decode_tree(pod_sets, &wanted));
     free(pod_sets_decode(stored, NULL, &known));
 
     bool same = wanted.count == known.count;
@@ -61,6 +60,5 @@ bool pod_sets_equivalent(const cJSON *pod_sets, const char *stored, enum pod_set
     }
     pod_sets_free(&wanted);
     pod_sets_free(&known);
-    free(text);
     return same;
 }

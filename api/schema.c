@@ -292,9 +292,11 @@ char *schema_decode_text(const struct field *fields, struct span json, void *out
 {
     struct buf sifted = {0};
     buf_reserve(&sifted, MIN(json.size, USUAL_SIFTED_SIZE));
-    cJSON *tree = schema_sift(fields, json, &sifted) ? json_parse_briefly(buf_span(&sifted)) : NULL;
+    bool was_brief = json_set_brief(true);
+    cJSON *tree = schema_sift(fields, json, &sifted) ? json_parse(buf_span(&sifted)) : NULL;
     char *error = tree ? schema_decode(fields, tree, out) : xstrdup("not a valid JSON object");
 
+    json_set_brief(was_brief);
     cJSON_Delete(tree);
     buf_free(&sifted);
     return error;

@@ -58,7 +58,7 @@ void sender_run(struct sender *sender)
     for (const struct write *write; (write = engine_take_write(sender->engine));)
         send_write(sender, write);
     kube_set_at_ease(sender->client,
-                     !write_queue_is_short_of_lanes(engine_write_queue(sender->engine)));
+                     !write_queue_is_in_a_hurry(engine_write_queue(sender->engine)));
 }
 
 void sender_cancel(struct sender *sender)

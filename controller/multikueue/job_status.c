@@ -1,5 +1,6 @@
 /* The status of a job whose pods are on a worker. */
 #include "cohortd/job_adapter.h"
+#include "cohortd/jobs.h"
 #include "cohortd/scan.h"
 #include "internal.h"
 
@@ -87,9 +88,7 @@ static cJSON *wanted_status(const struct dispatcher *dispatcher, const struct jo
                : NULL;
     struct remote_objects objects =
         dispatch ? look_at(dispatch, worker) : (struct remote_objects){0};
-    const struct job_adapter *adapter = kind_adapter(job->record.kind);
-    bool is_suspended = !adapter->is_external &&
-                        span_is(scan_at(span_of(job_spec(job)->spec), adapter->suspend), "true");
+    bool is_suspended = job_is_suspended(job);
 
     /* A suspended job gets only its end: a start time would make its template immutable. */
     if (has_unreported_end(job, &objects) || (objects.job && !objects.is_stale && !is_suspended))

@@ -1,4 +1,5 @@
 /* Picks the code for a job's kind. */
+#include "cohortd/scan.h"
 #include "internal.h"
 
 struct job_report jobs_report(const struct workload_record *workload)
@@ -48,4 +49,12 @@ bool job_may_need_step(const struct job_record *job)
     return kind_adapter(job->record.kind) &&
            (job->workload || !job->owners_workload->core.admitted ||
             kind_is_external(job->record.kind) || job_follows_parent(job));
+}
+
+bool job_is_suspended(const struct job_record *job)
+{
+    const struct job_adapter *adapter = kind_adapter(job->record.kind);
+
+    return adapter && !adapter->is_external &&
+           span_is(scan_at(span_of(or_empty(job_spec(job)->spec)), adapter->suspend), "true");
 }

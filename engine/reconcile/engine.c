@@ -87,7 +87,7 @@ static bool required_kinds_are_current(const struct engine *engine, bool with_wo
     KIND_FOR_EACH (id) {
         const struct kind *kind = kind_of(id);
 
-        if (engine_watches(engine, id) && !kind->optional && !store_is_current(engine->store, id) &&
+        if (!kind->optional && !store_is_current(engine->store, id) && engine_watches(engine, id) &&
             (with_workers || kind->role != ROLE_WORKERS))
             return false;
     }

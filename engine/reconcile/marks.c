@@ -41,6 +41,19 @@ static void mark_topology_pods(struct engine *engine, const struct workload_reco
             mark_gated_pods(engine, link->route);
 }
 
+/* Planning a job's write is dear, so the two that nearly every job gets go without a review. */
+static bool is_to_be_created(const struct workload_record *workload)
+{
+    const struct job_record *job = workload->record.exists ? NULL : workload_first_job(workload);
+
+    return job && !workload->last_warning && job_is_suspended(job);
+}
+
+static bool is_to_be_started(const struct job_record *job)
+{
+    return job->workload && job->workload->core.admitted && job_is_suspended(job);
+}
+
 /* A Workload is written even before it exists, and speaks for its jobs. */
 static void mark_workload(struct engine *engine, const struct workload_record *workload,
                           enum urgency hint)
@@ -53,10 +66,12 @@ static void mark_workload(struct engine *engine, const struct workload_record *w
     }
     list_remove(link);
     if (workload->record.exists || !list_is_empty(&workload->jobs) || workload->slices)
-        write_queue_mark(engine->queue, KIND_WORKLOAD, workload->record.key, hint);
+        write_queue_mark(engine->queue, KIND_WORKLOAD, workload->record.key,
+                         is_to_be_created(workload) ? URGENCY_DECISION : hint);
     LIST_FOR_EACH (job, &workload->jobs, struct job_record, workload_link)
         if (job_may_need_step(job))
-            write_queue_mark(engine->queue, job->record.kind, job->record.key, URGENCY_FIGURES);
+            write_queue_mark(engine->queue, job->record.kind, job->record.key,
+                             is_to_be_started(job) ? URGENCY_DECISION : URGENCY_FIGURES);
     mark_other_slice(engine, workload);
     mark_topology_pods(engine, workload);
     if (provisioning_concerns(engine->store, workload))

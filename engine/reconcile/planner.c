@@ -33,7 +33,11 @@ const struct reconciler *reconciler_for(const struct engine *engine, enum kind_i
 
 static bool plan(void *engine, struct write *write)
 {
-    return reconciler_for(engine, write->subject)->plan(engine, write->key, write);
+    bool was_brief = json_set_brief(true);
+    bool planned = reconciler_for(engine, write->subject)->plan(engine, write->key, write);
+
+    json_set_brief(was_brief);
+    return planned;
 }
 
 static void on_sent(void *engine, const struct write *write)
@@ -78,11 +82,14 @@ static const void *tree_of(void *engine_, enum kind_id kind, struct key key)
 
         workload = pod && pod->route ? pod->route->key.workload : NULL;
     }
-    if (workload && workload->core.queue)
-        return member_root(workload->core.queue->member);
 
     /* A job that has no Workload yet is known only by its namespace. */
-    return key.namespace;
+    if (!workload || !workload->core.queue)
+        return key.namespace;
+
+    /* A tree's jobs have a line of their own, so that a start need not wait for admissions. */
+    const struct member *root = member_root(workload->core.queue->member);
+    return kind_adapter(kind) ? (const void *)&root->tallies : root;
 }
 
 const struct write_planner engine_planner = {plan, on_sent, on_answered, put_off, tree_of};

@@ -30,6 +30,9 @@
 #define NEWS_RESERVE 0.1  /* The part of the burst that only news may spend. */
 #define BATCH_SECONDS 0.2 /* A spent budget is saved up for so long: a batch costs less CPU. */
 #define OLDEST_EVERY 8    /* One budgeted write in so many goes by age, so that none starves. */
+#define HEAD_START \
+    80 /* A job's few writes have the server to themselves, for half of the time at most. */
+#define PROMPT_CONFLICTS 2 /* In a row, after which a newer version is tried at once. */
 
 /* An object that has a write coming, or had one lately. Or an Event, which has no kind. */
 struct task {
@@ -44,6 +47,8 @@ struct task {
     struct deadline deadline;
     enum urgency urgency;
     bool dirty, direct, news;
+    bool awaits_version; /* Its backoff is only in case the watch never shows what it conflicted
+                            with. */
     unsigned failures;
     int64_t ready_since, reviewed, written, retry_at;
     int64_t quiet_from; /* When its own figures will have been left alone for long enough. */
@@ -71,6 +76,7 @@ struct write_queue {
     int64_t refilled;
     int64_t doubt_until; /* A write that got no clear answer may take effect until then. */
     int64_t slow_until;  /* The server has lately needed more than WRITE_TIMEOUT. */
+    int64_t clear_until; /* The end of the last head start. */
     unsigned turn;
     int64_t now;
     size_t reviews_left;
@@ -244,7 +250,11 @@ void write_queue_answer(struct write_queue *queue, const struct write *answered,
         log_failure(task, response);
         if (!kube_refused(response))
             note_doubt(queue, task->flight);
-        task->retry_at = queue->now + MAX(delay, response->retry_after);
+        task->awaits_version = response->status == 409 && write->urgency == URGENCY_DECISION &&
+                               task->failures <= PROMPT_CONFLICTS;
+        task->retry_at = task->awaits_version && task->dirty
+                             ? 0
+                             : queue->now + MAX(delay, response->retry_after);
         task->dirty = true;
         /* A server that asks for patience gets it from everything that can wait. */
         if (response->retry_after)
@@ -284,13 +294,15 @@ static void take_off(struct task *task, const struct write *write)
     heap_remove(&queue->deadlines, &task->deadline.node);
     list_append(&queue->flying, &task->link);
     task->urgency = write->urgency;
-    task->dirty = task->direct = false;
+    task->dirty = task->direct = task->awaits_version = false;
     task->flight = xmalloc(sizeof *task->flight);
     *task->flight = (struct flight){*write, task, queue->now, may_be_slow};
     task->flight->write.timeout = may_be_slow ? SLOW_WRITE_TIMEOUT : WRITE_TIMEOUT;
     queue->stats.in_flight++;
     queue->minor_in_flight += write->urgency != URGENCY_DECISION;
     queue->tokens -= write->urgency >= URGENCY_COHORT_NEWS;
+    if (write->urgency == URGENCY_DECISION && queue->now >= queue->clear_until + HEAD_START)
+        queue->clear_until = queue->now + HEAD_START;
     if (!is_event(task))
         queue->options.planner->sent(queue->options.context, write);
 }
@@ -426,7 +438,7 @@ static struct task *next_minor(struct write_queue *queue, bool decisions_wait)
     struct task *task = NULL;
 
     queue->saving = queue->tokens < threshold(queue);
-    if (!queue->saving && budgeted_writes_wait(queue))
+    if (!queue->saving && budgeted_writes_wait(queue) && queue->now >= queue->clear_until)
         task = next_budgeted(queue, has_bulk_lane ? least : URGENCY_FIGURES);
     if (task || decisions_wait || !has_bulk_lane)
         return task;
@@ -482,13 +494,17 @@ int64_t write_queue_deadline(const struct write_queue *queue)
     if (wanted > 0 && queue->tokens < wanted)
         due = MIN(due, queue->now + 1 +
                            (int64_t)((wanted - queue->tokens) * SECOND / queue->options.rate));
+    if (budgeted_writes_wait(queue) && queue->now < queue->clear_until)
+        due = MIN(due, queue->clear_until);
     if (queue->stats.queued[URGENCY_DECISION] && queue->now < queue->slow_until)
         due = MIN(due, queue->now + SLOW_AFTER);
     return due;
 }
 
-bool write_queue_is_short_of_lanes(const struct write_queue *queue)
+bool write_queue_is_in_a_hurry(const struct write_queue *queue)
 {
+    if (queue->stats.in_flight > queue->minor_in_flight)
+        return true;
     for (enum urgency urgency = 0; urgency < URGENCY_COHORT_NEWS; urgency++)
         if (queue->stats.queued[urgency])
             return true;
@@ -552,6 +568,8 @@ void write_queue_mark(struct write_queue *queue, enum kind_id kind, struct key k
 
     task->dirty = true;
     task->direct |= is_first_change;
+    if (task->awaits_version)
+        task->retry_at = 0;
     if (is_first_change)
         task->news =
             queue->now >= task->quiet_from && !(task->flight && task->urgency < URGENCY_INDIRECT);
@@ -592,6 +610,7 @@ struct write_queue *write_queue_create(const struct write_queue_options *options
     queue->options = *options;
     queue->tokens = options->burst;
     queue->now = queue->refilled = now;
+    queue->clear_until = now - HEAD_START;
     list_init(&queue->to_review);
     list_init(&queue->flying);
     fair_queue_init(&queue->decisions);

@@ -70,7 +70,7 @@ static inline void kube_client_free(struct kube_client *client)
 }
 
 /* A busy client lets its input gather for up to 20 ms at a time, to save CPU. It takes all of that
- * only while it is at ease: while no request is waiting for another to end. */
+ * only while it is at ease: while nothing is waiting for a request to end. */
 static inline void kube_set_at_ease(struct kube_client *client, bool at_ease)
 {
     if (client->class->set_at_ease)

@@ -111,6 +111,9 @@ cJSON *fence_patch(const struct object *object) NEVER_NULL;
 /* A quick test that spares the pods of a large group, and of a backlog, from being looked at. */
 bool job_may_need_step(const struct job_record *job);
 
+/* False for a kind that cohortd does not suspend. */
+bool job_is_suspended(const struct job_record *job);
+
 /* The Deployment or StatefulSet whose rollout waits for this gated pod; the pod itself if that
  * object is not known; or NULL. */
 const struct job_record *job_stalled_rollout(const struct job_record *pod);

@@ -13,8 +13,10 @@ void json_init(void);
 
 /* NULL unless `text` is exactly one JSON value. */
 cJSON *json_parse(struct span text);
-/* The same but quicker, for a tree that is deleted before the next such call. */
-cJSON *json_parse_briefly(struct span text);
+
+/* While this is set, nodes are much cheaper, as long as all of them are soon deleted. Returns the
+ * setting before. */
+bool json_set_brief(bool is_brief);
 
 char *json_print(const cJSON *json) NEVER_NULL;
 

@@ -67,6 +67,7 @@ typedef VEC(struct pod_set) pod_set_vec;
 
 /* From the `pod_sets` and `reclaimable` of a Workload. Counts leave out the reclaimable pods. */
 char *pod_sets_decode(const char *json, const char *reclaimable, pod_set_vec *pod_sets) MUST_USE;
+char *pod_sets_decode_tree(const cJSON *json, pod_set_vec *pod_sets) MUST_USE;
 void pod_sets_free(pod_set_vec *pod_sets);
 const struct pod_set *pod_sets_find(const pod_set_vec *pod_sets, atom name);
 

@@ -125,8 +125,8 @@ void write_queue_clear(struct write_queue *queue);
 /* From when no write that went unanswered can take effect. NEVER while one is in flight. */
 int64_t write_queue_quiet_from(const struct write_queue *queue);
 
-/* Whether it is the connections, and not the budget, that hold writes back. */
-bool write_queue_is_short_of_lanes(const struct write_queue *queue);
+/* Whether an answer is waited for: that to a decision, or any, for the sake of its connection. */
+bool write_queue_is_in_a_hurry(const struct write_queue *queue);
 
 /* Whether a decision for the tenant waits to be sent. */
 bool write_queue_owes(const struct write_queue *queue, const void *tenant);
