@@ -31,11 +31,6 @@ class Mould:
                 for change in changes]
         return int(self._plane.etcd("/v3/kv/txn", {"success": puts})["header"]["revision"])
 
-    def create_many(self, changes: Iterable[Mapping[str, str]]) -> int:
-        rest = iter(changes)
-        with ThreadPoolExecutor(2) as pool:
-            return max(pool.map(self.create, iter(lambda: list(itertools.islice(rest, BATCH)), [])), default=0)
-
     def delete(self, change: Mapping[str, str]) -> None:
         if not self._plane.etcd("/v3/kv/deleterange", {"key": _encode(_replace(self._key, change))}).get("deleted"):
             raise LookupError(f"there is no copy with {change}")
@@ -43,8 +38,10 @@ class Mould:
 
 def clone(plane: ControlPlane, original: Object, changes: Iterable[Mapping[str, str]]) -> None:
     """Makes a copy for each mapping, as Mould does, and waits for the API server to know them."""
-    revision = Mould(plane, original).create_many(changes)
-    eventually(lambda: _cached_revision(plane, original["kind"]) >= revision, timeout=600,
+    rest = iter(changes)
+    with ThreadPoolExecutor(2) as pool:
+        revisions = list(pool.map(Mould(plane, original).create, iter(lambda: list(itertools.islice(rest, BATCH)), [])))
+    eventually(lambda: _cached_revision(plane, original["kind"]) >= max(revisions, default=0), timeout=600,
                what="the API server's cache to hold the copies")
 
 

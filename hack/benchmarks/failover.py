@@ -17,7 +17,7 @@ class Size(NamedTuple):
     rest: float  # for how long a standby must be idle to count as in sync
 
 
-FULL, TINY = Size(3000, 500, rest=5), Size(4, 1, rest=0.2)
+FULL, TINY = Size(2000, 300, rest=5), Size(4, 1, rest=0.2)
 
 
 @dataclasses.dataclass
@@ -49,7 +49,9 @@ def measure(stage: Stage, tiny: bool) -> Run:
             stage.wait(lambda: standby.is_at_rest(size.rest), "the standby to be in sync")
             stage.wait_until_quiet(size.rest)
 
-            mould.create_many({_name(0): _name(index)} for index in range(1, size.workloads))
+            # One at a time: a watch that resumes within a transaction would miss the rest of it.
+            for index in range(1, size.workloads):
+                mould.create([{_name(0): _name(index)}])
             stage.wait(lambda: len(times()) > size.stop_after, "the drain to be under way")
             before = len(times())
             leader.close()
