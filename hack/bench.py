@@ -1,6 +1,7 @@
 """Measures $COHORTD against a real control plane. Prints a table for each case, and writes all figures as JSON."""
 
 import argparse
+import contextlib
 import json
 import os
 import shlex
@@ -10,7 +11,7 @@ from pathlib import Path
 from benchmarks import CASES, machine
 from benchmarks.peer import Peer
 from benchmarks.result import table, to_json
-from benchmarks.stage import Options
+from benchmarks.stage import Options, one_stage_for_all
 from testbed import Object
 from testbed.paths import ROOT
 
@@ -47,11 +48,12 @@ def main() -> None:
     for name, command in report["peers"].items():
         print(f"{name}: {command}")
     args.json.parent.mkdir(parents=True, exist_ok=True)
-    for case in args.case or CASES:
-        for result in CASES[case](Options(args.tiny, args.peers)):
-            print(f"\n{table(result)}", flush=True)
-            report["cases"][result.name] = to_json(result)
-            args.json.write_text(json.dumps(report, indent=2) + "\n")
+    with one_stage_for_all() if args.tiny else contextlib.nullcontext():
+        for case in args.case or CASES:
+            for result in CASES[case](Options(args.tiny, args.peers)):
+                print(f"\n{table(result)}", flush=True)
+                report["cases"][result.name] = to_json(result)
+                args.json.write_text(json.dumps(report, indent=2) + "\n")
     print(f"\nWrote {args.json}")
 
 

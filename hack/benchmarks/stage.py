@@ -1,6 +1,7 @@
 """A control plane that is set up for one controller: cohortd, or a peer that it is compared with."""
 
 import contextlib
+import functools
 import itertools
 import re
 import sys
@@ -9,7 +10,7 @@ from typing import Callable, Iterator, NamedTuple, Optional, TypeVar
 
 from benchmarks.meter import Meter
 from benchmarks.peer import Peer, token
-from testbed import Client, Controller, ControlPlane, eventually, identity, kinds, webhook
+from testbed import Client, Controller, ControlPlane, cleanup, eventually, identity, kinds, webhook
 from testbed.process import Process
 
 T = TypeVar("T")
@@ -99,6 +100,9 @@ class Stage:
         return last
 
 
+_shared: list[Callable[[], Stage]] = []
+
+
 def control_plane(controller_manager: bool = False) -> ControlPlane:
     return ControlPlane(crds=False, audit_log=False, controller_manager=controller_manager,
                         etcd_flags=[f"--quota-backend-bytes={8 << 30}"])
@@ -106,8 +110,25 @@ def control_plane(controller_manager: bool = False) -> ControlPlane:
 
 @contextlib.contextmanager
 def stage_for(peer: Optional[Peer], controller_manager: bool = False) -> Iterator[Stage]:
-    with control_plane(controller_manager) as plane:
-        yield Stage(plane, peer)
+    if not _shared or peer or controller_manager:
+        with control_plane(controller_manager) as plane:
+            yield Stage(plane, peer)
+        return
+    stage = _shared[0]()
+    yield stage
+    for crd in stage.api.list("CustomResourceDefinition"):
+        if crd["spec"]["names"]["kind"] not in kinds.OWN_KINDS:
+            stage.api.delete("CustomResourceDefinition", crd["metadata"]["name"])
+    cleanup.reset(stage.api)
+
+
+@contextlib.contextmanager
+def one_stage_for_all() -> Iterator[None]:
+    """For runs whose figures do not count, in which starting control planes would take most of the time."""
+    with contextlib.ExitStack() as stack:
+        _shared.append(functools.cache(lambda: Stage(stack.enter_context(control_plane()), None)))
+        stack.callback(_shared.clear)
+        yield
 
 
 def for_each_peer(options: Options, measure: Callable[[Peer], T], notes: list[str]) -> dict[str, T]:

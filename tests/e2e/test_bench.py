@@ -12,19 +12,24 @@ from benchmarks.result import Figure, Goal, percentile
 from testbed.paths import ROOT, cohortd
 
 COUNTS = {
-    "micro": {"micro": {"sizes": 24, "kinds": 2}},
-    "drain": {"drain": {"queues": 2, "admitted": 12}},
-    "churn": {"churn": {"queues": 2, "finished": 8}},
-    "backlog": {"backlog": {"queues": 2, "waiting": 6, "admitted": 2, "writes while idle": 0}},
-    "backfill": {"backfill": {"fewest waiting": 6, "runs with admissions": 1}},
-    "usage": {"usage": {"records": 24}},
-    "kinds": {"kinds": {"waiting": 3}},
-    "devices": {"devices": {"devices": 4, "claimed": 4}},
-    "topology": {"topology": {"nodes": 2, "admitted": 4}},
-    "dashboard": {"dashboard": {"cohorts": 3, "waiting": 4, "changes shown": 2}},
-    "large-cluster": {"large-cluster": {"cohorts": 9, "nodes": 4, "pods": 40},
-                      "freshness": {"pod changes shown": 2, "bare writes": 2},
-                      "webhook": {"lists of pods": 2, "calls at rest": 32}},
+    "micro": {"sizes": 24, "kinds": 2},
+    "drain": {"queues": 2, "admitted": 12},
+    "real-jobs": {"started": 6},
+    "one-job": {"queued": 2, "unqueued": 2},
+    "churn": {"queues": 2, "finished": 8},
+    "backlog": {"queues": 2, "waiting": 6, "admitted": 2, "writes while idle": 0},
+    "job-backlog": {"queues": 2, "waiting": 6, "admitted": 2, "writes while idle": 0},
+    "crowd": {"fewest waiting": 8, "admitted elsewhere": 28},
+    "backfill": {"fewest waiting": 6, "runs with admissions": 1},
+    "usage": {"records": 24},
+    "kinds": {"waiting": 3},
+    "devices": {"devices": 4, "claimed": 4},
+    "topology": {"nodes": 2, "admitted": 4},
+    "dashboard": {"cohorts": 3, "waiting": 4, "changes shown": 2},
+    "large-cluster": {"cohorts": 9, "nodes": 4, "pods": 40},
+    "failover": {"admitted": 5},
+    "freshness": {"pod changes shown": 2, "bare writes": 2},
+    "webhook": {"lists of pods": 2, "calls at rest": 32},
 }
 
 
@@ -34,26 +39,32 @@ def bench(tmp_path, *args, peer=""):
     return subprocess.run(argv, env=env, capture_output=True, text=True, timeout=600)
 
 
-@pytest.mark.tools
-@pytest.mark.parametrize("case", COUNTS)
-def test_each_case_at_a_tiny_size(case, tmp_path):
-    # cohortd stands in for a peer: once on a plane of its own, and once on the plane that it takes over.
-    peer = str(cohortd()) if case in ("drain", "large-cluster") else ""
-    result = bench(tmp_path, "--case", case, peer=peer)
+def draw_chart(tmp_path):
+    return subprocess.run([sys.executable, ROOT / "hack/bench_chart.py", "<A & B>", "--json", tmp_path / "bench.json",
+                           "--svg", tmp_path / "chart.svg"], capture_output=True, text=True)
+
+
+@pytest.mark.xdist_group("bench")  # so that it starts early
+def test_each_case_at_a_tiny_size(tmp_path):
+    result = bench(tmp_path)
     assert result.returncode == 0, result.stderr
 
     cases = json.loads((tmp_path / "bench.json").read_text())["cases"]
-    assert {name: found["counts"] for name, found in cases.items()} == COUNTS[case]
+    assert {name: found["counts"] for name, found in cases.items()} == COUNTS
     assert all(figure["name"] in result.stdout for found in cases.values() for figure in found["figures"])
-    assert ("peer 1" in cases[case]["runs"], cases[case]["notes"]) == (bool(peer), [])
+    assert "has no figures of a peer" in draw_chart(tmp_path).stderr
 
-    chart = tmp_path / "chart.svg"
-    drawn = subprocess.run([sys.executable, ROOT / "hack/bench_chart.py", "<A & B>", "--json", tmp_path / "bench.json",
-                            "--svg", chart], capture_output=True, text=True)
-    if peer:
-        assert "of what <A & B> uses" in "".join(ElementTree.parse(chart).getroot().itertext())
-    else:
-        assert "has no figures of a peer" in drawn.stderr
+
+@pytest.mark.tools
+@pytest.mark.parametrize("case", ["drain", "large-cluster"])
+def test_a_peer_runs_on_a_plane_of_its_own_or_takes_one_over(case, tmp_path):
+    result = bench(tmp_path, "--case", case, peer=f"sh -c 'exec {cohortd()} --leader-elect'")
+    assert result.returncode == 0, result.stderr
+
+    found = json.loads((tmp_path / "bench.json").read_text())["cases"][case]
+    assert "peer 1" in found["runs"] and found["notes"] == []
+    draw_chart(tmp_path)
+    assert "of what <A & B> uses" in "".join(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
 
 
 def test_a_peer_that_cannot_be_run_is_refused_before_any_work(tmp_path):
