@@ -48,11 +48,11 @@ DATADIR = $(DESTDIR)$(PREFIX)/share/cohortd
 
 # Tests run a second build, under the sanitizers.
 CHECKED := $(BUILD)/checked
-MAKE_CHECKED = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(CHECKED) WERROR=-Werror CFLAGS='-O1 -g $(SANITIZERS)'
+MAKE_CHECKED = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(CHECKED) WERROR=-Werror CFLAGS='-O1 -g1 $(SANITIZERS)'
 
 # Fuzzers need a third, by clang.
 MAKE_FUZZING = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=clang \
-	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)'
+	CFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link $(SANITIZERS)'
 
 .PHONY: all help install uninstall dist demo demo-multicluster up down screenshot bench soak test test-unit test-fuzz test-e2e \
 	test-peer test-tools run-unit-tests fuzz run-fuzzers lint format generate clean simulate test-simulation FORCE
@@ -244,7 +244,7 @@ run-fuzzer-%: $(BUILD)/tests/fuzz/%
 test-e2e: ## Run the end-to-end tests; PYTEST_ARGS picks some
 	@hack/deps.sh build test browser cluster bench
 	@$(MAKE_CHECKED) -s all $(CHECKED)/microbench
-	COHORTD=$(abspath $(CHECKED)/cohortd) hack/python -m pytest -n 3 $(or $(PYTEST_ARGS),-m 'not tools' tests/e2e)
+	COHORTD=$(abspath $(CHECKED)/cohortd) hack/python -m pytest -n 4 $(or $(PYTEST_ARGS),-m 'not tools' tests/e2e)
 
 test-tools: ## Run the long tests of the benchmarks, the migration scripts and the tarball
 	@$(MAKE) --no-print-directory test-e2e PYTEST_ARGS='-m tools tests/e2e'
@@ -256,7 +256,8 @@ test-peer: ## Run the tests beside a real Kueue, given as PEER and PEER_CRDS
 
 lint: ## Check format, static analysis and generated files
 	@hack/deps.sh build test browser lint cluster
-	@$(MAKE) --no-print-directory -s -j$(JOBS) BUILD=$(BUILD)/strict WERROR=-Werror all $(BUILD)/strict/job-rules
+	@$(MAKE) --no-print-directory -s -j$(JOBS) BUILD=$(BUILD)/strict WERROR=-Werror CFLAGS=-O2 \
+		all $(BUILD)/strict/job-rules
 	hack/python hack/check_layers.py $(BUILD)/strict
 	$(BUILD)/strict/job-rules | diff charts/cohortd/job-rules.yaml -
 	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)

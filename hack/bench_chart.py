@@ -1,4 +1,4 @@
-"""Draws the chart of docs/performance.md: cohortd's CPU and memory as shares of a peer's, from `make bench`."""
+"""Draws the chart of docs/performance.md: cohortd's time, CPU and memory as shares of a peer's, from `make bench`."""
 
 import argparse
 import json
@@ -11,13 +11,18 @@ from testbed import Object
 from testbed.paths import ROOT
 
 ROWS = [
+    ("one-job", "time over an unqueued Job's, median", "One Job: time added"),
+    ("real-jobs", "the first starts after", "Real Jobs: time to the first"),
+    ("large-cluster", "start to in sync", "Start: time"),
+    ("failover", "admissions pause for", "Failover: pause"),
+    ("real-jobs", "CPU", "Real Jobs: CPU"),
     ("drain", "CPU per admission", "Drain: CPU per admission"),
     ("churn", "CPU", "Churn: CPU"),
-    ("large-cluster", "CPU for that", "Large cluster: CPU to start"),
+    ("large-cluster", "CPU for that", "Start: CPU"),
+    ("real-jobs", "peak memory", "Real Jobs: memory"),
     ("drain", "peak memory", "Drain: memory"),
     ("churn", "peak memory", "Churn: memory"),
-    ("backlog", "peak memory", "Backlog: memory"),
-    ("large-cluster", "peak memory by then", "Large cluster: memory"),
+    ("large-cluster", "peak memory by then", "Start: memory"),
 ]
 LEFT, TRACK, RIGHT, TOP, ROW, BAR = 200, 360, 220, 44, 28, 18
 

@@ -83,7 +83,7 @@ def main() -> int:
     parser.add_argument("--batch", type=int, default=500, help="pods in a round; default: %(default)s")
     args = parser.parse_args()
 
-    with ControlPlane(audit_log=False, apiserver_flags=["--delete-collection-workers=4"]) as plane:
+    with ControlPlane(audit_log=False, thrifty=False, apiserver_flags=["--delete-collection-workers=4"]) as plane:
         create_scene(plane.client)
         counter = PodEventCounter(plane.client)
         with Controller(identity.controller_kubeconfig(plane), log_path=plane.dir / "cohortd.log") as controller:

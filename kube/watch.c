@@ -277,7 +277,8 @@ static struct kube_call ask_for_events(const struct watch *watch, struct buf *pa
 static struct kube_call ask_for_page(struct watch *watch, struct buf *path)
 {
     bool is_first = !watch->next_page && !watch->snapshot;
-    /* The cache ignores the limit. From etcd, the server would have to decode every object. */
+    /* From etcd, the server would have to decode every object. The cache ignores the limit, so if
+     * it takes too long, the next attempt is in pages. */
     bool from_cache = is_first && watch->options.protobuf && !watch->has_asked;
     int64_t timeout = watch->options.timeout;
 
@@ -300,7 +301,7 @@ static struct kube_call ask_for_page(struct watch *watch, struct buf *path)
     }
 
     /* The server may gather all of a list before it sends any, and gives up after a minute. */
-    bool may_be_long = watch->unpaged || from_cache || watch->snapshot;
+    bool may_be_long = watch->unpaged || watch->snapshot;
     return (struct kube_call){.accepts_protobuf = accepts_protobuf(watch),
                               .silence = may_be_long ? MAX(timeout, UNPAGED_SILENCE) : timeout,
                               .bulk = true,

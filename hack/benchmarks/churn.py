@@ -63,7 +63,8 @@ def run(options: Options) -> list[Result]:
     peers = for_each_peer(options, lambda peer: _measure_seeds(peer, size), notes)
 
     def figure(name: str, of: Callable[[Run], float], unit: str, against: str, goal: Optional[Goal] = None) -> Figure:
-        return Figure(name, statistics.mean(map(of, ours)), unit, against, statistics.mean(map(of, runs[against])), goal)
+        value, base = (statistics.mean(map(of, of_seeds)) for of_seeds in (ours, runs[against]))
+        return Figure(name, value, unit, against, base, goal)
 
     runs = {"cohortd": ours, "a tenth of the size": tenth, **peers}
     figures = [figure("CPU", lambda run: run.cpu_seconds, "s", "a tenth of the size", Goal("ratio", "<=", 12)),

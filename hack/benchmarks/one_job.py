@@ -64,7 +64,7 @@ def _measure(peer: Optional[Peer], size: Size) -> Run:
             stage.wait(lambda: _is_hooked(stage), "the webhook to be called")
             pairs = [[_time_to_pod(stage, size, pods, queue) for queue in ("main", None)]
                      for _ in range(WARM_UP + size.samples)]
-    return Run(*map(list, zip(*pairs[WARM_UP:])))
+    return Run([queued for queued, _ in pairs[WARM_UP:]], [unqueued for _, unqueued in pairs[WARM_UP:]])
 
 
 def _time_to_pod(stage: Stage, size: Size, pods: Firsts, queue: Optional[str]) -> float:

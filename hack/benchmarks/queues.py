@@ -16,7 +16,7 @@ def team(index: int) -> str:
 
 def team_objects(index: int, cohort: str, cpu: Object, for_jobs: bool = False, **spec: Any) -> Iterator[Object]:
     """Jobs ask for memory too, which is never short."""
-    quota = {"cpu": cpu, **({"memory": "1Pi"} if for_jobs else {})}
+    quota: Object = {"cpu": cpu, **({"memory": "1Pi"} if for_jobs else {})}
     yield objects.namespace(team(index))
     yield objects.cluster_queue(team(index), {FLAVOR: quota}, cohort=cohort, **spec)
     yield objects.local_queue("main", team(index), namespace=team(index))

@@ -104,7 +104,7 @@ _shared: list[Callable[[], Stage]] = []
 
 
 def control_plane(controller_manager: bool = False) -> ControlPlane:
-    return ControlPlane(crds=False, audit_log=False, controller_manager=controller_manager,
+    return ControlPlane(crds=False, audit_log=False, thrifty=False, controller_manager=controller_manager,
                         etcd_flags=[f"--quota-backend-bytes={8 << 30}"])
 
 
@@ -119,7 +119,7 @@ def stage_for(peer: Optional[Peer], controller_manager: bool = False) -> Iterato
     for crd in stage.api.list("CustomResourceDefinition"):
         if crd["spec"]["names"]["kind"] not in kinds.OWN_KINDS:
             stage.api.delete("CustomResourceDefinition", crd["metadata"]["name"])
-    cleanup.reset(stage.api)
+    cleanup.reset(stage.plane)
 
 
 @contextlib.contextmanager

@@ -32,4 +32,4 @@ def helm(*args: str, kubeconfig: Optional[Path] = None, stdin: str = "") -> str:
 def render(release: str = "cohortd", **values: Any) -> list[Object]:
     """The objects that the chart makes, without its CRDs."""
     text = helm("template", release, str(CHART), "--namespace", NAMESPACE, "--values", "-", stdin=json.dumps(values))
-    return [obj for obj in yaml.safe_load_all(text) if obj]
+    return [obj for obj in yaml.load_all(text, yaml.CSafeLoader) if obj]

@@ -4,6 +4,7 @@ import contextlib
 
 from testbed import identity, kinds
 from testbed.client import Client, NotFound
+from testbed.control_plane import ControlPlane
 from testbed.waiting import eventually
 
 KEPT_NAMESPACES = {"default", "kube-system", "kube-public", "kube-node-lease", identity.NAMESPACE}
@@ -13,9 +14,10 @@ EMPTIED_KINDS = [*POD_MAKERS, *kinds.OWN_KINDS, "Pod", "Node", "LimitRange", "Se
                  *(name for name, kind in kinds.KINDS.items() if kind.api_version == kinds.DRA)]
 
 
-def reset(client: Client) -> None:
+def reset(plane: ControlPlane) -> None:
     """Removes all objects of EMPTIED_KINDS, added namespaces, and labels on the kept ones."""
-    for kind in EMPTIED_KINDS:
+    client = plane.client
+    for kind in plane.stored_kinds(EMPTIED_KINDS):
         _delete_every(client, kind)
     client.delete_all("ConfigMap", "kube-public")  # where cohortd publishes its settings
     for namespace in client.list("Namespace"):
@@ -28,13 +30,13 @@ def reset(client: Client) -> None:
             client.patch("Namespace", name, {"metadata": {"labels": added}})
 
 
-def reset_with_controllers(client: Client) -> None:
+def reset_with_controllers(plane: ControlPlane) -> None:
     """As reset, for a plane whose kube-controller-manager may be making pods. Namespaces are left as they are."""
     def sweep() -> int:
-        return sum(_delete_every(client, kind) for kind in EMPTIED_KINDS if kind != "Event")
+        return sum(_delete_every(plane.client, kind) for kind in plane.stored_kinds(EMPTIED_KINDS) if kind != "Event")
 
     eventually(sweep, 0, timeout=60, what="the control plane to be empty")
-    _delete_every(client, "Event")
+    _delete_every(plane.client, "Event")
 
 
 def _delete_every(client: Client, kind: str) -> int:

@@ -1,6 +1,7 @@
 """etcd and kube-apiserver as plain processes on loopback. There is no kubelet and no Service network."""
 
 import base64
+import functools
 import http.client
 import json
 import os
@@ -47,6 +48,11 @@ def _make_data_dir() -> Path:
     return Path(tempfile.mkdtemp(prefix="cohortd-testbed-", dir=tmpfs if roomy else None))
 
 
+@functools.cache
+def _own_crds() -> list[Object]:
+    return [yaml.load(path.read_text(), yaml.CSafeLoader) for path in sorted((ROOT / "crds").glob("*.yaml"))]
+
+
 def _base64(path: Path) -> str:
     return base64.b64encode(path.read_bytes()).decode()
 
@@ -64,8 +70,12 @@ class ControlPlane:
 
     def __init__(self, *, crds: bool = True, controller_manager: bool = False, scheduler: bool = False,
                  audit_log: bool = True, apiserver_flags: Sequence[str] = (), etcd_flags: Sequence[str] = (),
-                 stand_ins: Sequence[str] = (), feature_gates: Sequence[str] = ()) -> None:
-        """`stand_ins` are kinds whose CRDs are there from the start, which the garbage collector sees at once."""
+                 stand_ins: Sequence[str] = (), feature_gates: Sequence[str] = (), thrifty: bool = True) -> None:
+        """`stand_ins` are kinds whose CRDs are there from the start, which the garbage collector sees at once.
+
+        With `thrifty` each program keeps to one core, and so takes less CPU in all.
+        """
+        self._env = {"GOMAXPROCS": "1"} if thrifty else {}
         self._stand_ins = stand_ins
         self._crds = crds
         self._controller_manager = controller_manager
@@ -94,7 +104,8 @@ class ControlPlane:
             self._start_servers()
             self.admin_kubeconfig = self.write_kubeconfig("admin", {"token": self.admin_token})
             if self._crds:
-                self.install_crds()
+                self.client.create_all(*_own_crds())  # kubectl would take twice as long
+                self._wait_for_crds()
             custom_kinds.install(self.client, *self._stand_ins)
             self._start_components()
         except BaseException:
@@ -174,6 +185,12 @@ class ControlPlane:
         self.etcd("/v3/kv/put", {name: base64.b64encode(text.encode()).decode()
                                  for name, text in {"key": key, "value": json.dumps(obj)}.items()})
 
+    def stored_kinds(self, names: Sequence[str]) -> list[str]:
+        """Those of which there may be an object. One call to etcd is far cheaper than a list of each."""
+        found = self.etcd("/v3/kv/range", {"key": "AA==", "range_end": "AA==", "keys_only": True})["kvs"]
+        words = {word for entry in found for word in base64.b64decode(entry["key"]).decode().split("/")[2:4]}
+        return [name for name in names if ("minions" if name == "Node" else kinds.KINDS[name].plural) in words]
+
     def pid(self, program: str) -> int:
         return self._processes[program].pid
 
@@ -221,6 +238,9 @@ class ControlPlane:
     def install_crds(self, folder: Path = ROOT / "crds", *flags: str) -> None:
         """Applies the CRDs as a user would, and waits until each of their versions is served."""
         self.kubectl("apply", *flags, "-f", str(folder))
+        self._wait_for_crds()
+
+    def _wait_for_crds(self) -> None:
         for crd in self.client.list("CustomResourceDefinition"):
             spec = crd["spec"]
             for version in spec["versions"]:
@@ -280,7 +300,7 @@ class ControlPlane:
 
     def _spawn(self, program: str, *flags: str) -> None:
         # etcd 3.4 starts on Arm only when told to, and this has no effect elsewhere.
-        env = {"ETCD_UNSUPPORTED_ARCH": "arm64"} if program == "etcd" else {}
+        env = {**self._env, **({"ETCD_UNSUPPORTED_ARCH": "arm64"} if program == "etcd" else {})}
         self._processes[program] = Process([tool(program), *flags], self.dir / f"{program}.log", env)
 
     def _kill_all(self) -> None:

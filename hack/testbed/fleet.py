@@ -102,6 +102,6 @@ class Fleet:
         """Stop the manager's cohortd first."""
         webhook.unregister(self.manager.api)
         for cluster in [self.manager, *self.workers]:
-            cleanup.reset_with_controllers(cluster.api)
+            cleanup.reset_with_controllers(cluster.plane)
         for worker in self.workers:
             worker.kubelet.release()

@@ -7,7 +7,7 @@ from typing import Optional
 from testbed import objects
 from testbed.client import ApiError, Client, Object
 
-WATCH_SECONDS = 1  # also how long stop() may take
+WATCH_SECONDS = 600
 
 
 class Kubelet:
@@ -29,8 +29,8 @@ class Kubelet:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stopping.set()
-        self._thread.join()
+        with self._lock:  # its thread ends with its watch, and writes nothing until then
+            self._stopping.set()
 
     def hold_back(self, prefix: str = "") -> None:
         """Pods that start from now on run, but do not become Ready."""
@@ -85,7 +85,8 @@ class Kubelet:
             return
         try:
             with self._lock:
-                self._advance(pod)
+                if not self._stopping.is_set():
+                    self._advance(pod)
         except ApiError as error:
             if error.code not in (404, 409):  # in both cases a newer event follows
                 raise

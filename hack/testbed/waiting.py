@@ -30,7 +30,7 @@ def eventually(probe: Callable[[], T], expected: Any = _TRUTHY, *, timeout: floa
             wanted = "" if expected is _TRUTHY or callable(expected) else f"\nexpected: {pprint.pformat(expected)}"
             raise AssertionError(f"waited {timeout:g} s for {what or 'a state'}{wanted}\n{last}")
         time.sleep(pause)
-        pause = min(pause * 2, 0.1)
+        pause = min(pause * 2, 0.2)
 
 
 def _accepts(expected: Any, value: Any) -> bool:

@@ -26,7 +26,7 @@ def plane(shared_plane):
     yield shared_plane
     for namespace in (identity.NAMESPACE, "default"):
         shared_plane.client.delete_all("Lease", namespace)
-    cleanup.reset(shared_plane.client)
+    cleanup.reset(shared_plane)
 
 
 @pytest.fixture

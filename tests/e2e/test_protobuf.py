@@ -7,6 +7,7 @@ from testbed.figures import figures
 
 GPU = objects.GPU
 PODS = 40
+SIDECAR = {"restartPolicy": "Always"}
 
 
 def random_requests(dice):
@@ -16,7 +17,7 @@ def random_requests(dice):
 
 def random_pod(dice, index):
     """Its containers have been given more than they ask for, as during a resize."""
-    starters = [objects.container(f"init-{place}", random_requests(dice), **dice.choice([{}, {"restartPolicy": "Always"}]))
+    starters = [objects.container(f"init-{place}", random_requests(dice), **dice.choice([{}, SIDECAR]))
                 for place in range(dice.randrange(3))]
     node = dice.choice([None, "node-0", "node-1", "node-2", "node-3"])
     pod = objects.pod(f"pod-{index}", random_requests(dice), namespace="team", node=node, initContainers=starters,
@@ -47,7 +48,8 @@ def test_protobuf_gives_the_status_that_json_gave(api, proxy, start_proxied):
         with start_proxied() as controller:
             eventually(lambda: figures(api, "team", "used") and api.status("ResourceFlavor", "default")["nodes"])
         assert "instead of protobuf" not in controller.log()
-        return [{**api.status(*which), "conditions": None} for which in [("Cohort", "team"), ("ResourceFlavor", "default")]]
+        return [{**api.status(*which), "conditions": None}
+                for which in [("Cohort", "team"), ("ResourceFlavor", "default")]]
 
     from_protobuf = run()
     assert {request.path for request in proxy.requests if "protobuf" in request.answer_type} == {

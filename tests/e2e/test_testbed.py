@@ -23,14 +23,14 @@ def test_writes_are_counted_for_each_user(plane, api, controller_kubeconfig, con
     eventually(lambda: [write.code for write in plane.writes("nobody")], [403])
 
 
-def test_reset_frees_every_name(api):
+def test_reset_frees_every_name(plane, api):
     queue = objects.local_queue("q", "cq", namespace="team")
     queue["metadata"]["finalizers"] = ["example.com/hold"]
     scene = [objects.namespace("team", cohort="a"), queue, objects.node("n", {"cpu": 1}),
              objects.pod("p", {objects.GPU: 1}, namespace="team", node="n")]
     api.create_all(*scene)
     api.delete("Pod", "p", "team", grace_seconds=600)
-    cleanup.reset(api)
+    cleanup.reset(plane)
     assert api.list("Pod") == api.list("LocalQueue") == api.list("Node") == []
     api.create_all(*scene)
 
@@ -38,7 +38,7 @@ def test_reset_frees_every_name(api):
 def test_reset_leaves_none_of_the_examples(plane, api):
     examples = ["--recursive", "-f", str(ROOT / "examples")]
     plane.kubectl("apply", *examples)
-    cleanup.reset(api)
+    cleanup.reset(plane)
     assert plane.kubectl("get", "--ignore-not-found", "-o", "name", *examples) == ""
 
 

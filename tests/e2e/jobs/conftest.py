@@ -8,7 +8,7 @@ from testbed.kubelet import Kubelet
 POOL = {"pool": "general"}
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def full_plane():
     with ControlPlane(controller_manager=True, scheduler=True, stand_ins=["ProvisioningRequest"]) as plane, \
             Kubelet(plane.client) as kubelet:
@@ -22,7 +22,7 @@ def plane(full_plane):
     webhook.unregister(plane.client)
     kubelet.release()
     plane.client.delete_all("Lease", identity.NAMESPACE)
-    cleanup.reset_with_controllers(plane.client)
+    cleanup.reset_with_controllers(plane)
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ def plane(kinds_plane):
     for kind in [*custom_jobs.ALL_CRDS, "Pipeline"]:
         api.delete_all(kind, "default")
     api.delete_all("Lease", identity.NAMESPACE)
-    cleanup.reset(api)
+    cleanup.reset(kinds_plane)
 
 
 @pytest.fixture

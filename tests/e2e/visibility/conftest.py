@@ -72,7 +72,7 @@ def fill(api):
 def lab(shared_plane, controller_kubeconfig, tmp_path_factory):
     plane, api = shared_plane, shared_plane.client
     with contextlib.ExitStack() as stack:
-        stack.callback(cleanup.reset, api)
+        stack.callback(cleanup.reset, plane)
         stack.callback(api.delete_all, "Lease", identity.NAMESPACE)
         stack.callback(webhook.unregister, api)
         port = stack.enter_context(visibility.registered(plane))
