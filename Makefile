@@ -15,7 +15,7 @@ PAST_FAILURES := 41 47 120 490 782 1504
 VERSION := $(shell sed -n 's/.*COHORTD_VERSION "\(.*\)"/\1/p' include/cohortd/version.h)
 PROGRAMS := cohortd kubectl-cohort
 COMPLETION_HOOK := kubectl_complete-cohort
-PACKAGES := libuv libcurl libcjson yaml-0.1 libcrypto libmicrohttpd gnutls
+PACKAGES := libuv libcurl libcjson yaml-0.1 libcrypto libmicrohttpd gnutls zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat-security -Wvla
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -28,7 +28,7 @@ LANGUAGE = -std=c11 -D_GNU_SOURCE -fno-strict-aliasing -Iinclude \
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -fstack-protector-strong $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 LIBS = $(shell pkg-config --libs $(PACKAGES)) -lcsv -lprotobuf-nanopb -lm
-PURE_LIBS = $(shell pkg-config --libs libcjson yaml-0.1 libcrypto) -lprotobuf-nanopb -lm
+PURE_LIBS = $(shell pkg-config --libs libcjson yaml-0.1 libcrypto zlib) -lprotobuf-nanopb -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY_SOURCES := $(wildcard base/*.c api/*.c api/*/*.c engine/*/*.c kube/*.c kube/*/*.c controller/*/*.c)
@@ -55,7 +55,8 @@ MAKE_FUZZING = $(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzzing CC=
 	CFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link $(SANITIZERS)'
 
 .PHONY: all help install uninstall dist demo demo-multicluster up down screenshot bench soak test test-unit test-fuzz test-e2e \
-	test-peer test-tools run-unit-tests fuzz run-fuzzers lint format generate clean simulate test-simulation FORCE
+	test-peer test-tools run-unit-tests fuzz run-fuzzers lint lint-build lint-page lint-scripts lint-c format generate \
+	clean simulate test-simulation FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -151,7 +152,7 @@ $(BUILD)/simulate: $(call objects,$(wildcard tests/sim/*.c) tests/support/merge_
 # Linked with all of engine/quota and engine/topology, and with no libuv, libcurl or cJSON, which keeps it pure.
 $(BUILD)/tests/quota/%: $(call objects,tests/quota/%.c $(wildcard engine/quota/*.c engine/topology/*.c)) $(BUILD)/libcohortd.a
 	@mkdir -p $(@D)
-	$(LINK) $^ -lprotobuf-nanopb -lm -lcmocka -o $@
+	$(LINK) $^ -lprotobuf-nanopb -lz -lm -lcmocka -o $@
 
 $(BUILD)/tests/fuzz/%: $(call objects,tests/fuzz/%.c) $(BUILD)/libplugin.a $(BUILD)/libcohortd.a
 	@mkdir -p $(@D)
@@ -256,19 +257,29 @@ test-peer: ## Run the tests beside a real Kueue, given as PEER and PEER_CRDS
 
 lint: ## Check format, static analysis and generated files
 	@hack/deps.sh build test browser lint cluster
-	@$(MAKE) --no-print-directory -s -j$(JOBS) BUILD=$(BUILD)/strict WERROR=-Werror CFLAGS=-O2 \
-		all $(BUILD)/strict/job-rules
-	hack/python hack/check_layers.py $(BUILD)/strict
-	$(BUILD)/strict/job-rules | diff charts/cohortd/job-rules.yaml -
-	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)
-	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics $(ANALYZER_BUDGET)
-	shellcheck $(SHELL_FILES)
+	@$(MAKE) --no-print-directory -s -j$(JOBS) --output-sync BUILD=$(BUILD)/strict WERROR=-Werror CFLAGS=-O2 \
+		lint-build lint-page lint-scripts lint-c
+
+lint-build: all $(BUILD)/job-rules
+	hack/python hack/check_layers.py $(BUILD)
+	$(BUILD)/job-rules | diff charts/cohortd/job-rules.yaml -
+
+# After the build, which would otherwise see node_modules half made.
+lint-page: all
 	cd $(PAGE) && npm ci --no-audit --no-fund --loglevel=error && npx biome ci --error-on-warnings . && npx tsc
+
+lint-scripts:
+	shellcheck $(SHELL_FILES)
 	hack/python -m flake8 hack tests
 	hack/python -m mypy hack
 	hack/python hack/gen_crds.py --check
 	hack/python hack/gen_deploy.py --check
+
+lint-c: $(addsuffix .tidy,$(filter %.c,$(C_FILES)))
+	clang-format --dry-run -Werror $(C_FILES)
+
+%.c.tidy: %.c
+	clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics $(ANALYZER_BUDGET)
 
 format: ## Format the C code
 	@clang-format -i $(C_FILES)

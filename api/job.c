@@ -1,6 +1,7 @@
 #include "cohortd/job.h"
 
 #include "cohortd/provisioning.h"
+#include "cohortd/scan.h"
 #include "fields.h"
 
 #define JOB(json, member) FIELD(json, ATOM, struct api_job, member)
@@ -250,6 +251,7 @@ void job_destroy(struct object *object)
 
     atom_assign(&job->workload, NULL);
     resources_free(&job->requests);
+    packed_free(job->packed_spec);
     if (job->annex)
         atom_unref(job->annex->runtime);
     free(job->annex);
@@ -267,6 +269,35 @@ struct job_annex *job_ensure_annex(struct api_job *job)
     if (!job->annex)
         job->annex = xcalloc(1, sizeof *job->annex);
     return job->annex;
+}
+
+void job_pack_spec(struct api_job *job, struct packer *packer)
+{
+    job->packed_spec = packed_create(packer, or_empty(job->spec));
+    atom_assign(&job->spec, NULL);
+}
+
+static char *copy_spec(const struct api_job *job)
+{
+    return job->packed_spec ? packed_text(job->packed_spec) : xstrdup(or_empty(job->spec));
+}
+
+cJSON *job_parse_spec(const struct api_job *job)
+{
+    char *text = copy_spec(job);
+    cJSON *spec = *text == '{' ? json_parse(span_of(text)) : NULL;
+
+    free(text);
+    return spec ? spec : cJSON_CreateObject();
+}
+
+bool job_spec_has(const struct api_job *job, const char *path, const char *json)
+{
+    char *text = copy_spec(job);
+    bool has = span_is(scan_at(span_of(text), path), json);
+
+    free(text);
+    return has;
 }
 
 void job_keep_labels(struct api_job *job, const atom_vec *keys)

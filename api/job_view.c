@@ -119,7 +119,7 @@ static cJSON *parse_object(const char *text)
 struct job_view job_view_open(const struct job_adapter *adapter, const struct api_job *job,
                               const struct api_runtime *runtime)
 {
-    struct job_view view = {adapter, job, runtime, parse_object(job->spec),
+    struct job_view view = {adapter, job, runtime, job_parse_spec(job),
                             .status = parse_object(job->status)};
 
     view.suspended = cJSON_IsTrue(json_at(view.spec, adapter->suspend));

@@ -91,7 +91,7 @@ static void put_string(struct buf *json, struct span text)
     /* A NUL becomes U+FFFD, as it does when it comes in JSON. */
     struct buf copy = {0};
     for (const char *c = text.data; c < text.data + text.size; c++)
-        buf_put_char(&copy, *c ? *c : '\xff');
+        buf_append(&copy, *c ? c : "\xff", 1);
     buf_put_quoted(json, copy.data);
     buf_free(&copy);
 }

@@ -31,7 +31,7 @@ usage() {
 packages_of() {
     case $1 in
     build) echo gcc make pkg-config libuv1-dev libcurl4-openssl-dev libcjson-dev libyaml-dev libssl-dev libmicrohttpd-dev uthash-dev libcsv-dev \
-        libgnutls28-dev libnanopb-dev esbuild node-preact ;;
+        libgnutls28-dev libnanopb-dev zlib1g-dev esbuild node-preact ;;
     cluster) echo python3 python3-yaml openssl ;;
     test) echo libcmocka-dev python3-pytest python3-pytest-xdist python3-yaml openssl ;;
     browser) echo chromium chromium-driver python3-selenium ;;
@@ -63,6 +63,7 @@ have_package() {
     libssl-dev) have_library openssl ;;
     libmicrohttpd-dev) have_library libmicrohttpd ;;
     libgnutls28-dev) have_library gnutls ;;
+    zlib1g-dev) have_library zlib ;;
     node-preact) [[ -f ${PREACT-}/package.json ]] ;;
     chromium-driver) have chromedriver ;;
     python3-selenium) have_module selenium ;;

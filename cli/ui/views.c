@@ -140,8 +140,11 @@ static char *print_why(const struct view_request *request, struct cluster *clust
 {
     const char *kind = parameter(request, "kind"), *name = parameter(request, "name");
     struct subject subject;
-    char *error = kind && name ? subject_find(cluster, span_of(kind), name, &subject)
-                               : xstrdup("the link must name a kind and a job");
+
+    if (!kind || !name)
+        return xasprintf("the link must name a kind and a job");
+
+    char *error = subject_find(cluster, span_of(kind), name, &subject);
     if (error)
         return error;
 

@@ -15,10 +15,8 @@ bool is_managed_by_multikueue(const struct job_record *job)
 {
     const struct job_adapter *adapter = kind_adapter(job->record.kind);
 
-    return !adapter ||
-           (adapter->managed_by &&
-            span_is(scan_text(scan_at(span_of(or_empty(job_spec(job)->spec)), adapter->managed_by)),
-                    MULTIKUEUE_CONTROLLER));
+    return !adapter || (adapter->managed_by && job_spec_has(job_spec(job), adapter->managed_by,
+                                                            "\"" MULTIKUEUE_CONTROLLER "\""));
 }
 
 static void remove_member(cJSON *object, const char *name)

@@ -154,8 +154,9 @@ char *question_read(struct question *question, const struct server_request *requ
     for (const struct served_api *api = served_apis; api->group; api++)
         if (strcmp(segments[1], api->group) == 0 && strcmp(segments[2], api->version) == 0)
             question->api = api;
-    if (question->api)
-        question->type = read_route(question, segments + 3, count - 3);
+    if (!question->api)
+        return NULL;
+    question->type = read_route(question, segments + 3, count - 3);
     return read_parameters(question, &request->parameters);
 }
 

@@ -149,8 +149,7 @@ struct start_failure draft_start(struct draft *draft, const struct store *store,
 
 cJSON *draft_patch(const struct draft *draft, cJSON **annotations)
 {
-    cJSON *before = json_parse(span_of(or_empty(draft->view.job->spec))),
-          *patch = cJSON_CreateObject();
+    cJSON *before = job_parse_spec(draft->view.job), *patch = cJSON_CreateObject();
 
     cJSON_AddItemToObject(patch, "spec", json_merge_diff(before, draft->view.spec));
     *annotations = json_ensure_object(json_ensure_object(patch, "metadata"), "annotations");

@@ -1,5 +1,4 @@
 /* Picks the code for a job's kind. */
-#include "cohortd/scan.h"
 #include "internal.h"
 
 struct job_report jobs_report(const struct workload_record *workload)
@@ -56,5 +55,5 @@ bool job_is_suspended(const struct job_record *job)
     const struct job_adapter *adapter = kind_adapter(job->record.kind);
 
     return adapter && !adapter->is_external &&
-           span_is(scan_at(span_of(or_empty(job_spec(job)->spec)), adapter->suspend), "true");
+           job_spec_has(job_spec(job), adapter->suspend, "true");
 }

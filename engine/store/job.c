@@ -165,7 +165,7 @@ static bool matters_to_children(const struct api_job *job, const struct api_job 
 {
     return !job || !old || job->object.uid != old->object.uid ||
            job->priority_class != old->priority_class || job->workload != old->workload ||
-           job->spec != old->spec;
+           job->spec != old->spec || !packed_equal(job->packed_spec, old->packed_spec);
 }
 
 static void update_job(struct store *store, struct record *record, const struct object *old)

@@ -177,13 +177,14 @@ void record_replace(struct store *store, struct record *record, struct object *o
         record_release(store, record);
 }
 
-static struct object *decode_sparingly(const struct store *store, enum kind_id kind,
-                                       struct span json)
+static struct object *decode_sparingly(struct store *store, enum kind_id kind, struct span json)
 {
     struct object *object = object_decode(kind_of(kind), json);
 
     if (kind_is_job(kind) && kind != KIND_QUEUED_POD)
         job_keep_labels((struct api_job *)object, &store->configuration->copied_labels);
+    if (kind_adapter(kind))
+        job_pack_spec((struct api_job *)object, &store->tables[kind].packer);
     if (kind == KIND_WORKLOAD)
         workload_keep_templates((struct api_workload *)object, json);
     return object;

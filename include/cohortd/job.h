@@ -3,6 +3,7 @@
 #ifndef COHORTD_JOB_H
 #define COHORTD_JOB_H
 
+#include "cohortd/packed.h"
 #include "cohortd/workload.h"
 
 #define QUEUE_LABEL KUEUE_NAME("queue-name")
@@ -88,6 +89,7 @@ struct api_job {
      * updateStrategy there, a LeaderWorkerSet the pod sets of one group, and a Deployment
      * nothing. */
     atom spec, status;
+    struct packed *packed_spec; /* In place of `spec`, in a stored job that can be suspended. */
 
     /* Of a pod. A StatefulSet has `parent` and `revision` from its template. */
     atom phase, pod_set, parent, revision;
@@ -113,6 +115,12 @@ void job_destroy(struct object *object);
 
 const struct job_annex *job_annex(const struct api_job *job) NEVER_NULL;
 struct job_annex *job_ensure_annex(struct api_job *job) NEVER_NULL;
+
+void job_pack_spec(struct api_job *job, struct packer *packer);
+
+/* These two read the spec whether or not it is packed. One that is no object counts as empty. */
+cJSON *job_parse_spec(const struct api_job *job) NEVER_NULL;
+bool job_spec_has(const struct api_job *job, const char *path, const char *json);
 
 /* Takes out every label but those with these keys. */
 void job_keep_labels(struct api_job *job, const atom_vec *keys);

@@ -344,7 +344,8 @@ struct store {
         struct map records;
         uint8_t listing; /* Counts its lists. */
         enum sync_state sync;
-    } * tables; /* By kind. */
+        struct packer packer; /* For the specs of jobs. */
+    } * tables;               /* By kind. */
     struct map routes, shapes, pod_requests, owners, provisions, workload_slices;
     struct ledger ledger;
     struct scheduler scheduler;

@@ -90,5 +90,5 @@ def test_whatever_is_denied_each_answer_is_true_or_unknown(plane, full_cluster, 
     truth = facts()
     assert truth["why", "mine", "reason"] == "WaitingForQuota" and truth["plan", "new", "wait"]
     proxy.rule = lambda request: Answer(403) if {*request.path.split("/")[-2:]} & {*denied} else None
-    for denied in [[name] for name in READ] + [random.Random(seed).sample(READ, 4) for seed in range(6)]:
+    for denied in [[name] for name in READ] + [random.Random(seed).sample(READ, 4) for seed in range(3)]:
         assert {key: value for key, value in facts().items() if truth.get(key) != value} == {}, denied

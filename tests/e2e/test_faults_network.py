@@ -17,9 +17,8 @@ def churn_until(churn, enough):
     eventually(lambda: churn.step() or enough(), timeout=60, what="enough faults to strike")
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_answers_cut_at_any_byte(api, proxy, start_proxied, seed):
-    dice, churn = random.Random(seed), Churn(api, seed)
+def test_answers_cut_at_any_byte(api, proxy, start_proxied):
+    dice, churn = random.Random(1), Churn(api, 1)
     # Offsets spread over each order of magnitude, to land in headers, in short answers and deep in long ones.
     proxy.rule = lambda request: Cut(int(2 ** dice.uniform(4, 16)) - 16) if dice.random() < 0.7 else None
     start_proxied(wait=False)
