@@ -70,7 +70,7 @@ replicas: 2
 # /metrics, /healthz and /readyz.
 httpPort: 8080
 
-# Enough for 150,000 pods and 50,000 waiting Workloads. There is no memory limit, because memory follows those.
+# Enough for 150,000 pods and 15,000 waiting Jobs. There is no memory limit, because memory follows those.
 resources:
   requests:
     cpu: 100m

@@ -1,4 +1,4 @@
-"""The cases of `make bench`. docs/performance.md has their method."""
+"""The cases of `make bench`. Each module says its method, and docs/performance.md has the main figures."""
 
 from typing import Callable
 
