@@ -58,7 +58,7 @@ def test_each_case_at_a_tiny_size(tmp_path):
 @pytest.mark.tools
 @pytest.mark.parametrize("case", ["drain", "large-cluster"])
 def test_a_peer_runs_on_a_plane_of_its_own_or_takes_one_over(case, tmp_path):
-    result = bench(tmp_path, "--case", case, peer=f"sh -c 'exec {cohortd()} --leader-elect'")
+    result = bench(tmp_path, "--case", case, peer=f"sh -c 'exec {cohortd()} --leader-elect --namespace=default'")
     assert result.returncode == 0, result.stderr
 
     found = json.loads((tmp_path / "bench.json").read_text())["cases"][case]
