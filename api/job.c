@@ -285,10 +285,10 @@ static char *copy_spec(const struct api_job *job)
 cJSON *job_parse_spec(const struct api_job *job)
 {
     char *text = copy_spec(job);
-    cJSON *spec = *text == '{' ? json_parse(span_of(text)) : NULL;
+    cJSON *spec = json_parse_object(text);
 
     free(text);
-    return spec ? spec : cJSON_CreateObject();
+    return spec;
 }
 
 bool job_spec_has(const struct api_job *job, const char *path, const char *json)

@@ -111,16 +111,11 @@ void job_view_follow_rules(struct job_view *view, const struct part_rule *rules,
 
 /* ---- The view ---- */
 
-static cJSON *parse_object(const char *text)
-{
-    return text && *text == '{' ? json_parse(span_of(text)) : cJSON_CreateObject();
-}
-
 struct job_view job_view_open(const struct job_adapter *adapter, const struct api_job *job,
                               const struct api_runtime *runtime)
 {
     struct job_view view = {adapter, job, runtime, job_parse_spec(job),
-                            .status = parse_object(job->status)};
+                            .status = json_parse_object(job->status)};
 
     view.suspended = cJSON_IsTrue(json_at(view.spec, adapter->suspend));
     job_view_follow_rules(&view, adapter->parts, view.spec);

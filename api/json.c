@@ -141,6 +141,13 @@ cJSON *json_parse(struct span text)
     return json;
 }
 
+cJSON *json_parse_object(const char *text)
+{
+    cJSON *json = text && *text == '{' ? json_parse(span_of(text)) : NULL;
+
+    return json ? json : cJSON_CreateObject();
+}
+
 bool json_set_brief(bool is_brief)
 {
     bool was_brief = arena.open;

@@ -1,7 +1,6 @@
 /* The manifests that go to workers. The store keeps only parts of objects, so both are fetched. */
 #include "cohortd/clock.h"
 #include "cohortd/job_adapter.h"
-#include "cohortd/scan.h"
 #include "internal.h"
 
 #define FETCH_TIMEOUT (10 * SECOND)

@@ -1,7 +1,6 @@
 /* The status of a job whose pods are on a worker. */
 #include "cohortd/job_adapter.h"
 #include "cohortd/jobs.h"
-#include "cohortd/scan.h"
 #include "internal.h"
 
 static cJSON *status_of(const struct job_record *job)

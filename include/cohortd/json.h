@@ -14,6 +14,9 @@ void json_init(void);
 /* NULL unless `text` is exactly one JSON value. */
 cJSON *json_parse(struct span text);
 
+/* An empty object for anything that is no object, and for NULL. */
+cJSON *json_parse_object(const char *text) NEVER_NULL;
+
 /* While this is set, nodes are much cheaper, as long as all of them are soon deleted. Returns the
  * setting before. */
 bool json_set_brief(bool is_brief);
