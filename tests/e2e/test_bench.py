@@ -52,6 +52,7 @@ def test_each_case_at_a_tiny_size(tmp_path):
     cases = json.loads((tmp_path / "bench.json").read_text())["cases"]
     assert {name: found["counts"] for name, found in cases.items()} == COUNTS
     assert all(figure["name"] in result.stdout for found in cases.values() for figure in found["figures"])
+    assert [name for name, found in cases.items() if "peer 1" in found["runs"] or found["notes"]] == []
     assert "has no figures of a peer" in draw_chart(tmp_path).stderr
 
 
@@ -62,7 +63,7 @@ def test_a_peer_runs_on_a_plane_of_its_own_or_takes_one_over(case, tmp_path):
     assert result.returncode == 0, result.stderr
 
     found = json.loads((tmp_path / "bench.json").read_text())["cases"][case]
-    assert "peer 1" in found["runs"] and found["notes"] == []
+    assert "peer 1" in found["runs"] and found["notes"] == [] and found["counts"] == COUNTS[case]
     draw_chart(tmp_path)
     assert "of what <A & B> uses" in "".join(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
 
