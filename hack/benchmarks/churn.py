@@ -13,7 +13,7 @@ from typing import Callable, NamedTuple, Optional
 from benchmarks import queues
 from benchmarks.owner import Job, Owner
 from benchmarks.peer import Peer
-from benchmarks.result import Figure, Goal, Result
+from benchmarks.result import Figure, Goal, Result, tenfold
 from benchmarks.stage import Options, for_each_peer, progress, stage_for
 from testbed import objects, workloads
 
@@ -62,13 +62,14 @@ def run(options: Options) -> list[Result]:
     notes: list[str] = []
     peers = for_each_peer(options, lambda peer: _measure_seeds(peer, size), notes)
 
-    def figure(name: str, of: Callable[[Run], float], unit: str, against: str, goal: Optional[Goal] = None) -> Figure:
-        value, base = (statistics.mean(map(of, of_seeds)) for of_seeds in (ours, runs[against]))
-        return Figure(name, value, unit, against, base, goal)
+    def figure(name: str, of: Callable[[Run], float], unit: str, peer: str, goal: Optional[Goal] = None) -> Figure:
+        return Figure(name, _mean(of, ours), unit, peer, _mean(of, peers[peer]), goal)
 
-    runs = {"cohortd": ours, "a tenth of the size": tenth, **peers}
-    figures = [figure("CPU", lambda run: run.cpu_seconds, "s", "a tenth of the size", Goal("ratio", "<=", 12)),
-               figure("peak memory", lambda run: run.peak_mib, "MiB", "a tenth of the size", Goal("ratio", "<=", 12))]
+    def growth(name: str, of: Callable[[Run], float], unit: str) -> Figure:
+        return tenfold(name, _mean(of, ours), unit, _mean(of, tenth))
+
+    runs = {"cohortd": ours, "a tenth": tenth, **peers}
+    figures = [growth("CPU", lambda run: run.cpu_seconds, "s"), growth("peak memory", lambda run: run.peak_mib, "MiB")]
     for name in peers:
         figures += [
             figure("quota used", lambda run: run.quota_used, "%", name, Goal("ratio", ">=", 1)),
@@ -82,6 +83,10 @@ def run(options: Options) -> list[Result]:
         ]
     return [Result("churn", {"queues": size.queues, "finished": sum(run.finished for run in ours)}, figures,
                    {name: list(map(dataclasses.asdict, of_seeds)) for name, of_seeds in runs.items()}, notes)]
+
+
+def _mean(of: Callable[[Run], float], runs: list[Run]) -> float:
+    return statistics.mean(map(of, runs))
 
 
 def _measure_seeds(peer: Optional[Peer], size: Size) -> list[Run]:

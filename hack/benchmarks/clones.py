@@ -52,10 +52,7 @@ def wipe(plane: ControlPlane, group: str) -> None:
 
 
 def _key(obj: Object) -> bytes:
-    kind, metadata = kinds.KINDS[obj["kind"]], obj["metadata"]
-    group = kind.api_version.partition("/")[0] if obj["kind"] in kinds.OWN_KINDS else None
-    plural = "minions" if obj["kind"] == "Node" else kind.plural
-    return "/".join(filter(None, ["/registry", group, plural, metadata.get("namespace"), metadata["name"]])).encode()
+    return kinds.etcd_key(obj["kind"], obj["metadata"]["name"], obj["metadata"].get("namespace")).encode()
 
 
 def _replace(data: bytes, change: Mapping[str, str]) -> bytes:

@@ -49,7 +49,8 @@ def _make_data_dir() -> Path:
 
 
 @functools.cache
-def _own_crds() -> list[Object]:
+def own_crds() -> list[Object]:
+    """They are shared, so copy one to change it."""
     return [yaml.load(path.read_text(), yaml.CSafeLoader) for path in sorted((ROOT / "crds").glob("*.yaml"))]
 
 
@@ -104,7 +105,7 @@ class ControlPlane:
             self._start_servers()
             self.admin_kubeconfig = self.write_kubeconfig("admin", {"token": self.admin_token})
             if self._crds:
-                self.client.create_all(*_own_crds())  # kubectl would take twice as long
+                self.client.create_all(*own_crds())  # kubectl would take twice as long
                 self._wait_for_crds()
             custom_kinds.install(self.client, *self._stand_ins)
             self._start_components()
@@ -179,9 +180,7 @@ class ControlPlane:
 
     def store(self, obj: Object) -> None:
         """Writes an object into etcd, past the API server's checks and with the UID that it has."""
-        kind, metadata = kinds.KINDS[obj["kind"]], obj["metadata"]
-        group = kinds.KUEUE_GROUP if obj["kind"] in kinds.KUEUE_KINDS else None
-        key = "/".join(filter(None, ["/registry", group, kind.plural, metadata.get("namespace"), metadata["name"]]))
+        key = kinds.etcd_key(obj["kind"], obj["metadata"]["name"], obj["metadata"].get("namespace"))
         self.etcd("/v3/kv/put", {name: base64.b64encode(text.encode()).decode()
                                  for name, text in {"key": key, "value": json.dumps(obj)}.items()})
 
@@ -189,7 +188,7 @@ class ControlPlane:
         """Those of which there may be an object. One call to etcd is far cheaper than a list of each."""
         found = self.etcd("/v3/kv/range", {"key": "AA==", "range_end": "AA==", "keys_only": True})["kvs"]
         words = {word for entry in found for word in base64.b64decode(entry["key"]).decode().split("/")[2:4]}
-        return [name for name in names if ("minions" if name == "Node" else kinds.KINDS[name].plural) in words]
+        return [name for name in names if kinds.etcd_name(name) in words]
 
     def pid(self, program: str) -> int:
         return self._processes[program].pid

@@ -83,3 +83,13 @@ def path(kind: str, name: str = "", namespace: Optional[str] = None, api_version
     if known.namespaced and (namespace or name):
         parts += ["namespaces", namespace or "default"]
     return "/".join(part for part in [*parts, known.plural, name] if part)
+
+
+def etcd_name(kind: str) -> str:
+    """What the API server calls its resource in etcd's keys."""
+    return "minions" if kind == "Node" else KINDS[kind].plural
+
+
+def etcd_key(kind: str, name: str, namespace: Optional[str]) -> str:
+    group = KINDS[kind].api_version.partition("/")[0] if kind in OWN_KINDS else None
+    return "/".join(filter(None, ["/registry", group, etcd_name(kind), namespace, name]))

@@ -9,8 +9,7 @@ import yaml
 
 from testbed import job_objects, kinds, objects
 from testbed.client import Object
-from testbed.control_plane import ControlPlane
-from testbed.paths import ROOT
+from testbed.control_plane import ControlPlane, own_crds
 from testbed.waiting import eventually
 
 NAMESPACE = "kueue-system"
@@ -79,10 +78,8 @@ def lease(*, age: float = 0, holder: str = "kueue-1", seconds: int = 15, namespa
         "holderIdentity": holder, "leaseDurationSeconds": seconds, "renewTime": f"{renewed:%Y-%m-%dT%H:%M:%S.%f}Z"})
 
 
-@functools.cache
 def _our_crds() -> list[Object]:
-    found = [yaml.safe_load(path.read_text()) for path in sorted((ROOT / "crds").glob("*.yaml"))]
-    return [crd for crd in found if crd["spec"]["group"] == kinds.KUEUE_GROUP]
+    return [crd for crd in own_crds() if crd["spec"]["group"] == kinds.KUEUE_GROUP]
 
 
 def _derive(crd: Object) -> Object:
